@@ -1,0 +1,68 @@
+#include "base/cgroup.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PATH_SIZE = 1024 };
+
+/* Word `index` of a one-line file as a positive number. "max", -1 and a missing file give INFINITY. */
+static double read_limit(const char *folder, const char *name, int index) {
+    char path[2 * PATH_SIZE], line[128];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return INFINITY;
+    char *cursor = fgets(line, sizeof line, file);
+    fclose(file);
+    double value = 0;
+    for (int i = 0; cursor && i <= index; i++)
+        value = strtod(cursor, &cursor);
+    return value > 0 ? value : INFINITY;
+}
+
+static double cores_in(const char *folder) {
+    double v2 = read_limit(folder, "cpu.max", 0), v1 = read_limit(folder, "cpu.cfs_quota_us", 0);
+    if (isfinite(v2))
+        return v2 / read_limit(folder, "cpu.max", 1);
+    return isfinite(v1) ? v1 / read_limit(folder, "cpu.cfs_period_us", 0) : INFINITY;
+}
+
+static double bytes_in(const char *folder) {
+    return fmin(read_limit(folder, "memory.max", 0), read_limit(folder, "memory.limit_in_bytes", 0));
+}
+
+/* A line of /proc/self/cgroup is "id:controllers:/group", with no controllers under v2. Every
+ * group from ours up to the top can hold a limit, and the lowest one binds. */
+static double lowest_limit(const char *root, double (*limit_in)(const char *folder)) {
+    char folder[PATH_SIZE], line[PATH_SIZE / 2];
+    snprintf(folder, sizeof folder, "%s/proc/self/cgroup", root);
+    FILE *file = fopen(folder, "r");
+    if (!file)
+        return INFINITY;
+    double lowest = INFINITY;
+    while (fgets(line, sizeof line, file)) {
+        line[strcspn(line, "\n")] = '\0';
+        char *controllers = strchr(line, ':');
+        char *group = controllers ? strchr(++controllers, ':') : NULL;
+        if (!group)
+            continue;
+        *group++ = '\0';
+        for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+            *end = '\0';
+            snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, controllers, group);
+            lowest = fmin(lowest, limit_in(folder));
+        }
+    }
+    fclose(file);
+    return lowest;
+}
+
+double cgroup_cpu_cores(const char *root) {
+    return lowest_limit(root, cores_in);
+}
+
+double cgroup_memory_bytes(const char *root) {
+    return lowest_limit(root, bytes_in);
+}

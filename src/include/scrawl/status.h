@@ -1,0 +1,35 @@
+/* How the library reports failures and remarks. It never prints, exits or aborts. */
+#ifndef SCRAWL_STATUS_H
+#define SCRAWL_STATUS_H
+
+#ifdef __cplusplus
+#define SCRAWL_API extern "C" __attribute__((visibility("default")))
+#else
+#define SCRAWL_API __attribute__((visibility("default")))
+#endif
+
+typedef enum {
+    SCRAWL_OK = 0,
+    SCRAWL_BAD_USAGE, /* a setting, argument or shape that cannot work */
+    SCRAWL_BAD_INPUT, /* a text or model file whose content cannot be used */
+    SCRAWL_IO_FAILED, /* the system refused to read or write */
+    SCRAWL_NO_MEMORY,
+    SCRAWL_DIVERGED, /* a loss or gradient stopped being finite */
+    SCRAWL_STOPPED   /* the caller's callback asked to stop */
+} scrawl_status;
+
+/* A call that can fail takes one of these last, and fills it in only on failure. NULL is allowed.
+ * The message names the cause and the remedy. */
+typedef struct {
+    scrawl_status status;
+    char message[1020];
+} scrawl_error;
+
+/* Receives remarks that are not failures, such as "skipped a binary file". NULL drops them.
+ * `message` is valid during the call only. */
+typedef struct {
+    void (*write)(void *context, const char *message);
+    void *context;
+} scrawl_notes;
+
+#endif

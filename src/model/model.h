@@ -1,0 +1,39 @@
+/* A language model: its settings, its vocabulary and its weights. */
+#ifndef MODEL_MODEL_H
+#define MODEL_MODEL_H
+
+#include "autograd/parameters.h"
+#include "kernels/machine.h"
+#include "model/settings.h"
+#include "text/vocabulary.h"
+
+/* The weights, with matrices stored [out, in] and no biases; w is the width and f the FFN's:
+ *
+ *   tokens [vocabulary, w]    positions [context, w] (learned)    norm [1, w]
+ *   head [vocabulary, w] (unless tied)
+ *   blocks.N.mixer.norm, .shift [1, w]    blocks.N.mixer.query, .key, .value, .output [w, w]
+ *   blocks.N.mixer.query_norm, .key_norm [1, w / heads]    blocks.N.mixer.bias [heads, context]
+ *   blocks.N.ffn.norm, .shift [1, w]    blocks.N.ffn.gate, .up [f, w]    blocks.N.ffn.down [w, f]
+ */
+typedef struct scrawl_model {
+    Settings settings;
+    Vocabulary vocabulary;
+    Parameters *parameters;
+} Model;
+
+/* Checks the settings and lists the weights' names and shapes, without memory for their values.
+ * Free the list with scrawl_parameters_free. */
+Status model_list_parameters(const Settings *settings, int vocabulary_size, Parameters **list, Error *error);
+
+/* A model with the initial weights of settings->seed. It copies both arguments. */
+Status model_create(const Settings *settings, const Vocabulary *vocabulary, Model **model, Error *error);
+
+void model_free(Model *model);
+
+/* Refuses a context longer than the model's learned positions or spatial weights. */
+Status model_check_context(const Settings *settings, int context, Error *error);
+
+/* The machine that the machine settings ask for. bf16 without the hardware gets a note, and fp32. */
+Status model_choose_machine(const Settings *settings, const Notes *notes, Machine *machine, Error *error);
+
+#endif

@@ -1,0 +1,91 @@
+/* Every choice that shapes a run. One table describes them all, and drives the flags, help, preset
+ * files, stored metadata, --vary and the library's setter. A new setting is a field and a row. */
+#ifndef MODEL_SETTINGS_H
+#define MODEL_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/status.h"
+
+/* A number spelled "auto": it follows from other settings or from the text. */
+enum { SETTING_AUTO = -1 };
+
+enum { POS_LEARNED, POS_SINUSOIDAL, POS_ROPE, POS_ALIBI, POS_RELATIVE, POS_NONE };
+enum { NORM_LAYER, NORM_RMS, NORM_NONE };
+enum { FFN_GELU, FFN_SWIGLU, FFN_RELU2 };
+enum { MIXER_SOFTMAX, MIXER_LINEAR, MIXER_ADDITIVE, MIXER_SGU };
+enum { OPTIMIZER_ADAMW, OPTIMIZER_MUON };
+enum { SCHEDULE_COSINE, SCHEDULE_LINEAR };
+enum { SAMPLING_RANDOM, SAMPLING_SHUFFLED };
+enum { TOKENIZER_CHAR, TOKENIZER_BYTE };
+enum { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16 };
+enum { PRODUCTS_OWN, PRODUCTS_BLAS };
+
+/* Plain data: copy it with `=`. */
+typedef struct {
+    /* The model. */
+    int layers, heads, width, context;
+    double dropout; /* or auto: from the size of the text */
+    int pos;
+    double pos_scale; /* RMS of the position table over the token table's initial RMS */
+    int norm;
+    bool residual;
+    int ffn;
+    int ffn_width; /* or auto: see settings_ffn_width */
+    int mixer;
+    double attention_scale;    /* or auto: 1 / sqrt(width / heads) */
+    int window, global_tokens; /* 0: none */
+    bool qk_norm;              /* RMSNorm on each head's queries and keys */
+    bool token_shift;          /* each branch mixes the previous position into its input */
+    bool tied_head;            /* the output layer is the token table */
+    bool zero_init;            /* each branch's output projection starts at zero */
+    double embedding_scale;    /* standard deviation of the token table's initial values */
+
+    /* Training. A step takes batch * accumulate sequences. */
+    int batch, accumulate;
+    int steps;   /* or auto: from the size of the text */
+    double time; /* seconds; 0: none */
+    double lr, muon_lr;
+    int warmup;
+    int schedule;              /* cosine: down to a tenth; linear: flat, then down to zero over ... */
+    double cooldown;           /* ... this last share of the run */
+    double weight_decay, clip; /* clip 0: none */
+    int optimizer;
+    int sampling;   /* of batches: with replacement, or in shuffled passes over the text */
+    double average; /* the kept weights are a running average over this share of the run; 0: none */
+    uint64_t seed;
+    int eval_every; /* steps, or auto */
+    int save_every; /* steps, or auto: at least once a minute */
+    int patience;   /* validations without a new best; 0: never stop early */
+
+    /* The text. */
+    char val[1024]; /* "": none */
+    double val_fraction;
+    char encoding[64]; /* "": UTF-8, or what a byte-order mark says */
+    int tokenizer;
+    bool lines, keep_boilerplate;
+
+    /* The machine. */
+    int threads; /* or auto */
+    int precision, products;
+
+    uint64_t given; /* bit i: the user set row i of the table, so no preset or rule changes it */
+} Settings;
+
+/* The table's defaults, which spell the textbook GPT. Presets start from these. */
+void settings_defaults(Settings *settings);
+
+/* Parses and range-checks one value, and marks it as given. */
+Status settings_set(Settings *settings, const char *name, const char *value, Error *error);
+
+bool settings_given(const Settings *settings, const char *name);
+
+/* Checks each range, then refuses combinations that make no sense, with the reason. */
+Status settings_check(const Settings *settings, Error *error);
+
+/* The FFN's hidden width. Auto is 4 * width, or for SwiGLU, which has three matrices for two,
+ * 8/3 * width rounded up to a multiple of 16. */
+int settings_ffn_width(const Settings *settings);
+
+#endif

@@ -1,0 +1,28 @@
+/* The speed of a training step on random characters, beside the peak of the same cores. */
+#ifndef TRAIN_BENCH_H
+#define TRAIN_BENCH_H
+
+#include "model/model.h"
+
+enum { BENCH_VOCABULARY = 65, BENCH_MAX_PARTS = 32 };
+
+typedef struct {
+    const char *name;                         /* an op, or a part of the step such as "optimizer" */
+    double forward_seconds, backward_seconds; /* in one step; a part that is no op has only the first */
+} BenchPart;
+
+typedef struct {
+    int steps;           /* timed */
+    double step_seconds; /* their median */
+    double tokens;       /* in a step */
+    double flops;        /* in a step's forward and backward products, without masked or repeated work */
+    double peak_flops;   /* a second, from multiply-adds in registers on every thread */
+    size_t parameters;
+    int part_count;
+    BenchPart parts[BENCH_MAX_PARTS]; /* slowest first */
+} Bench;
+
+/* Times settings->steps steps if the user gave that, else steps for settings->time or two seconds. */
+Status bench_run(const Settings *settings, const Machine *machine, Bench *bench, Error *error);
+
+#endif

@@ -1,0 +1,43 @@
+/* One training step: forward, backward, clipping and the optimizer's update. It allocates nothing. */
+#ifndef TRAIN_STEPPER_H
+#define TRAIN_STEPPER_H
+
+#include "model/model.h"
+
+typedef struct Stepper Stepper;
+
+/* Trains `model` in place, by its own settings, in which dropout and steps are no longer auto.
+ * Refuses a step that does not fit in memory before taking any. */
+Status stepper_create(Model *model, const Machine *machine, Stepper **stepper, Error *error);
+
+void stepper_free(Stepper *stepper);
+
+typedef struct {
+    double loss;          /* mean over the batch */
+    double gradient_norm; /* before clipping */
+} StepResult;
+
+/* Leaves the gradient of the mean loss in the model's parameters. `inputs` and `targets` are
+ * [batch * accumulate, context]; `step` counts from 0, and keys the dropout masks. */
+StepResult stepper_gradient(Stepper *stepper, const int32_t *inputs, const int32_t *targets, int64_t step);
+
+/* Clips that gradient and updates the weights, at `rate_share` times the peak learning rates.
+ * Call it only after a finite result. */
+void stepper_update(Stepper *stepper, int64_t step, double rate_share);
+
+/* The model to validate and keep: the running average if there is one, else the model in training. */
+const Model *stepper_kept_model(const Stepper *stepper);
+
+/* A flat array in the layout of the model's parameters. */
+typedef struct {
+    const char *name;
+    float *values;
+} StateArray;
+
+enum { MAX_STATE_ARRAYS = 4 };
+
+/* Lists all that a step depends on besides its number: the weights, the optimizer's moments and the
+ * average. Returns how many. Write to them between steps to resume a run. */
+int stepper_state(Stepper *stepper, StateArray arrays[MAX_STATE_ARRAYS]);
+
+#endif
