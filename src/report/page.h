@@ -1,0 +1,28 @@
+/* Self-contained HTML pages: one file that makes no request, in light and dark, wide and narrow.
+ * Everything appends to a Buffer. Text is escaped unless the argument is called `markup`.
+ *
+ * The style sheet knows these classes:
+ *   p.lead     the page's answer, in a box        p.warning  the same, for trouble
+ *   .muted     secondary text                     div.grid   figures side by side while they fit
+ *   div.scroll around a table that may be wide    td.text    a cell aligned left; others go right
+ * and the colours var(--paper), --panel, --ink, --muted, --rule and --accent. */
+#ifndef REPORT_PAGE_H
+#define REPORT_PAGE_H
+
+#include "base/buffer.h"
+
+/* Opens the document and writes its heading. `style` is more CSS, or NULL. Inline scripts may follow. */
+void page_begin(Buffer *page, const char *title, const char *style);
+void page_end(Buffer *page);
+
+/* <tag>text</tag>. The tag may carry attributes: "p class=\"lead\"". */
+void page_element(Buffer *page, const char *tag, const char *text);
+
+/* A row of headline figures is a <dl class="facts"> around these. */
+void page_fact(Buffer *page, const char *label, const char *format, ...) PRINTF_LIKE(3);
+
+/* Around a chart or heat map. The caption may be NULL. */
+void page_figure_begin(Buffer *page, const char *title);
+void page_figure_end(Buffer *page, const char *caption);
+
+#endif
