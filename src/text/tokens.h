@@ -2,6 +2,7 @@
 #ifndef TEXT_TOKENS_H
 #define TEXT_TOKENS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,10 +12,19 @@ enum { TOKEN_UNKNOWN = -1 };
 typedef struct {
     void *ids;
     size_t count;
-    int id_bytes; /* 1, 2 or 4 */
+    int id_bytes;     /* 1, 2 or 4 */
+    bool has_unknown; /* an id with every bit set is TOKEN_UNKNOWN */
 } Tokens;
 
 /* Widens `count` ids from `first` on. */
 void tokens_read(const Tokens *tokens, size_t first, size_t count, int32_t *ids);
+
+/* Narrows `count` ids into places that exist already. */
+void tokens_write(Tokens *tokens, size_t first, size_t count, const int32_t *ids);
+
+/* The ids from `first` on, in the memory of `tokens`. Never free a slice. */
+Tokens tokens_slice(const Tokens *tokens, size_t first, size_t count);
+
+void tokens_free(Tokens *tokens);
 
 #endif

@@ -13,7 +13,15 @@ typedef struct {
     bool bytes;
 } Vocabulary;
 
+enum { SYMBOL_MAX_BYTES = 4 };
+
 Status vocabulary_copy(const Vocabulary *source, Vocabulary *copy, Error *error);
 void vocabulary_free(Vocabulary *vocabulary);
+
+/* The id of a symbol, or TOKEN_UNKNOWN. */
+int32_t vocabulary_find(const Vocabulary *vocabulary, uint32_t symbol);
+
+/* Writes an id's UTF-8 (or its one byte), with no NUL after it, and returns how many bytes. */
+int vocabulary_spell(const Vocabulary *vocabulary, int32_t id, char text[SYMBOL_MAX_BYTES]);
 
 #endif

@@ -1,0 +1,39 @@
+/* Writing text with a model. */
+#ifndef SAMPLE_SAMPLER_H
+#define SAMPLE_SAMPLER_H
+
+#include "base/buffer.h"
+#include "model/model.h"
+#include "sample/choose.h"
+
+typedef struct Sampler Sampler;
+
+typedef struct {
+    const char *prompt; /* UTF-8. NULL or "" starts as after a newline. */
+    int64_t length;     /* new characters in a sample, at most */
+    int count;          /* samples */
+    const char *stop;   /* NULL, "", or a text that ends a sample once it is written; it is included */
+    uint64_t seed;      /* the draws of sample i follow from the seed and i alone */
+    Choice choice;
+    bool omit_prompt; /* write the new characters only */
+} SampleRequest;
+
+/* Receives the samples in order, each in pieces: the prompt, then whole characters (or bytes) as they
+ * are chosen. A sample's last piece is empty and has `end` set. Nothing separates samples, and those
+ * of a --lines model are one line each, without the newline. Returning false stops the sampler. */
+typedef bool SampleWriter(void *context, int sample, const char *text, size_t size, bool end);
+
+/* The model must outlive the sampler, and its weights must not change meanwhile. */
+Status sampler_create(const Model *model, const Machine *machine, Sampler **sampler, Error *error);
+
+void sampler_free(Sampler *sampler);
+
+/* Checks the whole request before it writes anything. SCRAWL_STOPPED if the writer stopped it. */
+Status sampler_run(Sampler *sampler, const SampleRequest *request, SampleWriter *write, void *context,
+                   Error *error);
+
+/* One request in one call: appends the samples to `text`, with a newline between two. */
+Status sample_text(const Model *model, const Machine *machine, const SampleRequest *request, Buffer *text,
+                   Error *error);
+
+#endif

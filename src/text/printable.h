@@ -1,0 +1,21 @@
+/* Users' text inside a message for a terminal. */
+#ifndef TEXT_PRINTABLE_H
+#define TEXT_PRINTABLE_H
+
+#include <stddef.h>
+
+#include "base/buffer.h"
+
+typedef struct {
+    char text[400];
+} Printable;
+
+/* One line of valid UTF-8 that cannot steer a terminal: control characters, direction overrides and
+ * invalid bytes are spelled \n, \x1b or \u202e, and a long text ends in "...". The result lasts to
+ * the end of the statement: note(notes, "skipped %s", printable(path).text). */
+Printable printable(const char *text);
+
+/* The same for a passage of any length, such as a sample: newlines and tabs stay as they are. */
+void printable_append(Buffer *buffer, const char *text, size_t size);
+
+#endif
