@@ -1,0 +1,257 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/sizes.h"
+
+enum {
+    LARGEST_WRITE = 1 << 30,    /* macOS refuses 2 GB in one call */
+    LONGEST_PARTIAL_STEM = 200, /* with the suffix, within the usual 255 bytes of a name */
+};
+
+static const char *remedy_for(int number) {
+    switch (number) {
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+        return "free some space or choose another disk";
+    case EACCES:
+    case EPERM:
+    case EROFS:
+        return "check its permissions or choose another path";
+    case EWOULDBLOCK:
+        return "another program is writing it, so wait or choose another path";
+    case EISDIR:
+        return "name a file";
+    case EIO:
+        return "check the disk";
+    default:
+        return "check the path";
+    }
+}
+
+Status file_failure(const char *action, const char *path, int number, Error *error) {
+    return FAIL(error, SCRAWL_IO_FAILED, "cannot %s %s: %s; %s", action, path, strerror(number),
+                remedy_for(number));
+}
+
+/* The text of a buffer as a string of its own, or NULL if memory ran out. */
+static char *finished(Buffer *text) {
+    if (text->failed)
+        buffer_free(text);
+    return text->data;
+}
+
+char *path_join(const char *folder, const char *name) {
+    size_t length = strlen(folder);
+    Buffer path = {0};
+    buffer_printf(&path, "%s%s%s", folder, length && folder[length - 1] != '/' ? "/" : "", name);
+    return finished(&path);
+}
+
+bool path_exists(const char *path) {
+    struct stat facts;
+    return lstat(path, &facts) == 0;
+}
+
+bool path_is_folder(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+/* The length of "a/b/" in "a/b/c". */
+static size_t folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash - path) + 1 : 0;
+}
+
+static char *partial_path(const char *path) {
+    size_t folder = folder_length(path);
+    Buffer partial = {0};
+    buffer_printf(&partial, "%.*s.%.*s" PARTIAL_SUFFIX, (int)folder, path, LONGEST_PARTIAL_STEM,
+                  path + folder);
+    return finished(&partial);
+}
+
+/* A new name lasts through a power cut only once its folder is synced. Some file systems cannot
+ * sync a folder, and a folder may be writable without being readable; neither is a failure.
+ * Borrows a byte of `path`. Returns 0 or an errno. */
+static int sync_folder_of(char *path) {
+    size_t length = folder_length(path);
+    char borrowed = path[length];
+    path[length] = '\0';
+    int folder = open(length ? path : ".", O_RDONLY | O_CLOEXEC);
+    path[length] = borrowed;
+    if (folder < 0)
+        return 0;
+    int number = fsync(folder) == 0 || errno == EINVAL || errno == ENOTSUP ? 0 : errno;
+    close(folder);
+    return number;
+}
+
+/* Opens the partial file, empty and locked against other writers. Returns 0 or an errno. */
+static int open_partial(AtomicFile *file) {
+    file->descriptor = open(file->partial, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (file->descriptor < 0)
+        return errno;
+    if (flock(file->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return EWOULDBLOCK;
+    /* The lock's last holder may have renamed this very file into place since it was opened. */
+    struct stat opened, named;
+    if (fstat(file->descriptor, &opened) != 0 || stat(file->partial, &named) != 0 ||
+        opened.st_ino != named.st_ino)
+        return EWOULDBLOCK;
+    return ftruncate(file->descriptor, 0) == 0 ? 0 : errno;
+}
+
+static void release(AtomicFile *file) {
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    free(file->path);
+    free(file->partial);
+    *file = (AtomicFile){.descriptor = -1};
+}
+
+Status atomic_file_open(AtomicFile *file, const char *path, Error *error) {
+    struct stat target, link;
+    bool exists = stat(path, &target) == 0;
+    bool direct = exists && !S_ISREG(target.st_mode);
+    bool linked = exists && !direct && lstat(path, &link) == 0 && S_ISLNK(link.st_mode);
+    *file = (AtomicFile){.path = linked ? realpath(path, NULL) : strdup(path), .descriptor = -1};
+    if (file->path && !direct)
+        file->partial = partial_path(file->path);
+    if (!file->path || (!direct && !file->partial)) {
+        release(file);
+        return FAIL_NO_MEMORY(error, "a file's name");
+    }
+    int number;
+    if (direct) {
+        file->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+        number = file->descriptor < 0 ? errno : 0;
+    } else {
+        number = path[0] ? open_partial(file) : ENOENT;
+    }
+    if (number) {
+        release(file);
+        return file_failure("write", path, number, error);
+    }
+    if (exists && !direct) /* a private file stays private, on a file system that has permissions */
+        (void)fchmod(file->descriptor, (target.st_mode & 0777) | S_IWUSR);
+    return SCRAWL_OK;
+}
+
+void atomic_file_write(AtomicFile *file, const void *bytes, size_t size) {
+    size_t done = 0;
+    while (done < size && !file->failure) {
+        ssize_t written =
+            write(file->descriptor, (const char *)bytes + done, MIN(size - done, LARGEST_WRITE));
+        if (written > 0)
+            done += (size_t)written;
+        else if (written == 0 || errno != EINTR)
+            file->failure = written == 0 ? ENOSPC : errno;
+    }
+}
+
+Status atomic_file_commit(AtomicFile *file, Error *error) {
+    int number = file->failure;
+    if (file->partial) {
+        if (!number && (fsync(file->descriptor) != 0 || rename(file->partial, file->path) != 0))
+            number = errno;
+        if (number)
+            unlink(file->partial);
+        else
+            number = sync_folder_of(file->path);
+    }
+    Status status = number ? file_failure("write", file->path, number, error) : SCRAWL_OK;
+    release(file);
+    return status;
+}
+
+void atomic_file_discard(AtomicFile *file) {
+    if (file->partial)
+        unlink(file->partial);
+    release(file);
+}
+
+Status file_write(const char *path, const void *bytes, size_t size, Error *error) {
+    AtomicFile file;
+    TRY(atomic_file_open(&file, path, error));
+    atomic_file_write(&file, bytes, size);
+    return atomic_file_commit(&file, error);
+}
+
+Status file_remove(const char *path, Error *error) {
+    char *partial = partial_path(path);
+    if (!partial)
+        return FAIL_NO_MEMORY(error, "a file's name");
+    unlink(partial);
+    free(partial);
+    return unlink(path) == 0 || errno == ENOENT ? SCRAWL_OK : file_failure("remove", path, errno, error);
+}
+
+static Status read_to_end(int descriptor, const char *path, size_t limit, Buffer *content, Error *error) {
+    struct stat facts;
+    bool too_large =
+        fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode) && (size_t)facts.st_size > limit;
+    while (!too_large) {
+        char piece[16384];
+        ssize_t count = read(descriptor, piece, sizeof piece);
+        if (count < 0 && errno == EINTR)
+            continue;
+        if (count < 0)
+            return file_failure("read", path, errno, error);
+        buffer_append(content, piece, (size_t)count);
+        if (content->failed)
+            return FAIL_NO_MEMORY(error, path);
+        if (count == 0)
+            return SCRAWL_OK;
+        too_large = content->size > limit;
+    }
+    return FAIL(error, SCRAWL_BAD_INPUT, "%s is larger than the limit of %zu bytes; is it the right file?",
+                path, limit);
+}
+
+Status file_read(const char *path, size_t limit, Buffer *content, Error *error) {
+    *content = (Buffer){0};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return file_failure("read", path, errno, error);
+    Status status = read_to_end(descriptor, path, limit, content, error);
+    close(descriptor);
+    if (status != SCRAWL_OK)
+        buffer_free(content);
+    return status;
+}
+
+/* Returns 0 or an errno. */
+static int make_one_folder(char *path) {
+    if (mkdir(path, 0777) == 0)
+        return sync_folder_of(path);
+    int number = errno == EEXIST ? ENOTDIR : errno;
+    return path_is_folder(path) ? 0 : number;
+}
+
+Status folder_make(const char *path, Error *error) {
+    char *prefix = strdup(path);
+    if (!prefix)
+        return FAIL_NO_MEMORY(error, "a folder's name");
+    int number = 0;
+    for (size_t i = 0; path[i] && !number; i++) {
+        if (i > 0 && path[i] == '/') {
+            prefix[i] = '\0';
+            number = make_one_folder(prefix);
+            prefix[i] = '/';
+        }
+    }
+    if (!number)
+        number = make_one_folder(prefix);
+    free(prefix);
+    return number ? file_failure("make the folder", path, number, error) : SCRAWL_OK;
+}

@@ -1,0 +1,56 @@
+/* Files that are whole or absent, and the few path operations that go with them. */
+#ifndef BASE_FILE_H
+#define BASE_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/buffer.h"
+#include "base/status.h"
+
+/* A file is written beside its path as ".<name>" PARTIAL_SUFFIX, synced, and renamed, and then its
+ * folder is synced. Whenever the program or the machine stops, the path holds the old file or the
+ * new one. The next write to that path reuses a partial file that a crash left behind.
+ * A symbolic link is followed. A device or a pipe, which cannot be replaced, is written directly. */
+#define PARTIAL_SUFFIX ".scrawl-partial"
+
+typedef struct {
+    char *path, *partial; /* `partial` is NULL for a device or a pipe */
+    int descriptor;
+    int failure; /* errno of the first write that failed */
+} AtomicFile;
+
+/* After a success, end with atomic_file_commit or atomic_file_discard. */
+Status atomic_file_open(AtomicFile *file, const char *path, Error *error);
+
+/* Unbuffered, so pass large pieces. A failure is remembered, and reported by the commit. */
+void atomic_file_write(AtomicFile *file, const void *bytes, size_t size);
+
+/* Puts the file in place, replacing any other. Releases `file` whether or not it succeeds. */
+Status atomic_file_commit(AtomicFile *file, Error *error);
+
+/* Leaves the path as it was. An open and a discard test early that a path can be written. */
+void atomic_file_discard(AtomicFile *file);
+
+/* Open, write and commit in one call. */
+Status file_write(const char *path, const void *bytes, size_t size, Error *error);
+
+/* Removes a file and any partial one of its name. It is no failure if neither exists. */
+Status file_remove(const char *path, Error *error);
+
+/* Reads a whole file or pipe of at most `limit` bytes into `content`, which a failure leaves empty. */
+Status file_read(const char *path, size_t limit, Buffer *content, Error *error);
+
+/* SCRAWL_IO_FAILED, with "cannot <action> <path>: <the system's reason>; <remedy>" for an errno. */
+Status file_failure(const char *action, const char *path, int number, Error *error);
+
+/* Makes a folder and its missing parents. It is no failure if it exists. */
+Status folder_make(const char *path, Error *error);
+
+/* "folder/name", or NULL without memory. Release it with free(). */
+char *path_join(const char *folder, const char *name);
+
+bool path_exists(const char *path);
+bool path_is_folder(const char *path);
+
+#endif
