@@ -1,23 +1,30 @@
-BUILD ?= build
-CFLAGS ?= -O2 -g
-PACKAGES = openblas jansson libutf8proc zlib
-ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -fopenmp -fPIC -fvisibility=hidden -fno-math-errno \
-	-ffp-contract=off -Isrc -Isrc/include $(shell pkg-config --cflags $(PACKAGES)) $(CFLAGS)
-LIBS = -fopenmp $(shell pkg-config --libs $(PACKAGES)) -lm
+# make setup demo    install what is missing, train on the bundled text, print a sample
+# make setup test    install what is missing, run the tests (SUITE=base_arena runs one suite)
+# make               build the program and the libraries into build/
+# make install       honours PREFIX and DESTDIR, as does `make uninstall`
+#
+# CC, CPPFLAGS, CFLAGS and LDFLAGS are honoured. OPENMP=0 builds without OpenMP, BUILD=folder keeps a
+# variant apart, and V=1 shows the commands. Each file of scripts/make/ opens with its own targets.
 
-LIBRARY = $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/cli/% src/examples/%,$(wildcard src/*/*.c)))
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
 
-all: $(BUILD)/internal.a
+ifeq ($(filter setup,$(MAKECMDGOALS)),)
 
-$(BUILD)/src/kernels/set_avx2.o: ISA_FLAGS = -mavx2 -mfma
-$(BUILD)/src/kernels/set_avx512.o: ISA_FLAGS = -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma
-$(BUILD)/src/kernels/set_avx512_bf16.o: ISA_FLAGS = -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mavx512bf16
+# The other parts use the variables that these two define.
+FIRST_PARTS = scripts/make/compile.mk scripts/make/python.mk
+include $(FIRST_PARTS) $(filter-out $(FIRST_PARTS),$(sort $(wildcard scripts/make/*.mk)))
 
-$(BUILD)/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(ISA_FLAGS) -MMD -MP -c $< -o $@
+else
 
-$(BUILD)/internal.a: $(LIBRARY)
-	rm -f $@ && $(AR) rcs $@ $^
+# make looks for the libraries as it reads its rules, so the other goals go to a second make that
+# starts once they are installed.
+OTHER_GOALS = $(filter-out setup,$(MAKECMDGOALS))
+.PHONY: setup $(OTHER_GOALS)
+setup:
+	@scripts/setup
+	@$(if $(OTHER_GOALS),$(MAKE) $(OTHER_GOALS))
+$(OTHER_GOALS): setup
+	@:
 
--include $(LIBRARY:.o=.d)
+endif

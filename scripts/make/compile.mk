@@ -1,0 +1,78 @@
+# make          the program and the libraries
+# make clean    remove $(BUILD)
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+OPENMP ?= 1
+PKG_CONFIG ?= pkg-config
+PACKAGES = openblas jansson libutf8proc zlib
+TARGET := $(shell $(CC) -dumpmachine 2>/dev/null)
+
+ifeq ($(OPENMP),0)
+OPENMP_CFLAGS = -Wno-unknown-pragmas
+else
+OPENMP_CFLAGS = -fopenmp
+OPENMP_LIBS = -fopenmp
+endif
+
+PACKAGE_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
+PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
+
+# With contraction off, a multiply and an add are fused only where the source says so, and the bits
+# of a result do not depend on the optimiser.
+WARNINGS = -Wall -Wextra -Wshadow
+ALL_CFLAGS = -std=c11 -D_GNU_SOURCE $(WARNINGS) $(OPENMP_CFLAGS) -fPIC -fvisibility=hidden -fno-math-errno \
+	-ffp-contract=off -Isrc -Isrc/include -I$(BUILD)/generated $(PACKAGE_CFLAGS) $(CPPFLAGS) $(CFLAGS)
+LIBS = $(OPENMP_LIBS) $(PACKAGE_LIBS) -lm $(LDLIBS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS)
+
+# Only these files may hold wider instructions; the CPU is asked before their code is called.
+ifneq ($(filter x86_64-% amd64-%,$(TARGET)),)
+ISA_FLAGS_set_avx2 = -mavx2 -mfma
+ISA_FLAGS_set_avx512 = -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma
+ISA_FLAGS_set_avx512_bf16 = $(ISA_FLAGS_set_avx512) -mavx512bf16
+endif
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $1))
+LIBRARY_OBJECTS := $(call objects,$(filter-out src/cli/% src/examples/%,$(wildcard src/*/*.c)))
+CLI_OBJECTS := $(call objects,$(filter-out src/cli/main.c,$(wildcard src/cli/*.c)))
+PRESETS := $(sort $(wildcard models/*.conf))
+PROGRAM = $(BUILD)/scrawl
+
+# Every object but main(), with its inner names visible: what the program and the tests link with.
+INTERNAL = $(BUILD)/internal.a
+
+# `$(call step,verb)command` prints one short line in place of the command.
+step = $(if $(V),,@printf '  %-8s %s\n' $1 $@; )mkdir -p $(@D) &&
+
+# `$(call remember,text)` rewrites its target only when the text has changed, so that a file can
+# depend on a command line or on a list.
+quote = '$(subst ','\'',$1)'
+remember = @mkdir -p $(@D) && { echo $(call quote,$1) | cmp -s - $@ || echo $(call quote,$1) >$@; }
+
+.PHONY: all clean FORCE
+all: $(PROGRAM)
+
+$(BUILD)/flags: FORCE
+	$(call remember,$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(LIBS))
+
+$(BUILD)/sources: FORCE
+	$(call remember,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(PRESETS))
+
+$(BUILD)/%.o: %.c $(BUILD)/flags | $(BUILD)/generated/presets.inc
+	$(call step,compile) $(CC) $(ALL_CFLAGS) $(ISA_FLAGS_$(*F)) $(OWN_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/generated/presets.inc: scripts/embed-presets $(PRESETS) $(BUILD)/sources
+	$(call step,generate) scripts/embed-presets $(PRESETS) >$@
+
+# `q`, since `r` would let objects of one name from two folders replace each other.
+$(INTERNAL): $(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(BUILD)/sources
+	$(call step,archive) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
+
+$(PROGRAM): $(BUILD)/src/cli/main.o $(INTERNAL)
+	$(call step,link) $(LINK) $^ $(LIBS) -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard $(BUILD)/src/*/*.d $(BUILD)/tests/*.d $(BUILD)/tests/*/*.d)
