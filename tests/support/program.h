@@ -5,7 +5,8 @@
  *   assert_status(typed, 0);
  *   assert_contains(typed.out, "Once");
  *
- * The program starts in the test's temporary folder. */
+ * A Launch of several fields needs parentheses around it, or a variable. The program starts in the
+ * test's temporary folder. */
 #ifndef SUPPORT_PROGRAM_H
 #define SUPPORT_PROGRAM_H
 
