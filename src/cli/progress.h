@@ -1,0 +1,36 @@
+/* Progress on standard error: a bar that redraws itself on a terminal, and plain lines elsewhere. */
+#ifndef CLI_PROGRESS_H
+#define CLI_PROGRESS_H
+
+#include <stdbool.h>
+
+#include "base/status.h"
+
+typedef struct {
+    bool quiet, terminal, unicode;
+    bool showing;                   /* the bar is on the screen */
+    double first_time, first_share; /* of the first update, from which the time left is estimated */
+    double shown_time, shown_share;
+} ProgressBar;
+
+ProgressBar progress_start(bool quiet);
+
+/* Call it as often as you like: a terminal is redrawn ten times a second, and a pipe gets a line for each
+ * tenth of the work and at least two a minute. `share` is the work done, from 0 to 1. The text is plain
+ * ASCII, and the time left is added to it. */
+void progress_update(ProgressBar *bar, double share, const char *format, ...) PRINTF_LIKE(3);
+
+/* Takes the bar off the screen, so that something else can be printed. The next update brings it back. */
+void progress_clear(ProgressBar *bar);
+
+/* Notes that are printed above the bar. */
+Notes progress_notes(ProgressBar *bar);
+
+typedef struct {
+    char text[32];
+} Duration;
+
+/* "4.2 s", "3 min 05 s" or "2 h 10 min". */
+Duration duration(double seconds);
+
+#endif

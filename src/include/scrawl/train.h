@@ -1,0 +1,95 @@
+/* Training a model on a text.
+ *
+ *   scrawl_run *run;
+ *   scrawl_run_create(settings, NULL, &run, &error);
+ *   scrawl_run_add_text(run, "book.txt", &error);
+ *   scrawl_run_set_folder(run, "runs/book", SCRAWL_FOLDER_NEW, &error);
+ *   scrawl_run_train(run, NULL, NULL, &error);
+ *   printf("%f\n", scrawl_run_progress(run)->val_loss);
+ *   scrawl_run_free(run);
+ *
+ * A run belongs to one thread at a time. Different runs may train in different threads at once. */
+#ifndef SCRAWL_TRAIN_H
+#define SCRAWL_TRAIN_H
+
+#include <stdint.h>
+
+#include "scrawl/status.h"
+
+struct scrawl_model;
+struct scrawl_settings;
+
+typedef struct scrawl_run scrawl_run;
+
+/* Where a run stands, and afterwards its result. The library owns it, and may add fields at the end.
+ * Losses are in nats a character, and NaN where there is none. */
+typedef struct {
+    int64_t step;      /* steps done, those before a resume included */
+    int64_t steps;     /* steps planned */
+    int64_t best_step; /* the step whose weights are kept */
+    int64_t tokens;    /* characters trained on so far */
+    int64_t parameters;
+    int64_t vocabulary_size;
+    double train_loss;    /* mean over the last few steps: at most a hundredth of the run */
+    double val_loss;      /* of the latest validation */
+    double best_val_loss; /* of the kept weights */
+    double seconds;       /* of training, validating and saving, those before a resume included */
+    double tokens_per_second;
+    int64_t val_is_subset; /* 1: both validation losses cover a fixed subset only; never so at the end */
+    int64_t finished;      /* 1: the last step, or an early stop by `patience`, is reached and saved */
+} scrawl_progress;
+
+/* Called before the first step, after each one, and now and then during a long validation, from the
+ * thread that called scrawl_run_train. Return 0 to go on, anything else to save and stop. */
+typedef int (*scrawl_progress_callback)(void *context, const scrawl_progress *progress);
+
+typedef enum {
+    SCRAWL_FOLDER_NEW,    /* refuse a folder that holds a run */
+    SCRAWL_FOLDER_FORCE,  /* replace the run that it holds, and leave other files alone */
+    SCRAWL_FOLDER_RESUME, /* continue the run that it holds, bit for bit */
+    SCRAWL_FOLDER_EITHER  /* resume if it holds a run, else start one */
+} scrawl_folder_mode;
+
+/* Copies `settings` (NULL: the default preset) and `notes` (NULL: none). Free it with scrawl_run_free. */
+SCRAWL_API scrawl_status scrawl_run_create(const struct scrawl_settings *settings, const scrawl_notes *notes,
+                                           scrawl_run **run, scrawl_error *error);
+
+SCRAWL_API void scrawl_run_free(scrawl_run *run);
+
+/* Adds a file, a folder, a .gz, a pipe or "-" to the text. It is read when training starts, as the text
+ * settings say. A resumed run needs none unless its text has moved. */
+SCRAWL_API scrawl_status scrawl_run_add_text(scrawl_run *run, const char *path, scrawl_error *error);
+
+/* Saves the run in a folder; NULL is the first free runs/<text's name>-N. A run that never gets this call
+ * writes nothing. On a resume the stored settings hold: `steps` may be raised, `time`, `patience`,
+ * `save-every` and the machine settings may change, and any other difference is an error. */
+SCRAWL_API scrawl_status scrawl_run_set_folder(scrawl_run *run, const char *folder, scrawl_folder_mode mode,
+                                               scrawl_error *error);
+
+/* Starts from the weights and the shape of a model file or run folder. Characters that it lacks are added
+ * to its vocabulary. */
+SCRAWL_API scrawl_status scrawl_run_set_init(scrawl_run *run, const char *model, scrawl_error *error);
+
+/* Loads the text and trains, once for each run. `callback` may be NULL.
+ *   SCRAWL_OK        finished, or stopped and saved at the limit that `time` sets beside `steps`
+ *   SCRAWL_STOPPED   stopped by the callback, and saved
+ *   SCRAWL_DIVERGED  stopped, with the last good weights kept
+ * Bad settings, text or folders are refused before anything is written. After any later failure the last
+ * save is whole, and resumes. */
+SCRAWL_API scrawl_status scrawl_run_train(scrawl_run *run, scrawl_progress_callback callback, void *context,
+                                          scrawl_error *error);
+
+/* What follows belongs to the run, and lasts until it is freed. The last three are NULL until the callback
+ * is first called, and the folder also where there is none. */
+
+SCRAWL_API const scrawl_progress *scrawl_run_progress(const scrawl_run *run);
+
+/* The weights that validated best; without validation, the last. */
+SCRAWL_API const struct scrawl_model *scrawl_run_model(const scrawl_run *run);
+
+SCRAWL_API const char *scrawl_run_folder(const scrawl_run *run);
+
+/* The `scrawl train` command that reproduces the run, quoted for a POSIX shell. */
+SCRAWL_API const char *scrawl_run_command(const scrawl_run *run);
+
+#endif

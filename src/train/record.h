@@ -1,0 +1,45 @@
+/* All that is known of a run besides its arrays: what was asked, on which text, and how it went.
+ * It is stored in state.safetensors. */
+#ifndef TRAIN_RECORD_H
+#define TRAIN_RECORD_H
+
+#include "base/arena.h"
+#include "model/settings.h"
+#include "scrawl/train.h"
+#include "text/corpus.h"
+#include "train/history.h"
+
+typedef struct {
+    Settings settings;  /* as trained: steps, dropout, threads and precision resolved, and no time */
+    Settings requested; /* as asked for, before that */
+    const char *init;   /* the model that it started from, or NULL */
+    const char *kernels;
+
+    const char *directory; /* the working directory that relative paths start from */
+    TextInput *inputs;     /* as in the corpus: the texts, and then settings.val if there is one */
+    int input_count;
+    uint32_t text_checksum;
+
+    scrawl_progress progress; /* the result, once `finished` is set */
+    History history;
+
+    size_t subset_windows; /* that a validation during training scores; 0: the whole text */
+    double best_score;     /* the kept weights' loss in such a validation; NaN before the first */
+    int stale_validations; /* since the best */
+    double pending_loss;   /* summed over the steps since the history's last point */
+
+    Arena arena; /* holds the strings and the inputs */
+} RunRecord;
+
+/* The inputs that are texts to train on. */
+static inline int record_text_count(const RunRecord *record) {
+    return record->input_count - (record->settings.val[0] != '\0');
+}
+
+/* Reads the record of a folder's last save. A failure leaves it zeroed. */
+Status record_load(const char *folder, RunRecord *record, Error *error);
+
+/* Leaves it zeroed. */
+void record_free(RunRecord *record);
+
+#endif

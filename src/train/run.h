@@ -1,0 +1,42 @@
+/* A training run from start to end: the one entry for `train`, `compare` and the library. */
+#ifndef TRAIN_RUN_H
+#define TRAIN_RUN_H
+
+#include "model/model.h"
+#include "train/record.h"
+
+/* scrawl/train.h gives the meaning of each part. */
+typedef struct {
+    Settings settings;
+    const char *const *paths; /* of the text; unused if there is a ... */
+    int path_count;
+    const Corpus *corpus; /* ... text that run_load_corpus read with the same text settings; or NULL */
+    const char *init;     /* or NULL */
+    bool save;            /* into ... */
+    const char *folder;   /* ... this folder, or for NULL the first free runs/<text's name>-N */
+    scrawl_folder_mode mode;
+    scrawl_progress_callback callback; /* or NULL */
+    void *callback_context;
+    Notes notes;
+} RunRequest;
+
+typedef struct {
+    RunRecord record;
+    Model *model;   /* the kept weights */
+    char *folder;   /* or NULL */
+    Buffer command; /* that reproduces the run */
+} Run;
+
+/* Reads a text as the text settings say. `base` is NULL, or the vocabulary of a model to fine-tune. */
+Status run_load_corpus(const Settings *settings, const char *const *paths, int path_count,
+                       const Vocabulary *base, const Notes *notes, Corpus *corpus, Error *error);
+
+/* Fills a zeroed `run`, which is to be freed whatever the status. After SCRAWL_OK, SCRAWL_STOPPED and
+ * SCRAWL_DIVERGED all of it is there. With SCRAWL_FOLDER_EITHER, a finished run is only read, an
+ * interrupted one goes on, a diverged one diverges again, and one of other settings (SCRAWL_BAD_USAGE) or
+ * another text (SCRAWL_BAD_INPUT) is refused with the difference named. */
+Status run_train(const RunRequest *request, Run *run, Error *error);
+
+void run_free(Run *run);
+
+#endif
