@@ -1,5 +1,5 @@
 /* Self-contained HTML pages: one file that makes no request, in light and dark, wide and narrow.
- * Everything appends to a Buffer. Text is escaped unless the argument is called `markup`.
+ * Everything appends to a Buffer. Text is escaped; a tag and a style are not.
  *
  * The style sheet knows these classes:
  *   p.lead     the page's answer, in a box        p.warning  the same, for trouble
@@ -17,6 +17,7 @@ void page_end(Buffer *page);
 
 /* <tag>text</tag>. The tag may carry attributes: "p class=\"lead\"". */
 void page_element(Buffer *page, const char *tag, const char *text);
+void page_printf(Buffer *page, const char *tag, const char *format, ...) PRINTF_LIKE(3);
 
 /* A row of headline figures is a <dl class="facts"> around these. */
 void page_fact(Buffer *page, const char *label, const char *format, ...) PRINTF_LIKE(3);

@@ -1,0 +1,100 @@
+#include "report/page.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "report/escape.h"
+#include "report/plot.h"
+
+/* The policy makes the browser refuse any request, and the empty icon stops it asking for one. */
+static const char HEAD[] =
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; "
+    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+    "<link rel=\"icon\" href=\"data:,\">\n";
+
+static const char STYLE[] =
+    "*{box-sizing:border-box}\n"
+    "body{max-width:1060px;margin:0 auto;padding:28px 16px 64px;background:var(--paper);color:var(--ink);"
+    "font:16px/1.5 system-ui,sans-serif;overflow-wrap:break-word}\n"
+    "h1{font-size:1.7em;line-height:1.2;margin:0 0 .6em}\n"
+    "h2{font-size:1.25em;margin:2em 0 .6em;padding-bottom:.25em;border-bottom:1px solid var(--rule)}\n"
+    "h3{font-size:1em;margin:1.4em 0 .4em}\n"
+    "p,li{max-width:50em}a{color:var(--accent)}.muted{color:var(--muted)}\n"
+    ".lead,.warning{max-width:none;padding:12px 16px;border-left:4px solid var(--accent);"
+    "border-radius:4px;background:var(--panel)}\n"
+    ".lead{font-size:1.12em}.warning{border-color:var(--second)}\n"
+    "pre,code{font:.85em/1.5 ui-monospace,Menlo,Consolas,monospace}\n"
+    "pre{margin:.4em 0;padding:12px;border-radius:4px;background:var(--panel);white-space:pre-wrap;"
+    "overflow-wrap:anywhere}\n"
+    ".facts{display:flex;flex-wrap:wrap;gap:12px 36px;margin:20px 0}\n"
+    ".facts dt{color:var(--muted);font-size:.85em}.facts dd{margin:0;font-size:1.3em;font-weight:600}\n"
+    ".grid{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,380px),1fr));gap:20px 32px}\n"
+    "figure{margin:0;max-width:560px}figure>h3{margin-top:.6em}figure>svg{display:block;width:100%}\n"
+    "figcaption{margin-top:6px;color:var(--muted);font-size:.88em}\n"
+    ".scroll{overflow-x:auto;margin:1em 0}\n"
+    "table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
+    "th,td{padding:5px 12px;border-bottom:1px solid var(--rule);text-align:right;white-space:nowrap}\n"
+    "th{color:var(--muted);font-size:.88em;font-weight:600}\n"
+    "th:first-child,td:first-child,.text{text-align:left}th:first-child,td:first-child{padding-left:0}\n"
+    "summary{cursor:pointer;padding:4px 0}\n";
+
+void page_element(Buffer *page, const char *tag, const char *text) {
+    buffer_printf(page, "<%s>", tag);
+    if (strncmp(tag, "pre", 3) == 0)
+        buffer_puts(page, "\n"); /* HTML drops one newline here, which must not be the text's own */
+    escape_html(page, text);
+    buffer_printf(page, "</%.*s>\n", (int)strcspn(tag, " "), tag);
+}
+
+void page_begin(Buffer *page, const char *title, const char *style) {
+    buffer_puts(page, HEAD);
+    page_element(page, "title", title);
+    buffer_puts(page, "<style>\n");
+    plot_style(page);
+    buffer_puts(page, STYLE);
+    buffer_puts(page, style ? style : "");
+    buffer_puts(page, "</style>\n</head>\n<body>\n");
+    page_element(page, "h1", title);
+}
+
+void page_end(Buffer *page) {
+    buffer_puts(page, "</body>\n</html>\n");
+}
+
+static void write_formatted(Buffer *page, const char *tag, const char *format, va_list arguments) {
+    Buffer text = {0};
+    buffer_vprintf(&text, format, arguments);
+    page_element(page, tag, buffer_text(&text));
+    page->failed |= text.failed;
+    buffer_free(&text);
+}
+
+void page_printf(Buffer *page, const char *tag, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    write_formatted(page, tag, format, arguments);
+    va_end(arguments);
+}
+
+void page_fact(Buffer *page, const char *label, const char *format, ...) {
+    buffer_puts(page, "<div>");
+    page_element(page, "dt", label);
+    va_list arguments;
+    va_start(arguments, format);
+    write_formatted(page, "dd", format, arguments);
+    va_end(arguments);
+    buffer_puts(page, "</div>\n");
+}
+
+void page_figure_begin(Buffer *page, const char *title) {
+    buffer_puts(page, "<figure>");
+    page_element(page, "h3", title);
+}
+
+void page_figure_end(Buffer *page, const char *caption) {
+    if (caption)
+        page_element(page, "figcaption", caption);
+    buffer_puts(page, "</figure>\n");
+}
