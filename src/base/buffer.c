@@ -1,10 +1,10 @@
 #include "base/buffer.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/sizes.h"
 
 /* Makes room for `more` bytes and the NUL after them. */
@@ -35,17 +35,24 @@ void buffer_puts(Buffer *buffer, const char *text) {
     buffer_append(buffer, text, strlen(text));
 }
 
+void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments) {
+    locale_t previous = c_locale_enter();
+    va_list measured;
+    va_copy(measured, arguments);
+    int length = previous ? vsnprintf(NULL, 0, format, measured) : -1;
+    va_end(measured);
+    if (reserve(buffer, length < 0 ? SIZE_MAX : (size_t)length)) {
+        vsnprintf(buffer->data + buffer->size, (size_t)length + 1, format, arguments);
+        buffer->size += (size_t)length;
+    }
+    c_locale_leave(previous);
+}
+
 void buffer_printf(Buffer *buffer, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    buffer_vprintf(buffer, format, arguments);
     va_end(arguments);
-    if (!reserve(buffer, length < 0 ? SIZE_MAX : (size_t)length))
-        return;
-    va_start(arguments, format);
-    vsnprintf(buffer->data + buffer->size, (size_t)length + 1, format, arguments);
-    va_end(arguments);
-    buffer->size += (size_t)length;
 }
 
 const char *buffer_text(const Buffer *buffer) {

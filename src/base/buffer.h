@@ -3,6 +3,7 @@
 #ifndef BASE_BUFFER_H
 #define BASE_BUFFER_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -16,7 +17,10 @@ typedef struct {
 
 void buffer_append(Buffer *buffer, const void *bytes, size_t size);
 void buffer_puts(Buffer *buffer, const char *text);
+
+/* Numbers are written alike in every locale. */
 void buffer_printf(Buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments);
 
 /* The content as a string: "" for an empty buffer. */
 const char *buffer_text(const Buffer *buffer);

@@ -106,8 +106,8 @@ static void write_line(Buffer *out, const Series *series, const Axis *x, const A
 /* A point with no neighbour makes no line, so it always gets a dot. */
 static void write_markers(Buffer *out, const Series *series, const Axis *x, const Axis *y) {
     for (size_t i = 0; i < series->count; i++) {
-        bool joined = (i > 0 && isfinite(series->y[i - 1])) ||
-                      (i + 1 < series->count && isfinite(series->y[i + 1]));
+        bool joined =
+            (i > 0 && isfinite(series->y[i - 1])) || (i + 1 < series->count && isfinite(series->y[i + 1]));
         if (isfinite(series->y[i]) && (series->markers || !joined))
             buffer_printf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"/>", axis_place(x, series->x[i]),
                           fmax(axis_place(y, series->y[i]), -1e5), MARKER_RADIUS);
