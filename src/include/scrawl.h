@@ -2,8 +2,15 @@
 #ifndef SCRAWL_H
 #define SCRAWL_H
 
+#include "scrawl/model.h"
 #include "scrawl/ops.h"
+#include "scrawl/settings.h"
 #include "scrawl/status.h"
 #include "scrawl/tape.h"
+
+#define SCRAWL_VERSION "0.1.0"
+
+/* The version of the library that is loaded, which may be later than these headers. Never freed. */
+SCRAWL_API const char *scrawl_version(void);
 
 #endif

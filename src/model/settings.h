@@ -4,8 +4,10 @@
 #define MODEL_SETTINGS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
 #include "base/status.h"
 
 /* A number spelled "auto": it follows from other settings or from the text. */
@@ -22,8 +24,10 @@ enum { TOKENIZER_CHAR, TOKENIZER_BYTE };
 enum { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16 };
 enum { PRODUCTS_OWN, PRODUCTS_BLAS };
 
+enum { SETTING_TEXT_SIZE = 1024 };
+
 /* Plain data: copy it with `=`. */
-typedef struct {
+typedef struct scrawl_settings {
     /* The model. */
     int layers, heads, width, context;
     double dropout; /* or auto: from the size of the text */
@@ -60,7 +64,7 @@ typedef struct {
     int patience;   /* validations without a new best; 0: never stop early */
 
     /* The text. */
-    char val[1024]; /* "": none */
+    char val[SETTING_TEXT_SIZE]; /* "": none */
     double val_fraction;
     char encoding[64]; /* "": UTF-8, or what a byte-order mark says */
     int tokenizer;
@@ -70,7 +74,8 @@ typedef struct {
     int threads; /* or auto */
     int precision, products;
 
-    uint64_t given; /* bit i: the user set row i of the table, so no preset or rule changes it */
+    uint64_t given;    /* bit i: the user set row i of the table, so no preset or rule changes it */
+    bool preset_named; /* the user chose the preset, whose values do not count as given */
 } Settings;
 
 /* The table's defaults, which spell the textbook GPT. Presets start from these. */
@@ -87,5 +92,62 @@ Status settings_check(const Settings *settings, Error *error);
 /* The FFN's hidden width. Auto is 4 * width, or for SwiGLU, which has three matrices for two,
  * 8/3 * width rounded up to a multiple of 16. */
 int settings_ffn_width(const Settings *settings);
+
+/* The table, row by row. */
+
+enum { GROUP_MODEL = 1, GROUP_TRAINING = 2, GROUP_TEXT = 4, GROUP_MACHINE = 8, GROUP_ALL = 15 };
+
+typedef enum {
+    SETTING_INTEGER,  /* int */
+    SETTING_REAL,     /* double */
+    SETTING_DURATION, /* double, in seconds */
+    SETTING_SEED,     /* uint64_t */
+    SETTING_CHOICE,   /* int: which of the placeholder's words */
+    SETTING_SWITCH,   /* bool: off or on */
+    SETTING_TEXT      /* char[size] */
+} SettingType;
+
+typedef struct {
+    const char *name; /* the field's name with dashes; the flag is --name */
+    unsigned group;
+    size_t offset, size; /* of the field */
+    const char *initial; /* the default, as a user would write it */
+    const char *help;
+    SettingType type;
+    const char *placeholder; /* stands for the value in help: N, FILE, or the choices as a|b|c */
+    double min, max;         /* of a number */
+    bool below_max;          /* max itself is out of range */
+    bool automatic;          /* a number that may be "auto" */
+} Setting;
+
+/* NULL past the last row. Rows of a group are together. */
+const Setting *setting_at(int index);
+
+/* NULL for an unknown name. */
+const Setting *setting_find(const char *name);
+
+/* The same, but an unknown name is an error that suggests the nearest. */
+Status setting_require(const char *name, const Setting **row, Error *error);
+
+/* Like settings_set, without marking the value as given. A failure changes nothing. */
+Status setting_parse(const Setting *row, const char *value, Settings *settings, Error *error);
+
+typedef struct {
+    char text[SETTING_TEXT_SIZE];
+} SettingText;
+
+/* The text that setting_parse reads back as exactly the same value, under any locale. */
+SettingText setting_format(const Setting *row, const Settings *settings);
+
+/* Word number `index` of a choice or a switch. False past the last, and for other types. */
+bool setting_choice(const Setting *row, int index, SettingText *word);
+
+bool setting_equal(const Setting *row, const Settings *a, const Settings *b);
+
+/* Copies the values that are given in `from` and belong to `groups`, and marks them as given. */
+void settings_override(Settings *settings, const Settings *from, unsigned groups);
+
+/* Appends " --name value", quoted for a shell. */
+void setting_write_flag(const Setting *row, const Settings *settings, Buffer *command);
 
 #endif

@@ -1,0 +1,19 @@
+#include "base/shell.h"
+
+#include <string.h>
+
+void shell_word(Buffer *command, const char *word) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%=";
+    if (*word && *word != '=' && !word[strspn(word, plain)]) {
+        buffer_printf(command, " %s", word);
+        return;
+    }
+    buffer_puts(command, " '");
+    for (; *word; word++) {
+        if (*word == '\'')
+            buffer_puts(command, "'\\''");
+        else
+            buffer_append(command, word, 1);
+    }
+    buffer_puts(command, "'");
+}

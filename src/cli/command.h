@@ -1,0 +1,70 @@
+/* A command of the program. Its descriptor drives the parsing of flags, --help, suggestions, the man
+ * page and the completions. A new command is one file, a line below and a row in command.c. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "model/settings.h"
+
+/* A flag that is no setting. Every command also has --json, --quiet and --help. */
+typedef struct {
+    const char *name; /* without the dashes */
+    char letter;      /* of the short form, or 0 */
+    /* Stands for the value in help; NULL for a flag that takes none. The shell completes the words of
+     * "a|b", and file names for FILE, DIR, PATH, RUN, MODEL and anything with a dot. */
+    const char *placeholder;
+    const char *help; /* lower case, no full stop */
+} Flag;
+
+typedef struct {
+    const char *name, *value;
+} GivenFlag;
+
+/* A parsed command line. Its strings point into argv. */
+typedef struct {
+    const char **operands;
+    int operand_count;
+    Settings settings; /* the preset under the flags; each in range, but settings_check has not run */
+    bool json, quiet;  /* quiet drops progress, and keeps notes */
+    GivenFlag *flags;  /* read them through flag_value */
+    int flag_count;
+    int signal; /* a command that a signal stopped sets this, and returns SCRAWL_STOPPED */
+} Invocation;
+
+enum { ANY_NUMBER = 1 << 30 };
+
+typedef struct {
+    const char *name;
+    const char *usage;       /* what follows the name: "MODEL TEXT... [--context N]" */
+    const char *summary;     /* one short line, lower case, no full stop */
+    const char *description; /* sentences; help wraps them, and \n starts a paragraph */
+    const char *example;     /* whole commands, one a line */
+    int min_operands, max_operands;
+    const Flag *flags;           /* ends with {0}; or NULL */
+    unsigned groups;             /* of the settings that it takes; GROUP_MODEL brings --preset */
+    const char *const *settings; /* single settings besides; ends with NULL; or NULL */
+    const char *preset;          /* used when none is named; NULL: default */
+
+    /* main prints a failure's message, checks standard output, and picks the exit status: 2 for
+     * SCRAWL_BAD_USAGE, 128 + signal for SCRAWL_STOPPED (whose message may be empty), else 1. */
+    Status (*run)(Invocation *invocation, Error *error);
+} Command;
+
+extern const Command sample_command;
+extern const Command eval_command;
+extern const Command bench_command;
+extern const Command help_command;
+
+/* In the order of help; NULL past the last. */
+const Command *command_at(int index);
+
+/* The flag's last value, "" for one that takes none, or NULL if it is not given. */
+const char *flag_value(const Invocation *invocation, const char *name);
+
+/* For a flag that may be repeated: its value number `index`, or NULL past the last. */
+const char *flag_value_at(const Invocation *invocation, const char *name, int index);
+
+/* Reads a whole number in [min, max]. Leaves `value` as it is if the flag is not given. */
+Status flag_integer(const Invocation *invocation, const char *name, int min, int max, int *value,
+                    Error *error);
+
+#endif

@@ -1,0 +1,31 @@
+/* What the program prints. Results go to standard output through plain stdio, and main checks the
+ * stream at the end. SIGPIPE is ignored, so a reader that leaves never kills a run. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "base/status.h"
+
+/* Formats text that may hold a file's name or content. Control characters other than newline and
+ * tab, and bytes that are not UTF-8, are shown as escapes, so they cannot drive the terminal. */
+void print_safely(FILE *stream, const char *format, ...) PRINTF_LIKE(2);
+
+/* Prints each note safely on standard error, as "note: ...". */
+extern const Notes printed_notes;
+
+/* For a command that streams. A failed write is SCRAWL_IO_FAILED. A closed pipe is SCRAWL_STOPPED
+ * with an empty message, which main turns into a quiet exit with status 0. */
+Status flush_output(Error *error);
+
+/* Prints the one object of --json, and releases it. NULL, as from a failed json_pack, is an error. */
+Status print_json(json_t *object, Error *error);
+
+/* For json_pack's "o": a number, or null where it is not finite. */
+json_t *json_finite(double value);
+
+/* For json_pack's "o": a string, with U+FFFD for each byte that is not UTF-8. */
+json_t *json_text(const char *text, size_t size);
+
+#endif
