@@ -187,6 +187,13 @@ Status file_write(const char *path, const void *bytes, size_t size, Error *error
     return atomic_file_commit(&file, error);
 }
 
+Status file_write_buffer(const char *path, Buffer *content, Error *error) {
+    Status status = content->failed ? FAIL_NO_MEMORY(error, "a file's content")
+                                    : file_write(path, buffer_text(content), content->size, error);
+    buffer_free(content);
+    return status;
+}
+
 Status file_remove(const char *path, Error *error) {
     char *partial = partial_path(path);
     if (!partial)

@@ -35,6 +35,9 @@ void atomic_file_discard(AtomicFile *file);
 /* Open, write and commit in one call. */
 Status file_write(const char *path, const void *bytes, size_t size, Error *error);
 
+/* The same for a buffer, unless it ran out of memory. Releases the buffer either way. */
+Status file_write_buffer(const char *path, Buffer *content, Error *error);
+
 /* Removes a file and any partial one of its name. It is no failure if neither exists. */
 Status file_remove(const char *path, Error *error);
 
