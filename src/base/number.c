@@ -58,6 +58,17 @@ bool number_parse(const char *text, double *value) {
     return true;
 }
 
+Status number_parse_flag(const char *name, const char *text, int64_t min, int64_t max, int64_t *value,
+                         Error *error) {
+    double number;
+    if (!number_parse(text, &number) || number != floor(number) || number < (double)min ||
+        number > (double)max)
+        return FAIL(error, SCRAWL_BAD_USAGE, "--%s takes a whole number from %lld to %lld, not '%s'", name,
+                    (long long)min, (long long)max, text);
+    *value = (int64_t)number;
+    return SCRAWL_OK;
+}
+
 static NumberText format_digits(double value, int digits) {
     NumberText number;
     snprintf(number.text, sizeof number.text, "%.*g", digits, value);

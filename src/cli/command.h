@@ -10,7 +10,7 @@ typedef struct {
     const char *name; /* without the dashes */
     char letter;      /* of the short form, or 0 */
     /* Stands for the value in help; NULL for a flag that takes none. The shell completes the words of
-     * "a|b", and file names for FILE, DIR, PATH, RUN, MODEL and anything with a dot. */
+     * "a|b", and file names for FILE, DIR, PATH, RUN, MODEL and PAGE.html. */
     const char *placeholder;
     const char *help; /* lower case, no full stop */
 } Flag;
@@ -56,6 +56,9 @@ extern const Command help_command;
 
 /* In the order of help; NULL past the last. */
 const Command *command_at(int index);
+
+/* An unknown name is an error that suggests the nearest. */
+Status command_find(const char *name, const Command **command, Error *error);
 
 /* The flag's last value, "" for one that takes none, or NULL if it is not given. */
 const char *flag_value(const Invocation *invocation, const char *name);

@@ -1,0 +1,38 @@
+#include "scrawl/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/presets.h"
+
+Status scrawl_settings_new(const char *preset, Settings **settings, Error *error) {
+    *settings = NULL;
+    Settings loaded;
+    TRY(presets_load(preset, &loaded, error));
+    *settings = malloc(sizeof loaded);
+    if (!*settings)
+        return FAIL_NO_MEMORY(error, "the settings");
+    **settings = loaded;
+    return SCRAWL_OK;
+}
+
+void scrawl_settings_free(Settings *settings) {
+    free(settings);
+}
+
+Status scrawl_settings_set(Settings *settings, const char *name, const char *value, Error *error) {
+    return settings_set(settings, name, value, error);
+}
+
+Status scrawl_settings_get(const Settings *settings, const char *name, char *value, size_t size,
+                           Error *error) {
+    const Setting *row;
+    TRY(setting_require(name, &row, error));
+    SettingText formatted = setting_format(row, settings);
+    size_t needed = strlen(formatted.text) + 1;
+    if (needed > size)
+        return FAIL(error, SCRAWL_BAD_USAGE, "the value of %s needs %zu bytes, and was given %zu", name,
+                    needed, size);
+    memcpy(value, formatted.text, needed);
+    return SCRAWL_OK;
+}

@@ -1,0 +1,5 @@
+#include "scrawl.h"
+
+const char *scrawl_version(void) {
+    return SCRAWL_VERSION;
+}

@@ -1,0 +1,126 @@
+#include "cli/help.h"
+
+#include <string.h>
+
+#include "cli/options.h"
+#include "model/presets.h"
+
+enum { PAGE_WIDTH = 80, HELP_COLUMN = 26 };
+
+/* Prints words from `column` on, continuing lines at `indent`. A \n starts a paragraph. */
+static void print_wrapped(const char *text, int column, int indent) {
+    for (bool first = true; *text; text += strspn(text, " \n")) {
+        int length = (int)strcspn(text, " \n");
+        if (!first && column + 1 + length > PAGE_WIDTH) {
+            printf("\n%*s", indent, "");
+            column = indent;
+            first = true;
+        }
+        printf("%s%.*s", first ? "" : " ", length, text);
+        column += length + !first;
+        text += length;
+        first = text[0] == '\n' && text[1];
+        if (first) {
+            printf("\n\n%*s", indent, "");
+            column = indent;
+        }
+    }
+    putchar('\n');
+}
+
+/* `preset` is NULL, or holds the value to show beside a setting. */
+static void print_option(const Option *option, const Settings *preset) {
+    const Flag *flag = &option->flag;
+    int column =
+        flag->letter ? printf("  -%c, --%s", flag->letter, flag->name) : printf("  --%s", flag->name);
+    if (flag->placeholder)
+        column += printf(option_is_switch(option) ? " [%s]" : " %s", flag->placeholder);
+    if (column > HELP_COLUMN - 2) {
+        putchar('\n');
+        column = 0;
+    }
+    printf("%*s", HELP_COLUMN - column, "");
+
+    SettingText value = preset && option->group ? setting_format(option->setting, preset) : (SettingText){""};
+    char help[2 * SETTING_TEXT_SIZE];
+    snprintf(help, sizeof help, value.text[0] ? "%s [%s]" : "%s%s", flag->help, value.text);
+    print_wrapped(help, HELP_COLUMN, HELP_COLUMN);
+}
+
+static void print_examples(const char *lines) {
+    puts("\nExample:");
+    while (*lines) {
+        int length = (int)strcspn(lines, "\n");
+        printf("  %.*s\n", length, lines);
+        lines += length + (lines[length] == '\n');
+    }
+}
+
+void print_command_help(const Command *command) {
+    int column = printf("usage: scrawl %s ", command->name);
+    print_wrapped(command->usage, column, column);
+    putchar('\n');
+    print_wrapped(command->description, 0, 0);
+    print_examples(command->example);
+
+    Settings preset;
+    bool loaded = presets_load(command->preset, &preset, NULL) == SCRAWL_OK;
+    Options options;
+    options_list(command, &options);
+    puts("\nFlags:");
+    for (int i = 0; i < options.count; i++) {
+        if (i > 0 && options.items[i].group != options.items[i - 1].group)
+            printf("\n%s settings:\n", group_title(options.items[i].group));
+        print_option(&options.items[i], loaded ? &preset : NULL);
+    }
+    if (command->groups & GROUP_MODEL)
+        printf("\nThe values in brackets are those of the preset '%s'.\n",
+               command->preset ? command->preset : "default");
+}
+
+void print_overview(FILE *stream) {
+    fputs("scrawl: " PROGRAM_SUMMARY "\n\nusage: scrawl COMMAND [FLAGS]\n\nCommands:\n", stream);
+    for (int i = 0; command_at(i); i++)
+        fprintf(stream, "  %-9s%s\n", command_at(i)->name, command_at(i)->summary);
+    fputs("\nExample:\n"
+          "  scrawl train book.txt -o runs/book\n"
+          "  scrawl sample runs/book --prompt \"Once\"\n"
+          "\n'scrawl COMMAND --help' lists a command's flags; 'scrawl --version' prints the version.\n",
+          stream);
+}
+
+static Status run_help(Invocation *invocation, Error *error) {
+    if (invocation->json)
+        return FAIL(error, SCRAWL_BAD_USAGE, "help has no JSON form; drop --json");
+    if (flag_value(invocation, "man")) {
+        print_man_page();
+    } else if (flag_value(invocation, "bash")) {
+        print_bash_completion();
+    } else if (flag_value(invocation, "zsh")) {
+        print_zsh_completion();
+    } else if (invocation->operand_count == 0) {
+        print_overview(stdout);
+    } else {
+        const Command *command;
+        TRY(command_find(invocation->operands[0], &command, error));
+        print_command_help(command);
+    }
+    return SCRAWL_OK;
+}
+
+const Command help_command = {
+    .name = "help",
+    .usage = "[COMMAND] [--man] [--bash] [--zsh]",
+    .summary = "describe a command; print the man page or completions",
+    .description = "Describes a command, or lists them all.",
+    .example = "scrawl help train\nscrawl help --man > scrawl.1",
+    .max_operands = 1,
+    .flags =
+        (const Flag[]){
+            {"man", 0, NULL, "print the man page"},
+            {"bash", 0, NULL, "print the completions for bash"},
+            {"zsh", 0, NULL, "print the completions for zsh"},
+            {0},
+        },
+    .run = run_help,
+};

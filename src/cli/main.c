@@ -1,0 +1,67 @@
+/* The program: finds the command, runs it, and turns its result into a message and an exit status. */
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/help.h"
+#include "cli/output.h"
+#include "cli/parse.h"
+#include "scrawl.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SIGNAL = 128 };
+
+/* If the caller closed a standard stream, a model file could get its number, and our messages with
+ * it. /dev/null opened the wrong way round holds the number, and still fails when it is used. */
+static void hold_standard_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) == -1 &&
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            return;
+}
+
+static Status run_command(int argc, char **argv, Invocation *invocation, Error *error) {
+    if (strcmp(argv[0], "--version") == 0) {
+        printf("scrawl %s\n", scrawl_version());
+        return SCRAWL_OK;
+    }
+    bool wants_help = strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0;
+    const Command *command;
+    if (argv[0][0] == '-' && !wants_help)
+        return FAIL(error, SCRAWL_BAD_USAGE, "expected a command, --help or --version, not %.400s", argv[0]);
+    TRY(command_find(wants_help ? "help" : argv[0], &command, error));
+    TRY(invocation_parse(command, argc, argv, invocation, error));
+    if (!flag_value(invocation, "help"))
+        return command->run(invocation, error);
+    print_command_help(command);
+    return SCRAWL_OK;
+}
+
+static int exit_status(Status status, int stopping_signal) {
+    if (status == SCRAWL_STOPPED && stopping_signal)
+        return EXIT_SIGNAL + stopping_signal;
+    if (status == SCRAWL_OK || status == SCRAWL_STOPPED) /* the reader of a pipe has had enough */
+        return EXIT_DONE;
+    return status == SCRAWL_BAD_USAGE ? EXIT_USAGE : EXIT_FAILED;
+}
+
+int main(int argc, char **argv) {
+    hold_standard_streams();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* past a limit on file sizes, a write fails like any other */
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    Invocation invocation = {0};
+    Error error = {0};
+    Status status = run_command(argc - 1, argv + 1, &invocation, &error);
+    if (status == SCRAWL_OK)
+        status = flush_output(&error);
+    else
+        fflush(stdout); /* so that the message comes last */
+    if (status != SCRAWL_OK && error.message[0])
+        print_safely(stderr, "scrawl: %s\n", error.message);
+    invocation_free(&invocation);
+    return exit_status(status, invocation.signal);
+}

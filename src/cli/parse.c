@@ -1,0 +1,163 @@
+#include "cli/parse.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/nearest.h"
+#include "cli/options.h"
+#include "model/presets.h"
+
+/* What getopt_long returns for an operand, and for the long form of the first option. */
+enum { OPERAND = 1, FIRST_LONG = 256 };
+
+typedef struct {
+    const Command *command;
+    Options options;
+    struct option long_forms[MAX_OPTIONS + 1];
+    char short_forms[2 * MAX_OPTIONS + 3];
+    Settings given;
+} Parser;
+
+static void describe_to_getopt(Parser *parser) {
+    char *letters = stpcpy(parser->short_forms, "-:"); /* operands in order; no messages of its own */
+    for (int i = 0; i < parser->options.count; i++) {
+        const Option *option = &parser->options.items[i];
+        int value = option->flag.placeholder ? required_argument : no_argument;
+        parser->long_forms[i] = (struct option){
+            option->flag.name, option_is_switch(option) ? optional_argument : value, NULL, FIRST_LONG + i};
+        if (option->flag.letter)
+            *letters++ = option->flag.letter;
+        if (option->flag.letter && option->flag.placeholder)
+            *letters++ = ':';
+    }
+}
+
+/* The option behind a value that getopt_long gave, or NULL. */
+static const Option *option_of_code(const Parser *parser, int code) {
+    for (int i = 0; code && i < parser->options.count; i++)
+        if (code == FIRST_LONG + i || code == parser->options.items[i].flag.letter)
+            return &parser->options.items[i];
+    return NULL;
+}
+
+static bool is_long_form(const char *word) {
+    return strncmp(word, "--", 2) == 0 && word[2];
+}
+
+static const Option *option_of_word(const Parser *parser, const char *word) {
+    return is_long_form(word) ? options_find(&parser->options, word + 2, strcspn(word + 2, "=")) : NULL;
+}
+
+static Status refuse_flag(const Parser *parser, const char *word, Error *error) {
+    char typed[64] = "";
+    const char *name = word + strspn(word, "-"), *command = parser->command->name;
+    size_t length = strcspn(name, "=");
+    memcpy(typed, name, length < sizeof typed ? length : sizeof typed - 1);
+    Nearest nearest = {.typed = typed};
+    for (int i = 0; i < parser->options.count; i++)
+        nearest_offer(&nearest, parser->options.items[i].flag.name);
+    if (nearest.best)
+        return FAIL(error, SCRAWL_BAD_USAGE, "%s has no flag %.200s; did you mean --%s?", command, word,
+                    nearest.best);
+    return FAIL(error, SCRAWL_BAD_USAGE, "%s has no flag %.200s; 'scrawl %s --help' lists them", command,
+                word, command);
+}
+
+/* `--residual off` and `--lines names.txt` must both work. The word after a switch is its value unless
+ * it could be a flag or a file, so `--residual no` is refused as a value. */
+static const char *switch_value(int argc, char **argv) {
+    if (optarg)
+        return optarg;
+    const char *next = optind < argc ? argv[optind] : "-";
+    bool is_value = strcmp(next, "on") == 0 || strcmp(next, "off") == 0 ||
+                    (next[0] != '-' && !strpbrk(next, "./") && !path_exists(next));
+    return is_value ? argv[optind++] : "on";
+}
+
+static Status refuse_missing_value(const Option *option, Error *error) {
+    return FAIL(error, SCRAWL_BAD_USAGE, "--%s needs a value: --%s %s", option->flag.name, option->flag.name,
+                option->flag.placeholder);
+}
+
+static Status take_option(Parser *parser, const Option *option, int argc, char **argv, Invocation *invocation,
+                          Error *error) {
+    const char *value = option_is_switch(option) ? switch_value(argc, argv) : optarg ? optarg : "";
+    if (value == argv[optind - 1] && option_of_word(parser, value)) /* as in `-o --resume` */
+        return refuse_missing_value(option, error);
+    if (option->setting)
+        return settings_set(&parser->given, option->flag.name, value, error);
+    if (!*value && option_takes_path(option))
+        return refuse_missing_value(option, error);
+    if (!option->flag.placeholder && flag_value(invocation, option->flag.name))
+        return SCRAWL_OK;
+    invocation->flags[invocation->flag_count++] = (GivenFlag){option->flag.name, value};
+    return SCRAWL_OK;
+}
+
+static Status read_words(Parser *parser, int argc, char **argv, Invocation *invocation, Error *error) {
+    while (optind < argc && !flag_value(invocation, "help")) {
+        /* getopt_long would take an abbreviation, which a later flag could make ambiguous. */
+        const char *word = argv[optind];
+        if (is_long_form(word) && !option_of_word(parser, word))
+            return refuse_flag(parser, word, error);
+        optarg = NULL;
+        int code = getopt_long(argc, argv, parser->short_forms, parser->long_forms, NULL);
+        if (code == -1)
+            break;
+        const Option *option = option_of_code(parser, code == ':' ? optopt : code);
+        if (code == OPERAND)
+            invocation->operands[invocation->operand_count++] = optarg;
+        else if (!option && is_long_form(word))
+            return FAIL(error, SCRAWL_BAD_USAGE, "%.*s takes no value", (int)strcspn(word, "="), word);
+        else if (!option)
+            return refuse_flag(parser, word, error);
+        else if (code == ':')
+            return refuse_missing_value(option, error);
+        else
+            TRY(take_option(parser, option, argc, argv, invocation, error));
+    }
+    while (optind < argc) /* after "--" */
+        invocation->operands[invocation->operand_count++] = argv[optind++];
+    return SCRAWL_OK;
+}
+
+static Status check_operands(const Command *command, const Invocation *invocation, Error *error) {
+    if (invocation->operand_count < command->min_operands)
+        return FAIL(error, SCRAWL_BAD_USAGE, "an argument is missing\nusage: scrawl %s %s", command->name,
+                    command->usage);
+    if (invocation->operand_count > command->max_operands)
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "unexpected argument '%.400s'; put a value with spaces in quotes\nusage: scrawl %s %s",
+                    invocation->operands[command->max_operands], command->name, command->usage);
+    return SCRAWL_OK;
+}
+
+Status invocation_parse(const Command *command, int argc, char **argv, Invocation *invocation, Error *error) {
+    /* A word holds at most one value, and a flag without a value is listed once. */
+    *invocation = (Invocation){.operands = calloc((size_t)argc, sizeof(char *)),
+                               .flags = calloc((size_t)argc + MAX_OPTIONS, sizeof(GivenFlag))};
+    if (!invocation->operands || !invocation->flags)
+        return FAIL_NO_MEMORY(error, "the command line");
+    Parser parser = {.command = command};
+    options_list(command, &parser.options);
+    describe_to_getopt(&parser);
+    TRY(read_words(&parser, argc, argv, invocation, error));
+    if (flag_value(invocation, "help"))
+        return SCRAWL_OK;
+    TRY(check_operands(command, invocation, error));
+
+    invocation->json = flag_value(invocation, "json") != NULL;
+    invocation->quiet = flag_value(invocation, "quiet") != NULL;
+    const char *preset = flag_value(invocation, "preset");
+    TRY(presets_load(preset ? preset : command->preset, &invocation->settings, error));
+    invocation->settings.preset_named = preset != NULL;
+    settings_override(&invocation->settings, &parser.given, GROUP_ALL);
+    return SCRAWL_OK;
+}
+
+void invocation_free(Invocation *invocation) {
+    free((void *)invocation->operands);
+    free(invocation->flags);
+}
