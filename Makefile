@@ -11,8 +11,8 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 ifeq ($(filter setup,$(MAKECMDGOALS)),)
 
-# The other parts use the variables that these two define.
-FIRST_PARTS = scripts/make/compile.mk scripts/make/python.mk
+# The other parts use the variables that these define.
+FIRST_PARTS = $(patsubst %,scripts/make/%.mk,compile python test library)
 include $(FIRST_PARTS) $(filter-out $(FIRST_PARTS),$(sort $(wildcard scripts/make/*.mk)))
 
 else

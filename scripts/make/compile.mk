@@ -5,25 +5,21 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 OPENMP ?= 1
 PKG_CONFIG ?= pkg-config
-PACKAGES = openblas jansson libutf8proc zlib
+PACKAGES = $(if $(filter 0,$(OPENMP)),,openmp) openblas jansson libutf8proc zlib iconv
 TARGET := $(shell $(CC) -dumpmachine 2>/dev/null)
 
-ifeq ($(OPENMP),0)
-OPENMP_CFLAGS = -Wno-unknown-pragmas
-else
-OPENMP_CFLAGS = -fopenmp
-OPENMP_LIBS = -fopenmp
-endif
-
-PACKAGE_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
-PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
+quote = '$(subst ','\'',$1)'
+TOOLS = $(foreach name,CC CPPFLAGS LDFLAGS PKG_CONFIG,$(name)=$(call quote,$($(name))))
+library_flags = $(strip $(shell $(TOOLS) scripts/library-flags $1))
+PACKAGE_CFLAGS := $(call library_flags,--cflags $(PACKAGES))
+PACKAGE_LIBS := $(call library_flags,--libs $(PACKAGES))
 
 # With contraction off, a multiply and an add are fused only where the source says so, and the bits
 # of a result do not depend on the optimiser.
-WARNINGS = -Wall -Wextra -Wshadow
-ALL_CFLAGS = -std=c11 -D_GNU_SOURCE $(WARNINGS) $(OPENMP_CFLAGS) -fPIC -fvisibility=hidden -fno-math-errno \
+WARNINGS = -Wall -Wextra -Wshadow $(if $(filter 0,$(OPENMP)),-Wno-unknown-pragmas)
+ALL_CFLAGS = -std=c11 -D_GNU_SOURCE $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno \
 	-ffp-contract=off -Isrc -Isrc/include -I$(BUILD)/generated $(PACKAGE_CFLAGS) $(CPPFLAGS) $(CFLAGS)
-LIBS = $(OPENMP_LIBS) $(PACKAGE_LIBS) -lm $(LDLIBS)
+LIBS = $(PACKAGE_LIBS) -lm $(LDLIBS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 
 # Only these files may hold wider instructions; the CPU is asked before their code is called.
@@ -47,7 +43,6 @@ step = $(if $(V),,@printf '  %-8s %s\n' $1 $@; )mkdir -p $(@D) &&
 
 # `$(call remember,text)` rewrites its target only when the text has changed, so that a file can
 # depend on a command line or on a list.
-quote = '$(subst ','\'',$1)'
 remember = @mkdir -p $(@D) && { echo $(call quote,$1) | cmp -s - $@ || echo $(call quote,$1) >$@; }
 
 .PHONY: all clean FORCE
@@ -59,7 +54,11 @@ $(BUILD)/flags: FORCE
 $(BUILD)/sources: FORCE
 	$(call remember,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(PRESETS))
 
-$(BUILD)/%.o: %.c $(BUILD)/flags | $(BUILD)/generated/presets.inc
+# Names a missing package before the compiler can stumble over its header.
+$(BUILD)/checked: $(BUILD)/flags
+	@$(TOOLS) scripts/setup --check compiler pkg-config $(PACKAGES) && touch $@
+
+$(BUILD)/%.o: %.c $(BUILD)/checked | $(BUILD)/generated/presets.inc
 	$(call step,compile) $(CC) $(ALL_CFLAGS) $(ISA_FLAGS_$(*F)) $(OWN_FLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/generated/presets.inc: scripts/embed-presets $(PRESETS) $(BUILD)/sources

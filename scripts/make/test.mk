@@ -13,8 +13,8 @@ SUITES := $(call suite_name,$(TEST_SOURCES))
 SHARED_TEST_SOURCES := $(shell grep -LE '^int (main|LLVMFuzzerTestOneInput)\b' /dev/null \
 	$(filter-out $(wildcard tests/*/test_*.c),$(wildcard tests/*/*.c)))
 TEST_SUPPORT = $(BUILD)/tests/support.a
-TEST_CFLAGS = -Itests $(shell $(PKG_CONFIG) --cflags check 2>/dev/null)
-TEST_LIBS = $(TEST_SUPPORT) $(INTERNAL) $(shell $(PKG_CONFIG) --libs check 2>/dev/null) $(LIBS)
+TEST_CFLAGS := -Itests $(call library_flags,--cflags check)
+TEST_LIBS = $(TEST_SUPPORT) $(INTERNAL) $(call library_flags,--libs check) $(LIBS)
 TEST_RUNNER = $(BUILD)/tests/run
 TEST_ENVIRONMENT = SCRAWL_TEST_BUILD=$(BUILD) SCRAWL_TEST_EMULATOR=$(EMULATOR)
 
@@ -24,6 +24,10 @@ $(BUILD)/tests/main.o: $(BUILD)/generated/suites.inc
 $(BUILD)/generated/suites.inc: FORCE
 	$(if $(SUITES),,$(error no suite is named '$(SUITE)'; tests/FOLDER/test_FILE.c is the suite FOLDER_FILE))
 	$(call remember,$(patsubst %,SUITE(%),$(SUITES)))
+
+$(call objects,$(wildcard tests/*.c tests/*/*.c)): | $(BUILD)/tests/checked
+$(BUILD)/tests/checked: $(BUILD)/flags
+	@$(TOOLS) scripts/setup --check check && mkdir -p $(@D) && touch $@
 
 $(TEST_SUPPORT): $(call objects,$(filter %.c,$(SHARED_TEST_SOURCES)))
 	$(call step,archive) rm -f $@ && $(AR) qcs $@ $^
