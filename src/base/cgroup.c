@@ -23,10 +23,9 @@ static double read_limit(const char *folder, const char *name, int index) {
 }
 
 static double cores_in(const char *folder) {
-    double v2 = read_limit(folder, "cpu.max", 0), v1 = read_limit(folder, "cpu.cfs_quota_us", 0);
-    if (isfinite(v2))
-        return v2 / read_limit(folder, "cpu.max", 1);
-    return isfinite(v1) ? v1 / read_limit(folder, "cpu.cfs_period_us", 0) : INFINITY;
+    double quota = fmin(read_limit(folder, "cpu.max", 0), read_limit(folder, "cpu.cfs_quota_us", 0));
+    double period = fmin(read_limit(folder, "cpu.max", 1), read_limit(folder, "cpu.cfs_period_us", 0));
+    return isfinite(period) ? quota / period : INFINITY;
 }
 
 static double bytes_in(const char *folder) {
