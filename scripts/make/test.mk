@@ -17,6 +17,7 @@ TEST_CFLAGS := -Itests $(call library_flags,--cflags check)
 TEST_LIBS = $(TEST_SUPPORT) $(INTERNAL) $(call library_flags,--libs check) $(LIBS)
 TEST_RUNNER = $(BUILD)/tests/run
 TEST_ENVIRONMENT = SCRAWL_TEST_BUILD=$(BUILD) SCRAWL_TEST_EMULATOR=$(EMULATOR)
+RUN_TESTS = $(TEST_ENVIRONMENT) $(EMULATOR) $(TEST_RUNNER)
 
 $(BUILD)/tests/%.o: OWN_FLAGS += $(TEST_CFLAGS)
 $(BUILD)/tests/main.o: $(BUILD)/generated/suites.inc
@@ -37,4 +38,4 @@ $(TEST_RUNNER): $(call objects,tests/main.c $(TEST_SOURCES)) $(TEST_SUPPORT) $(I
 
 .PHONY: test
 test: $(TEST_RUNNER) $(if $(shell grep -l support/program.h /dev/null $(TEST_SOURCES)),$(PROGRAM))
-	@$(TEST_ENVIRONMENT) $(EMULATOR) $(TEST_RUNNER)
+	@$(RUN_TESTS)

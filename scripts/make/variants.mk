@@ -1,0 +1,51 @@
+# make warnings            compile everything with gcc and with clang, any warning being an error
+# make test-sanitizers     the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+# make test-portability    all of the following, on Debian for x86-64:
+#   test-blas-pthread, test-blas-openmp, test-blas-serial    with each build of OpenBLAS
+#   test-no-openmp                                           built without OpenMP
+#   test-avx2                                                with the AVX2 kernels forced
+#   test-avx512                                              the AVX-512 kernels on any CPU, through SIMDe
+#   test-aarch64                                             a cross build with NEON, under qemu-user
+#
+# Each takes SUITE. The two emulated ones default to the suites of arithmetic; SUITE=% runs them all.
+
+EMULATED_SUITES = $(if $(filter file,$(origin SUITE)),kernels_% autograd_% ops_% model_%,$(SUITE))
+BLAS_TESTS = $(addprefix test-blas-,pthread openmp serial)
+PORTABILITY_TESTS = test-aarch64 test-avx512 $(BLAS_TESTS) test-no-openmp test-avx2
+.PHONY: warnings test-sanitizers test-portability test-programs $(PORTABILITY_TESTS)
+
+test-portability: $(PORTABILITY_TESTS)
+test-programs: all examples $(TEST_RUNNER)
+
+warnings:
+	@$(MAKE) test-programs BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror'
+	@$(MAKE) test-programs BUILD=$(BUILD)/clang CC=clang CFLAGS='-O2 -Werror'
+
+SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer
+# A report exits with a status of its own, so that no test can take it for an expected refusal.
+test-sanitizers:
+	@ASAN_OPTIONS=allocator_may_return_null=1:exitcode=99 UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 \
+		$(MAKE) test BUILD=$(BUILD)/sanitizers CFLAGS='-O2 -g1 $(SANITIZERS)'
+
+# The three builds share a name and an interface, so the loader's path picks one.
+$(BLAS_TESTS): test-blas-%: test-programs
+	@export LD_LIBRARY_PATH=/usr/lib/$(TARGET:-pc-linux-gnu=-linux-gnu)/openblas-$*; \
+		ldd $(PROGRAM) | grep -q openblas-$*/ || { echo "$@ needs libopenblas-$*-dev" >&2; exit 1; }; \
+		$(RUN_TESTS)
+
+test-avx2: test-programs
+	@SCRAWL_ISA=avx2 $(RUN_TESTS)
+
+test-no-openmp:
+	@$(MAKE) test BUILD=$(BUILD)/no-openmp OPENMP=0
+
+ARM_ROOT = $(abspath $(BUILD)/aarch64-root)
+$(ARM_ROOT)/unpacked: scripts/aarch64-libraries
+	$(call step,fetch) rm -rf $(ARM_ROOT) && scripts/aarch64-libraries $(ARM_ROOT) >/dev/null && touch $@
+
+ARM_LIBRARIES = $(ARM_ROOT)/usr/lib/aarch64-linux-gnu
+test-aarch64: $(ARM_ROOT)/unpacked
+	@PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) PKG_CONFIG_LIBDIR=$(ARM_LIBRARIES)/pkgconfig:$(ARM_LIBRARIES)/openblas-pthread/pkgconfig \
+		QEMU_LD_PREFIX=$(ARM_ROOT) QEMU_CPU=cortex-a72 \
+		$(MAKE) test SUITE='$(EMULATED_SUITES)' BUILD=$(BUILD)/aarch64 EMULATOR=qemu-aarch64 \
+		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM_ROOT)' AR=aarch64-linux-gnu-ar
