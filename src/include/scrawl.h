@@ -4,6 +4,8 @@
 
 #include "scrawl/model.h"
 #include "scrawl/ops.h"
+#include "scrawl/sample.h"
+#include "scrawl/score.h"
 #include "scrawl/settings.h"
 #include "scrawl/status.h"
 #include "scrawl/tape.h"

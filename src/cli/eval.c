@@ -1,0 +1,52 @@
+/* scrawl eval */
+#include <math.h>
+
+#include "cli/command.h"
+#include "cli/output.h"
+#include "scrawl.h"
+
+static Status print_score(const scrawl_score *score, int context, bool json, Error *error) {
+    double bits = score->loss / log(2), perplexity = exp(score->loss);
+    if (json)
+        return print_json(json_pack("{so so so sI sI si}", "loss", json_finite(score->loss), "bits_per_char",
+                                    json_finite(bits), "perplexity", json_finite(perplexity), "characters",
+                                    (json_int_t)score->characters, "unknown_characters",
+                                    (json_int_t)score->unknown, "context", context),
+                          error);
+    printf("loss        %.4f nats a character (%.4f bits)\n", score->loss, bits);
+    printf("perplexity  %.4g\n", perplexity);
+    printf("characters  %lld, in windows of %d\n", (long long)score->characters, context);
+    if (score->unknown > 0)
+        printf("unknown     %lld, each counted as a blind guess\n", (long long)score->unknown);
+    return SCRAWL_OK;
+}
+
+static Status run_eval(Invocation *invocation, Error *error) {
+    scrawl_model *model;
+    TRY(scrawl_model_load(invocation->operands[0], &model, error));
+    const Settings *asked = &invocation->settings;
+    int context = (settings_given(asked, "context") ? asked : scrawl_model_settings(model))->context;
+    scrawl_score score;
+    Status status = scrawl_score_files(model, invocation->operands + 1, invocation->operand_count - 1, asked,
+                                       &printed_notes, &score, error);
+    scrawl_model_free(model);
+    return status == SCRAWL_OK ? print_score(&score, context, invocation->json, error) : status;
+}
+
+const Command eval_command = {
+    .name = "eval",
+    .usage = "MODEL TEXT... [--context N] [FLAGS]",
+    .summary = "measure how well a model predicts a text",
+    .description =
+        "Prints the mean cross-entropy of a text: lower is better. The text is read in consecutive "
+        "windows, and each character after the first is predicted once. One that the model does "
+        "not know costs ln(vocabulary size), and their number is reported.\n"
+        "The window is the model's context unless --context is given. A model with learned "
+        "positions cannot read a longer one than it was trained on.",
+    .example = "scrawl eval runs/book sequel.txt",
+    .min_operands = 2,
+    .max_operands = ANY_NUMBER,
+    .groups = GROUP_MACHINE,
+    .settings = (const char *const[]){"context", "encoding", "keep-boilerplate", NULL},
+    .run = run_eval,
+};
