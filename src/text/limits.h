@@ -15,7 +15,7 @@
 #define TEXT_MAX_EXPANSION 250
 #define TEXT_FREE_EXPANSION (UINT64_C(64) << 20)
 
-/* Files in all inputs together, and folders within folders. */
+/* Entries under one folder, and folders within folders. */
 #define TEXT_MAX_FILES 1000000
 #define TEXT_MAX_FOLDER_DEPTH 64
 

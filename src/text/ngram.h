@@ -11,7 +11,8 @@ enum {
 };
 
 /* Mean cross-entropy in nats of each validation character after the first, under an interpolated
- * Kneser-Ney model of the training text. The corpus must have validation text. */
+ * Kneser-Ney model of the training text. Counting stops early if it would pass 64 MB, which takes
+ * several hundred thousand characters of a script with thousands. There must be validation text. */
 Status ngram_loss(const Corpus *corpus, double *loss, Error *error);
 
 #endif

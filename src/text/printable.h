@@ -3,6 +3,7 @@
 #define TEXT_PRINTABLE_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/buffer.h"
 
@@ -17,5 +18,8 @@ Printable printable(const char *text);
 
 /* The same for a passage of any length, such as a sample: newlines and tabs stay as they are. */
 void printable_append(Buffer *buffer, const char *text, size_t size);
+
+/* Names a symbol: "'é' (U+00E9)" or "byte 0xE9". */
+Printable printable_symbol(uint32_t symbol, bool byte);
 
 #endif

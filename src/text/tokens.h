@@ -16,6 +16,9 @@ typedef struct {
     bool has_unknown; /* an id with every bit set is TOKEN_UNKNOWN */
 } Tokens;
 
+/* Long texts are worked through in blocks of this many ids, on the stack. */
+enum { TOKEN_BLOCK = 2048 };
+
 /* Widens `count` ids from `first` on. */
 void tokens_read(const Tokens *tokens, size_t first, size_t count, int32_t *ids);
 

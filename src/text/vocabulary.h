@@ -3,6 +3,7 @@
 #define TEXT_VOCABULARY_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/status.h"
@@ -23,5 +24,11 @@ int32_t vocabulary_find(const Vocabulary *vocabulary, uint32_t symbol);
 
 /* Writes an id's UTF-8 (or its one byte), with no NUL after it, and returns how many bytes. */
 int vocabulary_spell(const Vocabulary *vocabulary, int32_t id, char text[SYMBOL_MAX_BYTES]);
+
+/* The same for a symbol. */
+int symbol_spell(uint32_t symbol, bool byte, char text[SYMBOL_MAX_BYTES]);
+
+/* Reads the first symbol of `size` >= 1 bytes, and returns its length: 0 if it is not UTF-8. */
+int symbol_parse(const char *text, size_t size, bool byte, uint32_t *symbol);
 
 #endif

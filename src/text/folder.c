@@ -1,0 +1,118 @@
+#include "text/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "text/limits.h"
+#include "text/printable.h"
+
+typedef struct {
+    FileVisitor *visit;
+    void *context;
+    const Notes *notes;
+    Error *error;
+    size_t entries;
+    int depth;
+    struct stat open_folders[TEXT_MAX_FOLDER_DEPTH];
+} Walk;
+
+bool is_folder(const char *path) {
+    struct stat about;
+    return strcmp(path, "-") != 0 && stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+/* `scrawl train .` writes its run inside the text's folder, and must not read it back on resuming. */
+static bool holds_run(const char *path) {
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return false;
+    bool found = faccessat(folder, "model.safetensors", F_OK, 0) == 0 ||
+                 faccessat(folder, "state.safetensors", F_OK, 0) == 0 ||
+                 faccessat(folder, "metrics.jsonl", F_OK, 0) == 0;
+    close(folder);
+    return found;
+}
+
+static const char *reason_to_skip(const Walk *walk, const char *path, const char *name, struct stat *about) {
+    if (name[0] == '.')
+        return "hidden";
+    if (stat(path, about) != 0) {
+        *about = (struct stat){0}; /* any other cause is an error, which reading the file reports */
+        return errno == ENOENT || errno == ELOOP ? "a broken link" : NULL;
+    }
+    if (!S_ISDIR(about->st_mode))
+        return S_ISREG(about->st_mode) ? NULL : "not a regular file";
+    for (int i = 0; i < walk->depth; i++)
+        if (walk->open_folders[i].st_dev == about->st_dev && walk->open_folders[i].st_ino == about->st_ino)
+            return "a link to a folder around it";
+    return holds_run(path) ? "the folder of a run" : NULL;
+}
+
+static Status walk_folder(Walk *walk, const char *path);
+
+static Status walk_entry(Walk *walk, const char *folder, const char *name) {
+    if (++walk->entries > TEXT_MAX_FILES)
+        return FAIL(walk->error, SCRAWL_BAD_INPUT,
+                    "%s brings the count past the limit of %d files in a folder; join them with cat",
+                    printable(folder).text, TEXT_MAX_FILES);
+    Buffer path = {0};
+    buffer_printf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+    if (path.failed)
+        return FAIL_NO_MEMORY(walk->error, "a file's name");
+    struct stat about;
+    const char *reason = reason_to_skip(walk, path.data, name, &about);
+    Status status = SCRAWL_OK;
+    if (reason)
+        note(walk->notes, "skipped %s: it is %s", printable(path.data).text, reason);
+    else if (S_ISDIR(about.st_mode))
+        status = walk_folder(walk, path.data);
+    else
+        status = walk->visit(walk->context, path.data, walk->error);
+    buffer_free(&path);
+    return status;
+}
+
+static int is_child(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static int by_bytes(const struct dirent **a, const struct dirent **b) {
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static Status walk_folder(Walk *walk, const char *path) {
+    if (walk->depth == TEXT_MAX_FOLDER_DEPTH)
+        return FAIL(walk->error, SCRAWL_BAD_INPUT,
+                    "%s lies deeper than the limit of %d folders; name it directly", printable(path).text,
+                    TEXT_MAX_FOLDER_DEPTH);
+    struct dirent **entries = NULL;
+    int count =
+        stat(path, &walk->open_folders[walk->depth]) ? -1 : scandir(path, &entries, is_child, by_bytes);
+    int cause = errno;
+    if (count < 0 && cause == ENOMEM)
+        return FAIL_NO_MEMORY(walk->error, "a folder's list of files");
+    if (count < 0)
+        return FAIL(walk->error, SCRAWL_IO_FAILED, "cannot list the folder %s: %s; check its permissions",
+                    printable(path).text, strerror(cause));
+    Status status = SCRAWL_OK;
+    walk->depth++;
+    for (int i = 0; i < count; i++) {
+        if (status == SCRAWL_OK)
+            status = walk_entry(walk, path, entries[i]->d_name);
+        free(entries[i]);
+    }
+    walk->depth--;
+    free((void *)entries);
+    return status;
+}
+
+Status folder_walk(const char *path, FileVisitor *visit, void *context, const Notes *notes, Error *error) {
+    Walk walk = {.visit = visit, .context = context, .notes = notes, .error = error};
+    return walk_folder(&walk, path);
+}

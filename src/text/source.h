@@ -1,0 +1,39 @@
+/* The bytes of one file, pipe or standard input, decompressed if they are gzip. */
+#ifndef TEXT_SOURCE_H
+#define TEXT_SOURCE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <zlib.h>
+
+#include "base/status.h"
+#include "text/printable.h"
+
+enum { SOURCE_BLOCK = 1 << 15 };
+
+typedef struct {
+    Printable name;    /* for messages */
+    uint64_t expected; /* bytes in all, or 0 if that cannot be known beforehand */
+    uint64_t delivered;
+
+    int descriptor;
+    bool drained; /* the descriptor has reached its end */
+    bool gzip, inside_member;
+    uint64_t fetched;
+    z_stream zlib; /* next_in and avail_in are the unread part of `raw`, gzip or not */
+    unsigned char raw[SOURCE_BLOCK];
+} Source;
+
+/* What messages call a path. */
+Printable source_name(const char *path);
+
+/* gzip is known by its content. With `literal`, the name must also end in .gz, so that no other
+ * bytes are ever changed. Close the source even after a failure. */
+Status source_open(Source *source, const char *path, bool literal, Error *error);
+
+/* Reads `room` <= SOURCE_BLOCK bytes, and fewer only at the end. */
+Status source_read(Source *source, char *bytes, size_t room, size_t *size, Error *error);
+
+void source_close(Source *source);
+
+#endif
