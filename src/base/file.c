@@ -262,3 +262,13 @@ Status folder_make(const char *path, Error *error) {
     free(prefix);
     return number ? file_failure("make the folder", path, number, error) : SCRAWL_OK;
 }
+
+Status folder_make_parent(const char *path, Error *error) {
+    size_t length = folder_length(path);
+    if (length == 0)
+        return SCRAWL_OK;
+    char *parent = strndup(path, length);
+    Status status = parent ? folder_make(parent, error) : FAIL_NO_MEMORY(error, "a folder's name");
+    free(parent);
+    return status;
+}

@@ -50,6 +50,9 @@ Status file_failure(const char *action, const char *path, int number, Error *err
 /* Makes a folder and its missing parents. It is no failure if it exists. */
 Status folder_make(const char *path, Error *error);
 
+/* The same for the folder that a file at `path` would be in. */
+Status folder_make_parent(const char *path, Error *error);
+
 /* "folder/name", or NULL without memory. Release it with free(). */
 char *path_join(const char *folder, const char *name);
 

@@ -16,7 +16,13 @@
 #include "base/buffer.h"
 #include "base/status.h"
 
-enum { SAFETENSORS_MAX_HEADER = 16 << 20 };
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are stored as they lie in memory");
+
+enum { SAFETENSORS_MAX_HEADER = 16 << 20, CHECKSUM_DIGITS = 8 };
+
+#define FORMAT_PREFIX "scrawl "
+#define CHECKSUM_MARK "\"checksum\":\"" /* the digits follow the first of these in the header */
+#define HEX_SUFFIX ".hex"
 
 /* One of our formats. */
 typedef struct {
@@ -51,6 +57,9 @@ typedef struct Safetensors Safetensors;
  * held in memory. */
 Status safetensors_open(const char *path, const FileKind *kind, Safetensors **file, Error *error);
 
+/* Whether a file starts like one of ours, of any kind and in any state. */
+bool safetensors_is_ours(const char *path);
+
 void safetensors_close(Safetensors *file);
 
 const char *safetensors_path(const Safetensors *file);
@@ -68,7 +77,7 @@ Status safetensors_read(const Safetensors *file, const char *name, int rows, int
                         Error *error);
 
 /* SCRAWL_BAD_INPUT, with "<path> is damaged or was altered: <detail>; <remedy>". The detail may quote
- * the file, or `error` itself: its control characters are replaced. */
+ * the file, or `error` itself: it is made printable. */
 Status safetensors_damaged(const Safetensors *file, Error *error, const char *format, ...) PRINTF_LIKE(3);
 
 #endif
