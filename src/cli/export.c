@@ -22,8 +22,9 @@ static Status report(const Invocation *invocation, const Model *model, const cha
 static Status run(Invocation *invocation, Error *error) {
     const char *format = flag_value(invocation, "format"), *path = flag_value(invocation, "output");
     if (!format || (strcmp(format, "hf") != 0 && strcmp(format, "gguf") != 0))
-        return FAIL(error, SCRAWL_BAD_USAGE,
-                    "export needs --format hf (a folder for transformers) or --format gguf (a file for llama.cpp)");
+        return FAIL(
+            error, SCRAWL_BAD_USAGE,
+            "export needs --format hf (a folder for transformers) or --format gguf (a file for llama.cpp)");
     if (!path || !path[0])
         return FAIL(error, SCRAWL_BAD_USAGE, "export needs -o PATH, the folder or file to write");
     Model *model;
@@ -47,9 +48,10 @@ const Command export_command = {
     .name = "export",
     .usage = "MODEL --format hf|gguf -o PATH",
     .summary = "write a model for transformers or llama.cpp",
-    .description = "Writes the classic shape as GPT-2 and the default shape as Llama, with the same weights and "
-                   "one token a character. A model that neither architecture can express exactly is refused, "
-                   "with the settings to change; `scrawl info MODEL` tells beforehand.",
+    .description =
+        "Writes the classic shape as GPT-2 and the default shape as Llama, with the same weights and "
+        "one token a character. A model that neither architecture can express exactly is refused, "
+        "with the settings to change; `scrawl info MODEL` tells beforehand.",
     .example = "scrawl export runs/fables-1 --format hf -o fables-hf\n"
                "scrawl export runs/fables-1 --format gguf -o fables.gguf",
     .min_operands = 1,

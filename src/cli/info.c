@@ -69,13 +69,15 @@ static json_t *vocabulary_json(const Vocabulary *vocabulary) {
     for (int id = 0; id < vocabulary->size; id++) {
         char text[SYMBOL_MAX_BYTES];
         size_t size = (size_t)vocabulary_spell(vocabulary, id, text);
-        json_add(&symbols, NULL, vocabulary->bytes ? json_integer(vocabulary->symbols[id]) : json_stringn(text, size));
+        json_add(&symbols, NULL,
+                 vocabulary->bytes ? json_integer(vocabulary->symbols[id]) : json_stringn(text, size));
     }
     return symbols;
 }
 
 /* `refusal` is NULL for a model that exports as `architecture`. */
-static Status print_model_json(const Model *model, const char *architecture, const char *refusal, Error *error) {
+static Status print_model_json(const Model *model, const char *architecture, const char *refusal,
+                               Error *error) {
     json_t *settings = json_object();
     const Setting *row;
     for (int i = 0; (row = setting_at(i)); i++)
@@ -84,8 +86,8 @@ static Status print_model_json(const Model *model, const char *architecture, con
                                 (json_int_t)parameters_total(model->parameters), "vocab_size",
                                 model->vocabulary.size, "exports",
                                 refusal ? json_array() : json_pack("[ss]", "hf", "gguf"), "architecture",
-                                refusal ? NULL : architecture, "export_refusal", refusal, "settings", settings,
-                                "vocabulary", vocabulary_json(&model->vocabulary)),
+                                refusal ? NULL : architecture, "export_refusal", refusal, "settings",
+                                settings, "vocabulary", vocabulary_json(&model->vocabulary)),
                       error);
 }
 
@@ -145,9 +147,10 @@ const Command info_command = {
     .name = "info",
     .usage = "[MODEL]",
     .summary = "describe a model, or this machine",
-    .description = "With a model, checks its file and shows its size, its characters, the exports that are open "
-                   "to it and every setting that it was trained with.\n"
-                   "Alone, shows the CPU, the kernels, the BLAS build and the threads that a run would use.",
+    .description =
+        "With a model, checks its file and shows its size, its characters, the exports that are open "
+        "to it and every setting that it was trained with.\n"
+        "Alone, shows the CPU, the kernels, the BLAS build and the threads that a run would use.",
     .example = "scrawl info runs/fables-1\n"
                "scrawl info",
     .max_operands = 1,

@@ -43,8 +43,10 @@ static void list_differences(const Settings *ours, const Settings *other, Buffer
 }
 
 Status export_architecture(const Settings *settings, Architecture *architecture, Error *error) {
-    int like_llama = (settings->pos == POS_ROPE) + (settings->norm == NORM_RMS) + (settings->ffn == FFN_SWIGLU);
-    int like_gpt2 = (settings->pos == POS_LEARNED) + (settings->norm == NORM_LAYER) + (settings->ffn == FFN_GELU);
+    int like_llama =
+        (settings->pos == POS_ROPE) + (settings->norm == NORM_RMS) + (settings->ffn == FFN_SWIGLU);
+    int like_gpt2 =
+        (settings->pos == POS_LEARNED) + (settings->norm == NORM_LAYER) + (settings->ffn == FFN_GELU);
     *architecture = like_llama >= like_gpt2 ? ARCHITECTURE_LLAMA : ARCHITECTURE_GPT2;
 
     Settings nearest = nearest_settings(settings, *architecture);
@@ -64,7 +66,8 @@ Status export_architecture(const Settings *settings, Architecture *architecture,
 
 static Status check_target(const char *path, bool replace, Error *error) {
     if (path_is_folder(path))
-        return FAIL(error, SCRAWL_BAD_INPUT, "%s is a folder, where the export needs a file; choose another path",
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "%s is a folder, where the export needs a file; choose another path",
                     printable(path).text);
     if (safetensors_is_ours(path))
         return FAIL(error, SCRAWL_BAD_INPUT,

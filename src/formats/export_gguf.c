@@ -91,7 +91,8 @@ static void put_token(Header *header, const Vocabulary *vocabulary, int id) {
     for (int i = 0; i < size; i++) {
         unsigned char byte = (unsigned char)bytes[i];
         size_t used = strlen(token);
-        snprintf(token + used, sizeof token - used, byte >= ' ' && byte <= '~' && byte != '\\' ? "%c" : "\\x%02x", byte);
+        snprintf(token + used, sizeof token - used,
+                 byte >= ' ' && byte <= '~' && byte != '\\' ? "%c" : "\\x%02x", byte);
     }
     put_string(header, token);
 }
@@ -132,7 +133,7 @@ static void put_tensor_list(Header *header, const Export *job) {
 static void make_header(Header *header, const Export *job) {
     buffer_puts(&header->bytes, "GGUF");
     put_u32(header, GGUF_VERSION);
-    put_u64(header, (uint64_t) job->count);
+    put_u64(header, (uint64_t)job->count);
     size_t field_count_at = header->bytes.size;
     put_u64(header, 0);
     add_architecture(header, job);

@@ -94,8 +94,8 @@ static json_t *token_ids(const Vocabulary *vocabulary) {
 /* A BPE without merges gives one token a character. The unknown token is not in the vocabulary on
  * purpose: a foreign character then raises an error that quotes it, where it would be dropped. */
 static json_t *bpe_without_merges(const Vocabulary *vocabulary) {
-    return json_pack("{ss ss so s[]}", "type", "BPE", "unk_token", "a character that the model never saw", "vocab",
-                     token_ids(vocabulary), "merges");
+    return json_pack("{ss ss so s[]}", "type", "BPE", "unk_token", "a character that the model never saw",
+                     "vocab", token_ids(vocabulary), "merges");
 }
 
 /* Line ends and accents are normalised as our own reader does. Fuse decodes without adding spaces. */
@@ -165,5 +165,6 @@ Status export_write_hf(const Export *job, char *const paths[HF_FILE_COUNT], Erro
                    vocabulary->bytes ? byte_tokenizer(vocabulary) : character_tokenizer(vocabulary), error));
     TRY(write_json(paths[HF_TOKENIZER_CONFIG], tokenizer_config(model), error));
     return write_json(paths[HF_CONFIG],
-                      job->architecture == ARCHITECTURE_LLAMA ? llama_config(model) : gpt2_config(model), error);
+                      job->architecture == ARCHITECTURE_LLAMA ? llama_config(model) : gpt2_config(model),
+                      error);
 }

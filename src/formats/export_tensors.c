@@ -62,8 +62,10 @@ typedef struct {
 } Layout;
 
 static const Layout LAYOUTS[] = {
-    [ARCHITECTURE_GPT2] = {GPT2_OUTER, GPT2_BLOCK, COUNT_OF(GPT2_OUTER), COUNT_OF(GPT2_BLOCK), {"transformer.h", "blk"}},
-    [ARCHITECTURE_LLAMA] = {LLAMA_OUTER, LLAMA_BLOCK, COUNT_OF(LLAMA_OUTER), COUNT_OF(LLAMA_BLOCK), {"model.layers", "blk"}},
+    [ARCHITECTURE_GPT2] =
+        {GPT2_OUTER, GPT2_BLOCK, COUNT_OF(GPT2_OUTER), COUNT_OF(GPT2_BLOCK), {"transformer.h", "blk"}},
+    [ARCHITECTURE_LLAMA] =
+        {LLAMA_OUTER, LLAMA_BLOCK, COUNT_OF(LLAMA_OUTER), COUNT_OF(LLAMA_BLOCK), {"model.layers", "blk"}},
 };
 
 /* We and transformers rotate channel i of a head with i + d/2; llama.cpp rotates 2i with 2i + 1.
@@ -95,7 +97,8 @@ static float *add_tensor(Export *job, const char *stem, const char *suffix, int 
     return values;
 }
 
-static bool add_mapping(Export *job, const Mapping *mapping, const char *our_prefix, const char *their_prefix) {
+static bool add_mapping(Export *job, const Mapping *mapping, const char *our_prefix,
+                        const char *their_prefix) {
     const Parameter *weights[MAX_STACKED];
     int count = 0;
     char name[PARAMETER_NAME_SIZE - sizeof ".weight"];
@@ -109,8 +112,9 @@ static bool add_mapping(Export *job, const Mapping *mapping, const char *our_pre
     int traits = mapping->traits & ~(job->format == EXPORT_HF ? ROTATED : TRANSPOSED);
     int outputs = count * weights[0]->rows, inputs = weights[0]->cols;
     snprintf(name, sizeof name, "%s%s", their_prefix, mapping->theirs[job->format]);
-    float *values = traits & TRANSPOSED ? add_tensor(job, name, "weight", inputs, outputs)
-                                        : add_tensor(job, name, "weight", traits & GAIN ? 0 : outputs, inputs);
+    float *values = traits & TRANSPOSED
+                        ? add_tensor(job, name, "weight", inputs, outputs)
+                        : add_tensor(job, name, "weight", traits & GAIN ? 0 : outputs, inputs);
     if (!values)
         return false;
     for (int i = 0; i < count; i++)
@@ -120,7 +124,8 @@ static bool add_mapping(Export *job, const Mapping *mapping, const char *our_pre
 
 Status export_list_tensors(Export *job, Error *error) {
     const Model *model = job->model;
-    TRY(memory_check(2 * model->parameters->size * sizeof(float), "the export", "use a larger machine", error));
+    TRY(memory_check(2 * model->parameters->size * sizeof(float), "the export", "use a larger machine",
+                     error));
     size_t most = 2 * (size_t)model->parameters->count; /* a weight and a bias for each */
     job->tensors = arena_take(&job->arena, most, sizeof(ExportTensor));
     bool listed = job->tensors != NULL;

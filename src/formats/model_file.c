@@ -116,7 +116,8 @@ static Status read_vocabulary(const Safetensors *file, bool bytes, Vocabulary *v
         size += *at == ' ';
     if (size > TEXT_MAX_VOCABULARY)
         return safetensors_damaged(file, error, "its vocabulary passes the limit of %d", TEXT_MAX_VOCABULARY);
-    *vocabulary = (Vocabulary){.symbols = calloc((size_t)size, sizeof(uint32_t)), .size = size, .bytes = bytes};
+    *vocabulary =
+        (Vocabulary){.symbols = calloc((size_t)size, sizeof(uint32_t)), .size = size, .bytes = bytes};
     if (!vocabulary->symbols)
         return FAIL_NO_MEMORY(error, "the vocabulary");
     if (!parse_symbols(text, vocabulary))
@@ -196,11 +197,11 @@ Status model_file_load(const char *path, Model **model, Error *error) {
     char *inside = path_join(path, MODEL_FILE_NAME);
     if (!inside)
         return FAIL_NO_MEMORY(error, "a file's name");
-    Status status = path_exists(inside)
-                        ? load_file(inside, model, error)
-                        : FAIL(error, SCRAWL_BAD_INPUT,
-                               "the folder %s holds no " MODEL_FILE_NAME "; name the folder of a run that has saved a model",
-                               printable(path).text);
+    Status status = path_exists(inside) ? load_file(inside, model, error)
+                                        : FAIL(error, SCRAWL_BAD_INPUT,
+                                               "the folder %s holds no " MODEL_FILE_NAME
+                                               "; name the folder of a run that has saved a model",
+                                               printable(path).text);
     free(inside);
     return status;
 }

@@ -65,8 +65,8 @@ static Status foreign(const Safetensors *file, const FileKind *kind, const char 
 
 static Status read_at(const Safetensors *file, size_t offset, void *bytes, size_t size, Error *error) {
     for (size_t done = 0; done < size;) {
-        ssize_t count =
-            pread(file->descriptor, (char *)bytes + done, MIN(size - done, LARGEST_READ), (off_t)(offset + done));
+        ssize_t count = pread(file->descriptor, (char *)bytes + done, MIN(size - done, LARGEST_READ),
+                              (off_t)(offset + done));
         if (count > 0)
             done += (size_t)count;
         else if (count == 0)
@@ -80,7 +80,8 @@ static Status read_at(const Safetensors *file, size_t offset, void *bytes, size_
 /* Whether a file's first bytes are those that we write, as far as they go. */
 static bool opens_like_ours(const char *opening, size_t size) {
     static const char ours[] = "{\"__metadata__\":{\"format\":\"" FORMAT_PREFIX;
-    return size > LENGTH_BYTES && memcmp(opening + LENGTH_BYTES, ours, MIN(size - LENGTH_BYTES, strlen(ours))) == 0;
+    return size > LENGTH_BYTES &&
+           memcmp(opening + LENGTH_BYTES, ours, MIN(size - LENGTH_BYTES, strlen(ours))) == 0;
 }
 
 bool safetensors_is_ours(const char *path) {
@@ -152,7 +153,8 @@ static Status read_header(Safetensors *file, const FileKind *kind, Error *error)
 /* Comes before the other checks, which a later version is free to change. */
 static Status check_stamp(Safetensors *file, const FileKind *kind, Error *error) {
     file->metadata = json_object_get(file->header, "__metadata__");
-    const char *format = safetensors_text(file, "format"), *version = safetensors_text(file, "format_version");
+    const char *format = safetensors_text(file, "format"),
+               *version = safetensors_text(file, "format_version");
     if (!format || strncmp(format, FORMAT_PREFIX, strlen(FORMAT_PREFIX)) != 0)
         return foreign(file, kind, "another program's safetensors file, or an export", error);
     if (strcmp(format + strlen(FORMAT_PREFIX), kind->name) != 0) {
@@ -198,7 +200,8 @@ static Status check_tensors(const Safetensors *file, Error *error) {
             continue;
         Entry entry;
         if (!parse_entry(value, &entry))
-            return safetensors_damaged(file, error, "the type, shape or offsets of tensor %s are wrong", name);
+            return safetensors_damaged(file, error, "the type, shape or offsets of tensor %s are wrong",
+                                       name);
         total = size_add(total, (size_t)(entry.end - entry.begin));
         last_end = MAX(last_end, (size_t)entry.end);
     }
@@ -349,5 +352,6 @@ Status safetensors_read(const Safetensors *file, const char *name, int rows, int
                                    name, (long long)entry.rows, (long long)entry.cols, rows, cols);
     if (!values)
         return SCRAWL_OK;
-    return read_at(file, file->data_start + (size_t)entry.begin, values, (size_t)(entry.end - entry.begin), error);
+    return read_at(file, file->data_start + (size_t)entry.begin, values, (size_t)(entry.end - entry.begin),
+                   error);
 }
