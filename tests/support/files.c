@@ -93,11 +93,6 @@ char *read_whole(const char *path, size_t *size) {
     return bytes;
 }
 
-bool path_exists(const char *path) {
-    struct stat about;
-    return lstat(path, &about) == 0;
-}
-
 bool same_content(const char *path, const char *other_path) {
     size_t size, other_size;
     const char *bytes = read_whole(path, &size), *other = read_whole(other_path, &other_size);

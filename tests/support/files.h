@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/file.h"
 #include "base/status.h"
 
 /* printf into a string that lasts as long as the test. */
@@ -26,7 +27,6 @@ const char *built_path(const char *name);
 /* A file's content, followed by a NUL. `size` may be NULL. */
 char *read_whole(const char *path, size_t *size);
 
-bool path_exists(const char *path);
 bool same_content(const char *path, const char *other_path);
 
 /* For a main(): the folder that holds every test's folder. */
