@@ -7,6 +7,8 @@ project=$(pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 suites=${SUITE:-%}
+path=$PATH
+cores=$(getconf _NPROCESSORS_ONLN)
 unset MAKEFLAGS BUILD PREFIX DESTDIR
 
 fail() {
@@ -19,13 +21,13 @@ quietly() {
 }
 
 build() {
-    quietly make -j"$(getconf _NPROCESSORS_ONLN)" "$@"
+    quietly make -j"$cores" "$@"
 }
 
 # try PREFIX: the program, the manual and a C program, from a folder that has nothing to do with them.
 try() (
     cd "$(mktemp -d "$work/user-XXXXXX")"
-    PATH=$1/bin:$PATH
+    PATH=$1/bin:$path
     [ "$(command -v scrawl)" = "$1/bin/scrawl" ] || fail "no program in $1"
     seq 3000 >numbers.txt
     quietly scrawl train numbers.txt -o run --preset quick --steps 5
@@ -60,7 +62,7 @@ END
         [ "$(./$program)" = "$(pkg-config --modversion scrawl) 11" ] || fail "the $program program went wrong"
     done
     for header in "$1"/include/scrawl/*.h; do
-        eval "c++ -std=c++11 $strict -fsyntax-only -x c++ \"\$header\""
+        c++ -std=c++11 -pedantic -Werror -fsyntax-only -x c++ "$header"
     done
 )
 
@@ -79,7 +81,8 @@ tar -xzf scrawl-*.tar.gz
 mkdir no-git && printf '#!/bin/sh\nexit 127\n' >no-git/git
 chmod +x no-git/git
 cd scrawl-*/
-(PATH=$work/no-git:$PATH && build test SUITE="$suites" && tail -n 1 "$work/log")
+quietly env PATH="$work/no-git:$path" make -j"$cores" test SUITE="$suites"
+grep 'Checks:' "$work/log"
 build install PREFIX="$work/prefix" DESTDIR="$work/stage"
 [ ! -e "$work/prefix" ] || fail "DESTDIR was ignored"
 cp -RP "$work/stage$work/prefix" "$work/prefix"
