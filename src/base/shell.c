@@ -17,3 +17,11 @@ void shell_word(Buffer *command, const char *word) {
     }
     buffer_puts(command, "'");
 }
+
+void shell_path(Buffer *command, const char *path) {
+    Buffer word = {0};
+    buffer_printf(&word, "%s%s", path[0] == '-' && path[1] ? "./" : "", path);
+    shell_word(command, buffer_text(&word));
+    command->failed |= word.failed;
+    buffer_free(&word);
+}

@@ -7,4 +7,7 @@
 /* Appends a space and then `word`, quoted if the shell would otherwise change it. */
 void shell_word(Buffer *command, const char *word);
 
+/* The same for a path, which gets "./" before it if it would be taken for a flag. */
+void shell_path(Buffer *command, const char *path);
+
 #endif

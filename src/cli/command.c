@@ -8,6 +8,7 @@
 
 /* One a line, in the order of help: train, sample, eval, compare, inspect, export, info, bench, help. */
 static const Command *const commands[] = {
+    &train_command, //
     &help_command, //
 };
 

@@ -49,6 +49,7 @@ typedef struct {
     Status (*run)(Invocation *invocation, Error *error);
 } Command;
 
+extern const Command train_command;
 extern const Command sample_command;
 extern const Command eval_command;
 extern const Command bench_command;

@@ -11,6 +11,7 @@ typedef struct {
     bool showing;                   /* the bar is on the screen */
     double first_time, first_share; /* of the first update, from which the time left is estimated */
     double shown_time, shown_share;
+    int text_width; /* the longest so far */
 } ProgressBar;
 
 ProgressBar progress_start(bool quiet);

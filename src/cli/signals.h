@@ -2,15 +2,14 @@
 #ifndef CLI_SIGNALS_H
 #define CLI_SIGNALS_H
 
-/* From now on such a signal ends the program at once with status 128 + its number, and a closed pipe or a
- * limit on file size makes a write fail instead of ending it. */
+/* From now on such a signal ends the program at once, with status 128 + its number. */
 void signals_install(void);
 
 /* From now on there is work to save, so a signal is only remembered. One more, a second or more after the
  * first, still ends the program at once. */
 void signals_defer(void);
 
-/* The exit status that a remembered signal calls for, or 0. */
-int signals_exit_status(void);
+/* The number of the remembered signal, or 0. */
+int signals_received(void);
 
 #endif

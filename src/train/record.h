@@ -36,8 +36,20 @@ static inline int record_text_count(const RunRecord *record) {
     return record->input_count - (record->settings.val[0] != '\0');
 }
 
-/* Reads the record of a folder's last save. A failure leaves it zeroed. */
-Status record_load(const char *folder, RunRecord *record, Error *error);
+/* Whether no step is left to take. */
+static inline bool record_at_end(const RunRecord *record) {
+    return record->progress.step >= record->settings.steps ||
+           (record->settings.patience > 0 && record->stale_validations >= record->settings.patience);
+}
+
+/* A copy of `text` that lasts as long as the record, or NULL without memory. */
+char *record_copy_text(RunRecord *record, const char *text);
+
+/* Notes which text the run reads, and from where. */
+Status record_set_text(RunRecord *record, const Corpus *corpus, Error *error);
+
+/* Appends the `scrawl train` command that gives the run's bits again. It has no -o. */
+void record_write_command(const RunRecord *record, Buffer *command);
 
 /* Leaves it zeroed. */
 void record_free(RunRecord *record);

@@ -37,6 +37,12 @@ Status run_load_corpus(const Settings *settings, const char *const *paths, int p
  * another text (SCRAWL_BAD_INPUT) is refused with the difference named. */
 Status run_train(const RunRequest *request, Run *run, Error *error);
 
+/* Makes every refusal that run_train would make before its first write, and writes nothing. */
+Status run_check(const RunRequest *request, Error *error);
+
+/* The model of the last saved step, whose loss is val_loss. Free it with model_free. */
+Status run_load_last_model(const char *folder, Model **model, Error *error);
+
 void run_free(Run *run);
 
 #endif

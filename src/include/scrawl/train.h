@@ -1,7 +1,7 @@
 /* Training a model on a text.
  *
  *   scrawl_run *run;
- *   scrawl_run_create(settings, NULL, &run, &error);
+ *   scrawl_run_new(settings, NULL, &run, &error);
  *   scrawl_run_add_text(run, "book.txt", &error);
  *   scrawl_run_set_folder(run, "runs/book", SCRAWL_FOLDER_NEW, &error);
  *   scrawl_run_train(run, NULL, NULL, &error);
@@ -14,10 +14,7 @@
 
 #include <stdint.h>
 
-#include "scrawl/status.h"
-
-struct scrawl_model;
-struct scrawl_settings;
+#include "model.h"
 
 typedef struct scrawl_run scrawl_run;
 
@@ -51,8 +48,8 @@ typedef enum {
 } scrawl_folder_mode;
 
 /* Copies `settings` (NULL: the default preset) and `notes` (NULL: none). Free it with scrawl_run_free. */
-SCRAWL_API scrawl_status scrawl_run_create(const struct scrawl_settings *settings, const scrawl_notes *notes,
-                                           scrawl_run **run, scrawl_error *error);
+SCRAWL_API scrawl_status scrawl_run_new(const scrawl_settings *settings, const scrawl_notes *notes,
+                                        scrawl_run **run, scrawl_error *error);
 
 SCRAWL_API void scrawl_run_free(scrawl_run *run);
 
@@ -85,7 +82,7 @@ SCRAWL_API scrawl_status scrawl_run_train(scrawl_run *run, scrawl_progress_callb
 SCRAWL_API const scrawl_progress *scrawl_run_progress(const scrawl_run *run);
 
 /* The weights that validated best; without validation, the last. */
-SCRAWL_API const struct scrawl_model *scrawl_run_model(const scrawl_run *run);
+SCRAWL_API const scrawl_model *scrawl_run_model(const scrawl_run *run);
 
 SCRAWL_API const char *scrawl_run_folder(const scrawl_run *run);
 

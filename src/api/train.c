@@ -1,0 +1,109 @@
+#include "scrawl/train.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/presets.h"
+#include "train/run.h"
+
+struct scrawl_run {
+    RunRequest request;
+    Buffer paths;  /* an array of pointers into ... */
+    Arena strings; /* ... these */
+    bool started;
+    Run run;
+};
+
+scrawl_status scrawl_run_new(const scrawl_settings *settings, const scrawl_notes *notes, scrawl_run **run,
+                             scrawl_error *error) {
+    if (!run)
+        return FAIL(error, SCRAWL_BAD_USAGE, "scrawl_run_new needs a place for the run, not NULL");
+    *run = NULL;
+    RunRequest request = {.notes = notes ? *notes : (Notes){0}};
+    if (settings)
+        request.settings = *settings;
+    else
+        TRY(presets_load(NULL, &request.settings, error));
+    if (!(*run = calloc(1, sizeof **run)))
+        return FAIL_NO_MEMORY(error, "a run");
+    (*run)->request = request;
+    return SCRAWL_OK;
+}
+
+void scrawl_run_free(scrawl_run *run) {
+    if (!run)
+        return;
+    run_free(&run->run);
+    buffer_free(&run->paths);
+    arena_free(&run->strings);
+    free(run);
+}
+
+static Status check_unstarted(const scrawl_run *run, Error *error) {
+    if (!run)
+        return FAIL(error, SCRAWL_BAD_USAGE, "the run is NULL; make one with scrawl_run_new");
+    if (run->started)
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "this run has been started; create another to train or resume again");
+    return SCRAWL_OK;
+}
+
+static Status keep_path(scrawl_run *run, const char *path, const char **kept, Error *error) {
+    TRY(check_unstarted(run, error));
+    if (!path)
+        return FAIL(error, SCRAWL_BAD_USAGE, "the path is NULL; give one");
+    *kept = arena_copy(&run->strings, path, strlen(path) + 1);
+    return *kept ? SCRAWL_OK : FAIL_NO_MEMORY(error, "a file's name");
+}
+
+scrawl_status scrawl_run_add_text(scrawl_run *run, const char *path, scrawl_error *error) {
+    TRY(keep_path(run, path, &path, error));
+    buffer_append(&run->paths, (const void *)&path, sizeof path);
+    if (run->paths.failed)
+        return FAIL_NO_MEMORY(error, "the names of the texts");
+    run->request.paths = (const char *const *)(void *)run->paths.data;
+    run->request.path_count++;
+    return SCRAWL_OK;
+}
+
+scrawl_status scrawl_run_set_folder(scrawl_run *run, const char *folder, scrawl_folder_mode mode,
+                                    scrawl_error *error) {
+    if ((unsigned)mode > SCRAWL_FOLDER_EITHER)
+        return FAIL(error, SCRAWL_BAD_USAGE, "%d is no scrawl_folder_mode; see scrawl/train.h", (int)mode);
+    TRY(folder ? keep_path(run, folder, &folder, error) : check_unstarted(run, error));
+    run->request.save = true;
+    run->request.folder = folder;
+    run->request.mode = mode;
+    return SCRAWL_OK;
+}
+
+scrawl_status scrawl_run_set_init(scrawl_run *run, const char *model, scrawl_error *error) {
+    TRY(keep_path(run, model, &model, error));
+    run->request.init = model;
+    return SCRAWL_OK;
+}
+
+scrawl_status scrawl_run_train(scrawl_run *run, scrawl_progress_callback callback, void *context,
+                               scrawl_error *error) {
+    TRY(check_unstarted(run, error));
+    run->started = true;
+    run->request.callback = callback;
+    run->request.callback_context = context;
+    return run_train(&run->request, &run->run, error);
+}
+
+const scrawl_progress *scrawl_run_progress(const scrawl_run *run) {
+    return &run->run.record.progress;
+}
+
+const scrawl_model *scrawl_run_model(const scrawl_run *run) {
+    return run->run.model;
+}
+
+const char *scrawl_run_folder(const scrawl_run *run) {
+    return run->run.folder;
+}
+
+const char *scrawl_run_command(const scrawl_run *run) {
+    return run->run.command.data;
+}

@@ -1,0 +1,41 @@
+#include "cli/signals.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* Atomic, since any thread of the process may get the signal. */
+static atomic_bool deferred;
+static atomic_int remembered;
+static atomic_llong remembered_at; /* milliseconds */
+
+/* timeout(1) and job launchers signal both a process and its group, so a repeat within a second is taken as
+ * the same request. */
+static void handle(int number) {
+    long long now = (long long)(clock_seconds() * 1000), first = 0;
+    bool is_first = atomic_compare_exchange_strong(&remembered_at, &first, now);
+    if (!deferred || (!is_first && number != SIGHUP && now - first >= 1000))
+        _exit(128 + number);
+    if (is_first)
+        remembered = number;
+}
+
+void signals_install(void) {
+    struct sigaction action = {.sa_handler = handle, .sa_flags = SA_RESTART}, hangup;
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as nohup leaves it */
+        sigaction(SIGHUP, &action, NULL);
+}
+
+void signals_defer(void) {
+    deferred = true;
+}
+
+int signals_received(void) {
+    return remembered;
+}

@@ -1,0 +1,17 @@
+/* A RunRecord as texts in the metadata of state.safetensors. docs/runs.md lists the keys. */
+#ifndef TRAIN_RECORD_FILE_H
+#define TRAIN_RECORD_FILE_H
+
+#include "formats/safetensors.h"
+#include "train/record.h"
+
+/* Its text names the array that holds the model of the last step. */
+#define LAST_MODEL_KEY "run.last_model"
+
+/* Adds all but record->settings, which the file has as those of its model. */
+void record_file_add(SafetensorsWriter *writer, const RunRecord *record);
+
+/* Fills a zeroed record, which is to be freed whatever the status. `settings` are the stored model's. */
+Status record_file_read(const Safetensors *file, const Settings *settings, RunRecord *record, Error *error);
+
+#endif
