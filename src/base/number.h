@@ -21,7 +21,7 @@ typedef struct {
     char text[40];
 } NumberText;
 
-/* The fewest digits that number_parse reads back as exactly this finite value. */
+/* A short text that number_parse reads back as exactly this finite value. */
 NumberText number_format(double value);
 
 #endif

@@ -131,7 +131,7 @@ static void describe_range(const Setting *row, char *text, size_t size) {
         break;
     case SETTING_REAL:
         if (row->max == FLT_MAX)
-            snprintf(text, size, "a number of 0 or more");
+            snprintf(text, size, "a number of 0 or more, and at most 3.4e38");
         else
             snprintf(text, size, "a number from 0 to %s%s", row->below_max ? "below " : "",
                      number_format(row->max).text);
