@@ -8,10 +8,12 @@
 #include "base/number.h"
 #include "base/random.h"
 #include "sample/sampler.h"
+#include "text/prompt.h"
 
 #define MAX_LENGTH INT64_C(1000000000000000)
 
 struct scrawl_sampler {
+    const Model *model;
     Sampler *sampler;
     SampleRequest request; /* all but the prompt */
     char *stop;            /* the request's */
@@ -31,7 +33,8 @@ Status scrawl_sampler_new(const Model *model, const Settings *settings, const No
         return FAIL_NO_MEMORY(error, "a sampler");
     }
     **sampler = (scrawl_sampler){
-        .sampler = inner,
+        .model = model,
+.sampler = inner,
         .request = {.length = 500, .count = 1, .seed = 1, .choice = {.temperature = 0.8, .top_p = 1}}};
     return SCRAWL_OK;
 }
@@ -85,6 +88,10 @@ static Status parse_option(const char *name, const char *value, SampleRequest *r
 }
 
 static Status set_stop(scrawl_sampler *sampler, const char *text, Error *error) {
+    int32_t *ids;
+    size_t count;
+    TRY(prompt_encode(&sampler->model->vocabulary, text, "the stop text", &ids, &count, error));
+    free(ids);
     char *copy = strdup(text);
     if (!copy)
         return FAIL_NO_MEMORY(error, "the stop text");

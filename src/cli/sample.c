@@ -53,8 +53,8 @@ static Status continue_prompt(scrawl_sampler *sampler, const char *prompt, Sampl
     return status == SCRAWL_OK ? flush_output(error) : error->status;
 }
 
-/* Reads a line without its end. False at the end of the input, or on a failure. */
-static bool read_line(char **line, size_t *capacity, bool typed) {
+/* Reads a line without its end. Returns its length, or -1 at the end of the input or on a failure. */
+static ssize_t read_line(char **line, size_t *capacity, bool typed) {
     if (typed)
         fputs("> ", stderr);
     ssize_t length = getline(line, capacity, stdin);
@@ -62,7 +62,7 @@ static bool read_line(char **line, size_t *capacity, bool typed) {
         fputc('\n', stderr);
     while (length > 0 && ((*line)[length - 1] == '\n' || (*line)[length - 1] == '\r'))
         (*line)[--length] = '\0';
-    return length >= 0;
+    return length;
 }
 
 /* A line that the model cannot read is reported, and the next one is taken. Where the lines come from a
@@ -74,9 +74,9 @@ static Status continue_lines(scrawl_sampler *sampler, bool quiet, SamplePrinter 
     char *line = NULL;
     size_t capacity = 0, refused = 0;
     Status status = SCRAWL_OK;
-    while (status == SCRAWL_OK && read_line(&line, &capacity, typed)) {
-        status = continue_prompt(sampler, line, printer, error);
-        if (status == SCRAWL_BAD_INPUT || status == SCRAWL_BAD_USAGE) {
+    for (ssize_t length; status == SCRAWL_OK && (length = read_line(&line, &capacity, typed)) >= 0;) {
+        status = strlen(line) < (size_t)length ? FAIL(error, SCRAWL_BAD_INPUT, "a prompt cannot hold a NUL byte; give lines of UTF-8") : continue_prompt(sampler, line, printer, error);
+        if (status == SCRAWL_BAD_INPUT) {
             print_safely(stderr, "scrawl: %s\n", error->message);
             refused++;
             status = SCRAWL_OK;

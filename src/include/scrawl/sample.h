@@ -26,16 +26,16 @@ SCRAWL_API void scrawl_sampler_free(scrawl_sampler *sampler);
  *   stop         ""    a text that ends a sample once it is written
  *   seed         1     the same seed, followed by the same calls, gives the same texts
  *
- * Errors: SCRAWL_BAD_USAGE for an unknown name or a value out of range, and SCRAWL_NO_MEMORY. Neither
- * changes anything. */
+ * Errors: SCRAWL_BAD_USAGE for an unknown name or a value out of range, SCRAWL_BAD_INPUT for a stop
+ * text outside the vocabulary, SCRAWL_NO_MEMORY. None changes anything. */
 SCRAWL_API scrawl_status scrawl_sampler_set(scrawl_sampler *sampler, const char *name, const char *value,
                                             scrawl_error *error);
 
 /* Continues a UTF-8 prompt (NULL for none), with new random draws at each call. `text` gets the samples,
  * each starting with the prompt, with a newline between two and a NUL at the end. The sampler owns it
  * until the next call. `size` may be NULL; it matters for a model of bytes, which can write NULs.
- * Errors: a prompt or stop text with a character outside the vocabulary is refused, naming the
- * character; SCRAWL_NO_MEMORY. */
+ * Errors: SCRAWL_BAD_INPUT names a character of the prompt that is outside the vocabulary;
+ * SCRAWL_NO_MEMORY; SCRAWL_DIVERGED if the model's predictions are not finite. */
 SCRAWL_API scrawl_status scrawl_sample(scrawl_sampler *sampler, const char *prompt, const char **text,
                                        size_t *size, scrawl_error *error);
 
