@@ -34,7 +34,7 @@ Status scrawl_sampler_new(const Model *model, const Settings *settings, const No
     }
     **sampler = (scrawl_sampler){
         .model = model,
-.sampler = inner,
+        .sampler = inner,
         .request = {.length = 500, .count = 1, .seed = 1, .choice = {.temperature = 0.8, .top_p = 1}}};
     return SCRAWL_OK;
 }

@@ -6,10 +6,13 @@
 #include "base/number.h"
 #include "base/sizes.h"
 
-/* One a line, in the order of help: train, sample, eval, compare, inspect, export, info, bench, help. */
+/* In the order of help. */
 static const Command *const commands[] = {
-    &train_command, //
-    &help_command, //
+    &train_command,  //
+    &sample_command, //
+    &eval_command,   //
+    &bench_command,  //
+    &help_command,   //
 };
 
 const Command *command_at(int index) {

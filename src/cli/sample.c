@@ -75,7 +75,9 @@ static Status continue_lines(scrawl_sampler *sampler, bool quiet, SamplePrinter 
     size_t capacity = 0, refused = 0;
     Status status = SCRAWL_OK;
     for (ssize_t length; status == SCRAWL_OK && (length = read_line(&line, &capacity, typed)) >= 0;) {
-        status = strlen(line) < (size_t)length ? FAIL(error, SCRAWL_BAD_INPUT, "a prompt cannot hold a NUL byte; give lines of UTF-8") : continue_prompt(sampler, line, printer, error);
+        status = strlen(line) < (size_t)length
+                     ? FAIL(error, SCRAWL_BAD_INPUT, "a prompt cannot hold a NUL byte; give lines of UTF-8")
+                     : continue_prompt(sampler, line, printer, error);
         if (status == SCRAWL_BAD_INPUT) {
             print_safely(stderr, "scrawl: %s\n", error->message);
             refused++;

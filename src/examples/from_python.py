@@ -40,7 +40,7 @@ def main(text: bytes, choices: list[bytes]) -> None:
         name, _, value = choice.partition(b"=")
         call("settings_set", settings, name, value)
 
-    call("run_create", settings, None, c.byref(run))
+    call("run_new", settings, None, c.byref(run))
     call("run_add_text", run, text)
     call("run_train", run, None, None)
     model = c.c_void_p(scrawl.scrawl_run_model(run))  # the run owns it

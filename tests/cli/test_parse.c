@@ -1,0 +1,78 @@
+#include "base/sizes.h"
+#include "support/program.h"
+
+static const char *const wrong_usage[][2] = {
+    {"", "usage: scrawl COMMAND"},
+    {"smaple", "did you mean sample?"},
+    {"frobnicate", "scrawl --help"},
+    {"--json eval", "expected a command"},
+    {"bench --laers 2", "did you mean --layers?"},
+    {"bench --layer=2", "did you mean --layers?"},
+    {"bench -layers 2", "did you mean --layers?"},
+    {"sample m --temp 1", "did you mean --temperature?"},
+    {"sample m --layers 2", "scrawl sample --help"},
+    {"sample m -z", "no flag -z"},
+    {"sample m -n", "--length needs a value"},
+    {"sample m --prompt --json", "--prompt needs a value"},
+    {"sample m --json=1", "--json takes no value"},
+    {"sample m --prompt two words", "unexpected argument 'words'"},
+    {"sample m -i -p x", "drop --prompt"},
+    {"eval m", "usage: scrawl eval MODEL TEXT"},
+    {"bench --lr -1", "--lr takes a number of 0 or more"},
+    {"bench --residual no", "on|off"},
+    {"bench --preset quik", "did you mean quick?"},
+    {"bench --preset classic --width 130", "not divisible"},
+};
+
+START_TEST(wrong_usage_is_explained_with_status_2) {
+    Outcome outcome = run_shell(formatted("scrawl %s", wrong_usage[_i][0]));
+    assert_status(outcome, 2);
+    assert_contains(outcome.err, wrong_usage[_i][1]);
+    ck_assert_str_eq(outcome.out, "");
+}
+END_TEST
+
+START_TEST(flags_override_a_preset_in_any_order) {
+    temp_text("mine.conf", "width = 9\nheads = 4\n");
+    assert_contains(SCRAWL("bench", "--preset", "mine.conf").err, "--width 9 is not divisible by --heads 4");
+    assert_contains(SCRAWL("bench", "--heads", "5", "--preset", "mine.conf").err,
+                    "9 is not divisible by --heads 5");
+    assert_contains(SCRAWL("bench", "--preset=mine.conf", "--heads=5").err,
+                    "9 is not divisible by --heads 5");
+}
+END_TEST
+
+/* The model is the first operand, and the message about its absence shows which word that was. */
+static const char *const first_operands[][2] = {
+    {"--keep-boilerplate a.model b.txt", "a.model"},
+    {"--keep-boilerplate off a.model b.txt", "a.model"},
+    {"--keep-boilerplate=on a.model b.txt", "a.model"},
+    {"--keep-boilerplate empty b.txt", "empty"},
+    {"-qq -- --a.model b.txt", "--a.model"},
+};
+
+START_TEST(a_switch_leaves_a_file_to_the_operands) {
+    temp_text("empty", "");
+    Outcome outcome = run_shell(formatted("scrawl eval %s", first_operands[_i][0]));
+    assert_status(outcome, 1);
+    assert_contains(outcome.err, first_operands[_i][1]);
+}
+END_TEST
+
+START_TEST(a_message_cannot_steer_the_terminal) {
+    Outcome outcome = SCRAWL("bench", "--pos", "\x1b[2J\xff");
+    assert_status(outcome, 2);
+    assert_contains(outcome.err, "'\\x1b[2J\\xff'");
+}
+END_TEST
+
+Suite *cli_parse_suite(void) {
+    Suite *suite = suite_create("cli_parse");
+    TCase *tests = tcase_create("parse");
+    tcase_add_loop_test(tests, wrong_usage_is_explained_with_status_2, 0, COUNT_OF(wrong_usage));
+    tcase_add_test(tests, flags_override_a_preset_in_any_order);
+    tcase_add_loop_test(tests, a_switch_leaves_a_file_to_the_operands, 0, COUNT_OF(first_operands));
+    tcase_add_test(tests, a_message_cannot_steer_the_terminal);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
