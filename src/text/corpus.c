@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/buffer.h"
+#include "base/file.h"
 #include "base/sizes.h"
 #include "text/folder.h"
 #include "text/lines.h"
@@ -53,7 +54,7 @@ static Status load_from_folder(void *loader, const char *path, Error *error) {
 static Status load_path(Loader *loader, const char *path, bool alone, Error *error) {
     Notes notes = {note_if_few, loader};
     size_t first = loader->draft->tokens.count;
-    bool folder = is_folder(path);
+    bool folder = strcmp(path, "-") != 0 && path_is_folder(path);
     TRY(folder ? folder_walk(path, load_from_folder, loader, &notes, error)
                : load_file(loader, path, false, error));
     if (loader->draft->tokens.count > first)

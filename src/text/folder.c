@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
+#include "base/file.h"
 #include "text/limits.h"
 #include "text/printable.h"
 
@@ -21,11 +21,6 @@ typedef struct {
     int depth;
     struct stat open_folders[TEXT_MAX_FOLDER_DEPTH];
 } Walk;
-
-bool is_folder(const char *path) {
-    struct stat about;
-    return strcmp(path, "-") != 0 && stat(path, &about) == 0 && S_ISDIR(about.st_mode);
-}
 
 /* `scrawl train .` writes its run inside the text's folder, and must not read it back on resuming. */
 static bool holds_run(const char *path) {
@@ -61,20 +56,19 @@ static Status walk_entry(Walk *walk, const char *folder, const char *name) {
         return FAIL(walk->error, SCRAWL_BAD_INPUT,
                     "%s brings the count past the limit of %d files in a folder; join them with cat",
                     printable(folder).text, TEXT_MAX_FILES);
-    Buffer path = {0};
-    buffer_printf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
-    if (path.failed)
+    char *path = path_join(folder, name);
+    if (!path)
         return FAIL_NO_MEMORY(walk->error, "a file's name");
     struct stat about;
-    const char *reason = reason_to_skip(walk, path.data, name, &about);
+    const char *reason = reason_to_skip(walk, path, name, &about);
     Status status = SCRAWL_OK;
     if (reason)
-        note(walk->notes, "skipped %s: it is %s", printable(path.data).text, reason);
+        note(walk->notes, "skipped %s: it is %s", printable(path).text, reason);
     else if (S_ISDIR(about.st_mode))
-        status = walk_folder(walk, path.data);
+        status = walk_folder(walk, path);
     else
-        status = walk->visit(walk->context, path.data, walk->error);
-    buffer_free(&path);
+        status = walk->visit(walk->context, path, walk->error);
+    free(path);
     return status;
 }
 
@@ -98,8 +92,7 @@ static Status walk_folder(Walk *walk, const char *path) {
     if (count < 0 && cause == ENOMEM)
         return FAIL_NO_MEMORY(walk->error, "a folder's list of files");
     if (count < 0)
-        return FAIL(walk->error, SCRAWL_IO_FAILED, "cannot list the folder %s: %s; check its permissions",
-                    printable(path).text, strerror(cause));
+        return file_failure("list the folder", printable(path).text, cause, walk->error);
     Status status = SCRAWL_OK;
     walk->depth++;
     for (int i = 0; i < count; i++) {

@@ -2,13 +2,9 @@
 #ifndef TEXT_FOLDER_H
 #define TEXT_FOLDER_H
 
-#include <stdbool.h>
-
 #include "base/status.h"
 
 typedef Status FileVisitor(void *context, const char *path, Error *error);
-
-bool is_folder(const char *path);
 
 /* Visits the regular files in a folder and its subfolders, ordered by the bytes of their names so
  * that no locale or file system matters. Each thing skipped gets a note: hidden names, devices and

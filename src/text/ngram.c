@@ -10,7 +10,6 @@
 
 #include <math.h>
 
-#include "base/random.h"
 #include "base/sizes.h"
 #include "text/tally.h"
 
@@ -40,17 +39,32 @@ static size_t blocks_to_take(const Tokens *tokens, size_t limit) {
     return size_round_up(MIN(tokens->count, limit), TOKEN_BLOCK) / TOKEN_BLOCK;
 }
 
+static uint64_t hash_more(uint64_t hash, uint64_t number) {
+    return (hash + number) * 0xd1342543de82ef95U; /* any large odd number with well-mixed bits */
+}
+
 /* Hashes the contexts of ids[at] by length, and returns the longest length. */
 static int hash_contexts(const int32_t *ids, int at, uint64_t contexts[NGRAM_ORDER]) {
     int longest = MIN(at, HISTORY);
-    contexts[0] = 1;
+    contexts[0] = hash_more(0, 1);
     for (int length = 1; length <= longest; length++)
-        contexts[length] = random_bits(contexts[length - 1], 2 * (uint64_t)ids[at - length]);
+        contexts[length] = hash_more(contexts[length - 1], 2 * (uint64_t)ids[at - length]);
     return longest;
 }
 
 static uint64_t hash_followed(uint64_t context, int32_t id) {
-    return random_bits(context, 2 * (uint64_t)id + 1);
+    return hash_more(context, 2 * (uint64_t)id + 1);
+}
+
+/* The table outgrows the cache, so counters are asked for a few characters before they are needed. */
+static void look_ahead(const Ngrams *ngrams, const Block *block, int at) {
+    at = MIN(at + 8, block->end - 1);
+    uint64_t contexts[NGRAM_ORDER];
+    int longest = hash_contexts(block->ids, at, contexts);
+    for (int length = MAX(longest - 1, 0); length <= longest; length++) {
+        tally_prefetch(&ngrams->tally, contexts[length]);
+        tally_prefetch(&ngrams->tally, hash_followed(contexts[length], block->ids[at]));
+    }
 }
 
 static void count_character(Ngrams *ngrams, const int32_t *ids, int at) {
@@ -74,8 +88,10 @@ static Status count_text(Ngrams *ngrams, const Tokens *tokens, Error *error) {
         TRY(tally_reserve(&ngrams->tally, most_new, error));
         Block block;
         read_block(tokens, index, taken, &block);
-        for (int at = block.first; at < block.end; at++)
+        for (int at = block.first; at < block.end; at++) {
+            look_ahead(ngrams, &block, at);
             count_character(ngrams, block.ids, at);
+        }
     }
     return SCRAWL_OK;
 }
@@ -104,6 +120,7 @@ static double score_text(const Ngrams *ngrams, int vocabulary_size, const Tokens
         Block block;
         read_block(tokens, index, taken, &block);
         for (int at = MAX(block.first, 1); at < block.end; at++) {
+            look_ahead(ngrams, &block, at);
             sum -= log(predict(ngrams, vocabulary_size, block.ids, at));
             predicted++;
         }

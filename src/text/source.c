@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/sizes.h"
 #include "text/limits.h"
 
@@ -15,11 +16,6 @@ enum { GZIP_WINDOW = 16 + MAX_WBITS }; /* zlib's way to ask for the gzip wrapper
 
 Printable source_name(const char *path) {
     return printable(strcmp(path, "-") == 0 ? "standard input" : path);
-}
-
-static Status cannot_read(const Source *source, int cause, Error *error) {
-    return FAIL(error, SCRAWL_IO_FAILED, "cannot read %s: %s; check its %s", source->name.text,
-                strerror(cause), cause == EACCES ? "permissions" : "name and place");
 }
 
 static Status check_size(const Source *source, uint64_t size, Error *error) {
@@ -42,7 +38,7 @@ static Status fetch(Source *source, Error *error) {
         if (got < 0 && errno == EAGAIN)
             poll(&(struct pollfd){.fd = source->descriptor, .events = POLLIN}, 1, -1);
         else if (got < 0 && errno != EINTR)
-            return cannot_read(source, errno, error);
+            return file_failure("read", source->name.text, errno, error);
         source->drained = got == 0;
         size += (size_t)MAX(got, 0);
     }
@@ -63,7 +59,7 @@ Status source_open(Source *source, const char *path, bool literal, Error *error)
         strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat about;
     if (source->descriptor < 0 || fstat(source->descriptor, &about) != 0)
-        return cannot_read(source, errno, error);
+        return file_failure("read", source->name.text, errno, error);
     TRY(fetch(source, error));
     if (source->fetched >= 3 && memcmp(source->raw, "\x1f\x8b\x08", 3) == 0 && (!literal || named_gz(path))) {
         if (inflateInit2(&source->zlib, GZIP_WINDOW) != Z_OK)

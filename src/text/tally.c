@@ -4,9 +4,9 @@
 
 #include "base/sizes.h"
 
-/* Linear probing, from a slot chosen by the top bits of the key times 2^64 / the golden ratio. */
+/* Linear probing. */
 static Counter *slot_of(const Tally *tally, uint64_t key) {
-    size_t at = (size_t)(key * 0x9e3779b97f4a7c15U >> tally->shift);
+    size_t at = (size_t)(key >> tally->shift);
     while (tally->slots[at].key && tally->slots[at].key != key)
         at = (at + 1) & (tally->capacity - 1);
     return &tally->slots[at];

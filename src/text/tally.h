@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     Counter *slots;
     size_t capacity, used;
-    int shift; /* of a key, to its first slot */
+    int shift; /* a key's top bits choose its first slot */
 } Tally;
 
 /* Makes room for `more` new counters, which moves the old ones. */
@@ -28,6 +28,10 @@ Counter *tally_find(const Tally *tally, uint64_t hash);
 
 /* The counter of a hash, new if need be. There must be room. */
 Counter *tally_add(Tally *tally, uint64_t hash);
+
+static inline void tally_prefetch(const Tally *tally, uint64_t hash) {
+    __builtin_prefetch(&tally->slots[hash >> tally->shift]);
+}
 
 void tally_free(Tally *tally);
 

@@ -1,0 +1,69 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "loading.h"
+
+#include "text/limits.h"
+
+START_TEST(files_come_sorted_and_each_skip_is_noted) {
+    const char *folder = temp_folder("in");
+    temp_text("in/b.txt", "4");
+    temp_text("in/a/z.txt", "3");
+    temp_gzip("in/a/y.gz", "wb", "2", 1);
+    temp_text("in/B.txt", "1");
+    temp_text("in/empty.txt", "");
+    temp_text("in/.hidden", "no");
+    temp_text("in/paper.pdf", "%PDF-1.4 no");
+    temp_text("in/run/metrics.jsonl", "no");
+    ck_assert_int_eq(mkfifo(temp_path("in/pipe"), 0600), 0);
+    ck_assert_int_eq(symlink("..", temp_path("in/a/up")), 0);
+    ck_assert_int_eq(symlink("nowhere", temp_path("in/broken")), 0);
+    ck_assert_int_eq(symlink(temp_text("outside", "5"), temp_path("in/link")), 0);
+
+    const Loaded *loaded = load(PATHS(folder), (CorpusOptions){0});
+    ck_assert_str_eq(loaded->training, "12345");
+    assert_contains(loaded->notes, ".hidden: it is hidden");
+    assert_contains(loaded->notes, "paper.pdf: it is a PDF file");
+    assert_contains(loaded->notes, "run: it is the folder of a run");
+    assert_contains(loaded->notes, "pipe: it is not a regular file");
+    assert_contains(loaded->notes, "up: it is a link to a folder around it");
+    assert_contains(loaded->notes, "broken: it is a broken link");
+}
+END_TEST
+
+START_TEST(a_text_in_the_wrong_encoding_is_an_error_and_not_skipped) {
+    temp_text("in/good.txt", "fine");
+    temp_text("in/old.txt", "caf\xe9 noir");
+    assert_contains(refusal(PATHS(temp_path("in")), (CorpusOptions){0}, SCRAWL_BAD_INPUT),
+                    "old.txt is not valid UTF-8");
+}
+END_TEST
+
+START_TEST(many_notes_are_summed_up) {
+    for (int i = 0; i < 50; i++)
+        temp_text(formatted("in/.%d", i), "no");
+    assert_contains(refusal(PATHS(temp_path("in")), (CorpusOptions){0}, SCRAWL_BAD_INPUT),
+                    "a folder with no text");
+    temp_text("in/text", "yes");
+    assert_contains(load(PATHS(temp_path("in")), (CorpusOptions){0})->notes, "and 30 more notes");
+}
+END_TEST
+
+START_TEST(depth_has_a_limit) {
+    temp_text(formatted("%stext", repeated("d/", TEXT_MAX_FOLDER_DEPTH + 1)), "deep");
+    ck_assert_str_eq(read_back(temp_path("d/d"), (TextOptions){0}), "deep");
+    assert_contains(refusal(PATHS(temp_path("d")), (CorpusOptions){0}, SCRAWL_BAD_INPUT),
+                    "deeper than the limit");
+}
+END_TEST
+
+Suite *text_folder_suite(void) {
+    Suite *suite = suite_create("text_folder");
+    TCase *tests = tcase_create("folder");
+    tcase_add_test(tests, files_come_sorted_and_each_skip_is_noted);
+    tcase_add_test(tests, a_text_in_the_wrong_encoding_is_an_error_and_not_skipped);
+    tcase_add_test(tests, many_notes_are_summed_up);
+    tcase_add_test(tests, depth_has_a_limit);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
