@@ -43,6 +43,9 @@ Status parameters_declare(Parameters *parameters, const char *name, int rows, in
 /* Gives the entries declared since the last call their memory and initial values. */
 Status parameters_allocate(Parameters *parameters, bool with_gradients, Error *error);
 
+/* The same, but leaves them zero: for weights that are about to be loaded. */
+Status parameters_reserve(Parameters *parameters, bool with_gradients, Error *error);
+
 /* The number of weights, without the gaps. */
 size_t parameters_total(const Parameters *parameters);
 

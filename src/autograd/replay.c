@@ -1,0 +1,63 @@
+/* Forward and backward: the whole of backpropagation, given ops that know their own derivative. */
+#include <math.h>
+#include <string.h>
+
+#include "autograd/tape.h"
+#include "base/clock.h"
+
+void scrawl_tape_set_step(Tape *tape, int64_t step) {
+    if (tape)
+        tape->step = step;
+}
+
+static void run(Node *node, bool backward) {
+    double start = node->tape->timed ? clock_seconds() : 0;
+    (backward ? node->op->backward : node->op->forward)(node);
+    if (node->tape->timed)
+        node->seconds[backward] += clock_seconds() - start;
+}
+
+static void locate_stored_tensors(Tape *tape, float *gradients) {
+    for (Tensor *tensor = tape->newest; tensor; tensor = tensor->older) {
+        if (tensor->kind == TENSOR_PARAMETER || tensor->kind == TENSOR_CACHE)
+            tensor->values = tensor_stored_values(tensor);
+        if (tensor->kind == TENSOR_PARAMETER && gradients)
+            tensor->gradient = gradients + tape->parameters->entries[tensor->entry].offset;
+    }
+}
+
+double scrawl_forward(Tape *tape) {
+    if (!tape || !tape->memory)
+        return NAN;
+    locate_stored_tensors(tape, NULL);
+    for (Node *node = tape->first; node; node = node->next)
+        run(node, false);
+    tape->ran_forward = true;
+    double total = 0;
+    for (size_t i = 0; tape->loss && i < tensor_size(tape->loss); i++)
+        total += tape->loss->values[i];
+    return total;
+}
+
+void tape_backward(Tape *tape, float weight, GradientSink sink) {
+    locate_stored_tensors(tape, sink.gradients);
+    for (size_t i = 0; i < tensor_size(tape->loss); i++)
+        tape->loss->gradient[i] = weight; /* d(weight * sum(loss)) / d loss_i */
+    for (Node *node = tape->last; node; node = node->previous) {
+        if (!node->output->reaches_loss)
+            continue;
+        /* A gradient is zeroed just before its first term is added, so it is still in the cache. */
+        for (int i = 0; i < MAX_INPUTS; i++) {
+            const Tensor *input = node->inputs[i];
+            if (input && input->gradient_opener == node && (input->kind != TENSOR_PARAMETER || sink.overwrite))
+                memset(input->gradient, 0, tensor_size(input) * sizeof(float));
+        }
+        run(node, true);
+    }
+    tape->ran_forward = false;
+}
+
+void scrawl_backward(Tape *tape, float weight) {
+    if (tape && tape->loss && tape->ran_forward)
+        tape_backward(tape, weight, (GradientSink){.gradients = tape->parameters->gradients});
+}

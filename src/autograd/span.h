@@ -1,0 +1,41 @@
+/* How an op spreads its rows or elements over the tape's threads. */
+#ifndef AUTOGRAD_SPAN_H
+#define AUTOGRAD_SPAN_H
+
+#include "autograd/tape.h"
+
+/* Items first to first + count, which are span `index` of the op's. `worker` indexes scratch. */
+typedef struct {
+    size_t first, count;
+    int index, worker;
+} Span;
+
+typedef void SpanWork(const Node *node, Span span);
+
+/* Cuts `items` that cost about `cost` element-wise operations each into spans, and runs them. */
+void node_spread(const Node *node, size_t items, size_t cost, SpanWork *work);
+
+/* The same, with each item a span of its own: for few, large and unequal items. */
+void node_spread_singly(const Node *node, size_t items, size_t cost, SpanWork *work);
+
+/* Over the rows of the node's output, and over its elements. */
+void node_spread_rows(const Node *node, SpanWork *work);
+void node_spread_elements(const Node *node, SpanWork *work);
+
+/* For a gradient that is a sum over all rows, such as a gain's. Each span adds to its own zeroed copy,
+ * span_sum(); the copies are then added to `total`'s gradient in order, whichever thread made them.
+ * The recording function calls node_reserve_sums with the same `total`. */
+void node_reserve_sums(Node *node, const Tensor *total);
+void node_spread_summing(const Node *node, size_t items, size_t cost, SpanWork *work, const Tensor *total);
+float *span_sum(const Node *node, Span span, const Tensor *total);
+
+static inline const Kernels *node_kernels(const Node *node) {
+    return node->tape->machine.kernels;
+}
+
+/* y += x */
+static inline void node_accumulate(const Node *node, float *y, const float *x, size_t n) {
+    node_kernels(node)->combine(y, 1, y, 1, x, n);
+}
+
+#endif

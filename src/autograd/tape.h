@@ -1,0 +1,167 @@
+/* Reverse-mode automatic differentiation. scrawl/tape.h says how a tape is used; this is what ops
+ * and the trainer see of it.
+ *
+ * A tape is a list of nodes in the order of recording, so every input comes before its readers.
+ * Forward runs the list from the start. Backward runs it from the end: by the time a node is reached,
+ * all its readers have added to its output's gradient, and it adds its own share to its inputs'.
+ *
+ *   tape.c  recording      plan.c  memory      replay.c  forward and backward */
+#ifndef AUTOGRAD_TAPE_H
+#define AUTOGRAD_TAPE_H
+
+#include "autograd/packing.h"
+#include "autograd/parameters.h"
+#include "base/arena.h"
+#include "kernels/kernels.h"
+
+typedef scrawl_shape Shape;
+typedef struct scrawl_tensor Tensor;
+typedef struct scrawl_tape Tape;
+typedef struct Node Node;
+
+typedef enum {
+    TENSOR_RESULT, /* of a node */
+    TENSOR_INPUT,
+    TENSOR_IDS,
+    TENSOR_CONSTANT, /* filled once, and has no gradient */
+    TENSOR_PARAMETER,
+    TENSOR_CACHE /* outlives a replay, for decoding */
+} TensorKind;
+
+typedef void FillConstant(float *values, Shape shape, double argument);
+
+struct scrawl_tensor {
+    Tape *tape;
+    Tensor *older; /* the tape's list of tensors */
+    TensorKind kind;
+    Shape shape;
+    const char *name;
+    float *values, *gradient; /* set by the plan; ids are int32_t in `values` */
+    int entry;                /* among the parameters, or in the cache */
+    FillConstant *fill;
+    double fill_argument;
+
+    /* The plan's findings. Times count forward steps and then backward ones. */
+    bool is_read, reaches_loss, pinned;
+    int made_at, last_read_at;
+    const Node *gradient_opener; /* the first node to add to the gradient, which is zeroed for it */
+};
+
+enum { MAX_INPUTS = 6 };
+
+/* An op is this constant and a function that records it. */
+typedef struct {
+    const char *name;
+    void (*forward)(const Node *node);  /* overwrites the output's values */
+    void (*backward)(const Node *node); /* adds to the gradient of every input that has one */
+    /* The values that backward never reads, so that their memory is free sooner. */
+    unsigned backward_ignores;
+} Op;
+
+#define INPUT(index) (1U << (index))
+enum { ALL_INPUTS = (1 << MAX_INPUTS) - 1, OUTPUT = 1 << MAX_INPUTS };
+
+struct Node {
+    const Op *op;
+    Tape *tape;
+    Node *previous, *next;
+    int index;
+    Tensor *inputs[MAX_INPUTS], *output; /* an optional input is NULL */
+    const void *options;
+    /* Memory that the recording function may ask for, in floats. It starts with any content. */
+    size_t saved_size, scratch_size, backward_scratch_size;
+    float *saved;                      /* lasts from forward to backward */
+    float *scratch, *backward_scratch; /* last for one call */
+    double flops;                      /* in the forward pass's products */
+    double seconds[2];                 /* spent forward and backward, if the tape is timed */
+};
+
+struct scrawl_tape {
+    Machine machine;
+    Parameters *parameters;
+    const Packing *packing; /* optional */
+    Arena arena;            /* nodes, tensors, options and names */
+    Error error;            /* the first */
+    Node *first, *last;
+    Tensor *newest, *loss;
+    int node_count, dropout_sites, cache_entries;
+
+    /* A decoding tape has a cache of `capacity` positions. Set both before recording. */
+    Parameters *cache;
+    int capacity;
+
+    /* These may change between replays. */
+    int64_t step;
+    int first_sequence; /* the number, in the whole batch, of this tape's first sequence */
+    int position;       /* of row 0 in its sequence; not 0 only when decoding */
+    bool timed;
+
+    float *memory;
+    float *product_scratch; /* for product_run */
+    bool ran_forward;
+};
+
+static inline bool same_shape(Shape a, Shape b) {
+    return a.batch == b.batch && a.rows == b.rows && a.cols == b.cols;
+}
+
+static inline size_t tensor_rows(const Tensor *tensor) {
+    return (size_t)tensor->shape.batch * (size_t)tensor->shape.rows;
+}
+
+static inline size_t tensor_size(const Tensor *tensor) {
+    return tensor_rows(tensor) * (size_t)tensor->shape.cols;
+}
+
+static inline int32_t *tensor_ids(const Tensor *tensor) {
+    return (int32_t *)tensor->values;
+}
+
+/* How many positions the rows of x can stand at. */
+static inline int tape_positions(const Tape *tape, const Tensor *x) {
+    return tape->cache ? tape->capacity : x->shape.rows;
+}
+
+/* NULL without memory. */
+Tape *tape_create(Parameters *parameters, const Machine *machine);
+
+/* Keeps the error if it is the tape's first, and returns NULL. */
+Tensor *tape_fail(Tape *tape, Status status, const char *format, ...) PRINTF_LIKE(3);
+
+/* Whether an op may be recorded with these inputs. `kinds` has a letter for each: f for floats, i for
+ * ids, and a capital where NULL is allowed. Otherwise the tape has an error. */
+bool tape_accepts(Tape *tape, const Op *op, const char *kinds, Tensor *const *inputs);
+
+/* Fails with "<op>: <rule>, but got [..] and [..]". */
+Tensor *tape_mismatch(Tape *tape, const Op *op, const char *rule, const Tensor *a, const Tensor *b);
+
+/* Appends a node with a new output of this shape, and a copy of the options. NULL on failure. */
+Node *tape_record(Tape *tape, const Op *op, Tensor *const inputs[MAX_INPUTS], Shape shape, const void *options,
+                  size_t options_size);
+
+static inline Tensor *node_output(const Node *node) {
+    return node ? node->output : NULL;
+}
+
+/* A table that `fill` computes when the tape is planned. Equal requests share one. */
+Tensor *tape_constant(Tape *tape, Shape shape, FillConstant *fill, double argument);
+
+/* Zeros that keep what is written to them from one replay to the next. The n-th request on every tape
+ * with the same cache gives the same memory. */
+Tensor *tape_cached(Tape *tape, Shape shape);
+
+/* The bytes that scrawl_tape_plan would take, besides the parameters'. */
+Status tape_measure(Tape *tape, Tensor *loss, size_t *bytes, Error *error);
+
+/* Where a backward pass leaves the parameters' gradients. */
+typedef struct {
+    float *gradients; /* a flat array */
+    bool overwrite;   /* instead of adding to it */
+} GradientSink;
+
+void tape_backward(Tape *tape, float weight, GradientSink sink);
+
+/* The memory of a parameter or cache tensor, which moves when its set grows. */
+float *tensor_stored_values(const Tensor *tensor);
+
+#endif

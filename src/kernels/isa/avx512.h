@@ -1,0 +1,49 @@
+/* AVX-512. A 6 x 4 tile takes 24 of the 32 registers. See generic.h for the contracts. */
+#ifndef KERNELS_ISA_AVX512_H
+#define KERNELS_ISA_AVX512_H
+
+#include <immintrin.h>
+
+enum { LANES = 16, TILE_VECTORS = 4 };
+typedef __m512 vec;
+
+static inline vec vec_fill(float value) {
+    return _mm512_set1_ps(value);
+}
+
+static inline vec vec_fma(vec a, vec b, vec c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+static inline vec vec_max(vec a, vec b) {
+    return _mm512_max_ps(a, b);
+}
+
+static inline vec vec_sqrt(vec a) {
+    return _mm512_sqrt_ps(a);
+}
+
+static inline float vec_sum(vec a) {
+    return _mm512_reduce_add_ps(a);
+}
+
+static inline vec vec_load_first(const float *from, int count) {
+    return _mm512_maskz_loadu_ps((__mmask16)((1U << count) - 1), from);
+}
+
+static inline void vec_store_first(float *to, vec a, int count) {
+    _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), a);
+}
+
+/* simd/bf16.h gives these two their contracts, and emulates them for the other sets. */
+#ifdef NATIVE_BF16
+static inline vec bf16_dot(vec a, vec b, vec sum) {
+    return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b);
+}
+
+static inline vec bf16_pair_neighbours(vec first, vec second) {
+    return (vec)_mm512_cvtne2ps_pbh(second, first);
+}
+#endif
+
+#endif

@@ -1,0 +1,39 @@
+/* NEON on 64-bit ARM. A 6 x 4 tile takes 24 of the 32 registers. See generic.h for the contracts. */
+#ifndef KERNELS_ISA_NEON_H
+#define KERNELS_ISA_NEON_H
+
+#include <arm_neon.h>
+
+enum { LANES = 4, TILE_VECTORS = 4 };
+typedef float vec __attribute__((vector_size(16)));
+
+static inline vec vec_fill(float value) {
+    return (vec)vdupq_n_f32(value);
+}
+
+static inline vec vec_fma(vec a, vec b, vec c) {
+    return (vec)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b);
+}
+
+static inline vec vec_max(vec a, vec b) {
+    return (vec)vmaxq_f32((float32x4_t)a, (float32x4_t)b);
+}
+
+static inline vec vec_sqrt(vec a) {
+    return (vec)vsqrtq_f32((float32x4_t)a);
+}
+
+static inline float vec_sum(vec a) {
+    return vaddvq_f32((float32x4_t)a);
+}
+
+static inline vec vec_load_first(const float *from, int count) {
+    return (vec){from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+}
+
+static inline void vec_store_first(float *to, vec a, int count) {
+    for (int i = 0; i < count; i++)
+        to[i] = a[i];
+}
+
+#endif

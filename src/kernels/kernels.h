@@ -1,0 +1,162 @@
+/* The kernel table: all the arithmetic of a step, as single-threaded functions that cannot fail.
+ * Each is written once in simd/, over the vector operations of isa/, and compiled for each set.
+ * Backward kernels add to their results. The formulas are derived in src/ops/. */
+#ifndef KERNELS_KERNELS_H
+#define KERNELS_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "kernels/machine.h"
+
+/* Element (i, j) is data[i * row_step + j * col_step]. One of the steps is 1. */
+typedef struct {
+    const float *data;
+    size_t row_step, col_step;
+} Matrix;
+
+static inline Matrix matrix_rows(const float *data, size_t row_step) {
+    return (Matrix){data, row_step, 1};
+}
+
+static inline Matrix matrix_transposed(Matrix matrix) {
+    return (Matrix){matrix.data, matrix.col_step, matrix.row_step};
+}
+
+/* The part that starts at (row, col). */
+static inline Matrix matrix_from(Matrix matrix, size_t row, size_t col) {
+    matrix.data += row * matrix.row_step + col * matrix.col_step;
+    return matrix;
+}
+
+/* c = addend + scale * a b, for a [m, k] and b [k, n]. */
+typedef struct {
+    int m, n, k;
+    Matrix a, b;
+    const float *b_panels; /* b as pack_panels left it, or NULL to pack on the way */
+    float *c;
+    size_t c_step;       /* between rows */
+    const float *addend; /* laid out like c, and may be c; NULL for none */
+    float scale;
+    bool bf16;       /* round a and b to bf16; sums stay fp32 */
+    bool upper_only; /* what lies below the diagonal of c is not needed, and may be left unwritten */
+} Product;
+
+enum {
+    PRODUCT_DEPTH = 384,         /* k is cut into blocks no deeper, so that a tile's rows of a stay in L1 */
+    PRODUCT_BLOCK = 48 * 1024,   /* floats of b in use at a time, so that they stay in L2 */
+    PRODUCT_SCRATCH = 52 * 1024, /* floats: a block of b, and a tile's rows of a */
+};
+
+/* Element i is dropped if its hash under `key` is below `threshold` = rate * 2^31. */
+typedef struct {
+    uint64_t key;
+    int32_t threshold; /* 0: no dropout */
+    float kept_scale;  /* 1 / (1 - rate) */
+} Dropout;
+
+/* One head of one sequence. Query i stands at position first_position + i, and key j at j. */
+typedef struct {
+    int queries, keys, key_width, value_width;
+    const float *q, *k, *v;
+    float *out;
+    size_t key_step, value_step; /* between rows of q and k, and of v and out */
+    float *log_sum_exp;          /* [queries] */
+    float scale;
+    int first_position;
+    bool causal, bf16;
+    int window, global_tokens;
+    const float *bias; /* [bias_count], or NULL */
+    int bias_count, bias_origin;
+    Dropout dropout;
+} AttentionHead;
+
+typedef struct {
+    const float *d_out;
+    float *d_q;       /* laid out like q */
+    float *d_k, *d_v; /* contiguous: [keys, key_width] and [keys, value_width] */
+    float *d_bias;    /* or NULL */
+} AttentionGradient;
+
+enum { QUERY_TILE = 64, KEY_TILE = 96 };
+
+/* Floats of scratch for the attention kernels, besides PRODUCT_SCRATCH. */
+static inline size_t attention_scratch(int key_width, int value_width) {
+    return QUERY_TILE * (3 * (size_t)key_width + 2 * (size_t)value_width + 2 * (size_t)KEY_TILE + 8);
+}
+
+/* Rows of `width` floats, normalised one by one. Without `centre` it is RMSNorm. */
+typedef struct {
+    size_t rows, width;
+    const float *x, *gain;
+    float *statistics; /* [rows, 2]: the mean and the reciprocal deviation, kept for backward */
+    bool centre;
+} NormRows;
+
+typedef struct {
+    float gradient_scale; /* from clipping */
+    float beta1, beta2, epsilon;
+    float step_size;         /* rate / (1 - beta1^t) */
+    float second_correction; /* 1 / sqrt(1 - beta2^t) */
+    float decay;             /* 1 - rate * weight decay */
+} AdamStep;
+
+struct Kernels {
+    const char *name;
+    bool native_bf16;
+    int tile_rows, panel_width; /* the product's register tile */
+
+    /* `scratch` holds PRODUCT_SCRATCH floats. */
+    void (*multiply)(const Product *product, float *scratch);
+    /* Lays b [k, n] out as panels of panel_width columns, each panel_depth(k, bf16) rows deep. */
+    void (*pack_panels)(Matrix b, int k, int n, bool bf16, float *panels);
+    /* to[j][i] = from[i][j], for from [rows, cols]. */
+    void (*transpose)(const float *from, size_t from_step, int rows, int cols, float *to, size_t to_step);
+
+    /* Both work on `count` <= QUERY_TILE queries from `first` on. */
+    void (*attention)(const AttentionHead *head, int first, int count, float *scratch, float *product_scratch);
+    void (*attention_backward)(const AttentionHead *head, const AttentionGradient *gradient, int first,
+                               int count, float *scratch, float *product_scratch);
+
+    /* y = a * x + b * z, where y may be x or z. */
+    void (*combine)(float *y, float a, const float *x, float b, const float *z, size_t n);
+    float (*dot)(const float *x, const float *z, size_t n);
+
+    void (*gelu)(float *y, const float *x, size_t n);
+    void (*gelu_backward)(float *dx, const float *dy, const float *x, size_t n);
+    void (*relu2)(float *y, const float *x, size_t n);
+    void (*relu2_backward)(float *dx, const float *dy, const float *x, size_t n);
+    void (*swiglu)(float *y, const float *gate, const float *up, size_t n);
+    void (*swiglu_backward)(float *d_gate, float *d_up, const float *dy, const float *gate, const float *up,
+                            size_t n);
+    /* y = addend + mask * x for the elements `first` to first + n of the mask. `addend` may be NULL. */
+    void (*dropout)(float *y, const float *addend, const float *x, size_t n, Dropout dropout, uint32_t first);
+    /* y = x + mix * (previous - x). `previous` is NULL at the first position, `dy_next` at the last. */
+    void (*shift)(float *y, const float *x, const float *previous, const float *mix, size_t n);
+    void (*shift_backward)(float *dx, float *d_mix, const float *dy, const float *dy_next, const float *x,
+                           const float *previous, const float *mix, size_t n);
+
+    /* One row. Returns log sum exp(x). */
+    float (*softmax)(float *y, const float *x, size_t n);
+    void (*softmax_backward)(float *dx, const float *dy, const float *y, size_t n);
+    void (*norm)(const NormRows *norm, float *y);
+    void (*norm_backward)(const NormRows *norm, const float *dy, float *dx, float *d_gain);
+    /* One row of heads of 2 * half channels: y = addend + x turned by direction (1 or -1) times the
+     * angles whose cosines and then sines are in `turn` [2, half]. `addend` may be NULL. */
+    void (*rotate)(float *y, const float *addend, const float *x, int heads, size_t half, const float *turn,
+                   float direction);
+
+    void (*adamw)(float *weights, float *first, float *second, const float *gradient, size_t n,
+                  const AdamStep *step);
+
+    /* Does multiply-adds in registers and returns how many operations that was. */
+    double (*burn)(int rounds, bool bf16);
+};
+
+/* A panel's rows: in bf16, one row of floats holds two of b. */
+static inline int panel_depth(int k, bool bf16) {
+    return bf16 ? (k + 1) / 2 : k;
+}
+
+#endif

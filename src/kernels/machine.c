@@ -1,0 +1,73 @@
+/* Choosing a kernel set from the CPU's features. */
+#include "kernels/machine.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#include "kernels/parallel.h"
+#include "kernels/sets.h"
+
+const Kernels *kernels_available(int index) {
+    const Kernels *sets[4] = {&kernels_generic};
+    int count = 1;
+#if defined(__x86_64__)
+    /* These built-ins also check that the system saves the wide registers. */
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        sets[count++] = &kernels_avx2;
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
+        sets[count++] = __builtin_cpu_supports("avx512bf16") ? &kernels_avx512_bf16 : &kernels_avx512;
+#elif defined(__aarch64__)
+    sets[count++] = &kernels_neon;
+#endif
+    return index < count ? sets[index] : NULL;
+}
+
+const char *kernels_name(const Kernels *kernels) {
+    return kernels->name;
+}
+
+bool kernels_have_bf16(const Kernels *kernels) {
+    return kernels->native_bf16;
+}
+
+Status machine_default(int threads, Machine *machine, Error *error) {
+    const char *forced = getenv("SCRAWL_ISA");
+    char names[64] = "";
+    *machine = (Machine){.threads = threads > 0 ? threads : parallel_default_threads()};
+    for (int i = 0; kernels_available(i); i++) {
+        const Kernels *set = kernels_available(i);
+        if (!forced || !*forced || strcmp(forced, set->name) == 0)
+            machine->kernels = set;
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", set->name);
+    }
+    if (!machine->kernels)
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "SCRAWL_ISA is '%s', which this CPU cannot run; unset it, or choose one of: %s", forced, names);
+    return SCRAWL_OK;
+}
+
+void machine_describe_cpu(char *text, size_t size) {
+#ifdef __x86_64__
+    unsigned words[13] = {0}; /* 48 characters, and a NUL after them */
+    for (size_t i = 0; i < 3; i++)
+        __get_cpuid(0x80000002U + i, &words[4 * i], &words[4 * i + 1], &words[4 * i + 2], &words[4 * i + 3]);
+    const char *brand = (const char *)words + strspn((const char *)words, " ");
+    int length = (int)strlen(brand);
+    while (length && brand[length - 1] == ' ')
+        length--;
+    if (length) {
+        snprintf(text, size, "%.*s", length, brand);
+        return;
+    }
+#endif
+    struct utsname system;
+    snprintf(text, size, "%s", uname(&system) == 0 ? system.machine : "unknown");
+}

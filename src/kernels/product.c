@@ -1,0 +1,61 @@
+#include "kernels/product.h"
+
+#include "base/sizes.h"
+#include "kernels/blas.h"
+#include "kernels/parallel.h"
+
+/* The result is cut into a grid of pieces. k is never cut, so no sum crosses threads. */
+typedef struct {
+    const Machine *machine;
+    Product product;
+    float *scratch;
+    int piece_rows, piece_cols, across;
+} Grid;
+
+static void multiply_piece(void *context, int task, int worker) {
+    const Grid *grid = context;
+    Product piece = grid->product;
+    int row = task / grid->across * grid->piece_rows, col = task % grid->across * grid->piece_cols;
+    size_t offset = row * piece.c_step + col;
+    piece.m = MIN(grid->piece_rows, piece.m - row);
+    piece.n = MIN(grid->piece_cols, piece.n - col);
+    if (piece.upper_only && row >= col + piece.n)
+        return;
+    piece.upper_only = piece.upper_only && row >= col;
+    piece.a = matrix_from(piece.a, row, 0);
+    piece.b = matrix_from(piece.b, 0, col);
+    piece.c += offset;
+    if (piece.addend)
+        piece.addend += offset;
+    if (piece.b_panels)
+        piece.b_panels += product_panels_size(grid->machine, piece.k, col);
+    if (grid->machine->blas)
+        blas_multiply(&piece);
+    else
+        grid->machine->kernels->multiply(&piece, grid->scratch + (size_t)worker * PRODUCT_SCRATCH);
+}
+
+void product_run(const Machine *machine, Product product, float *scratch) {
+    enum { MULTIPLY_ADDS_A_COST = 16 };
+    product.bf16 = machine->bf16;
+    size_t cells = (size_t)product.m * (size_t)product.n;
+    int tasks = parallel_task_count(machine->threads, cells, divide_up(product.k, MULTIPLY_ADDS_A_COST));
+    if (!product.b_panels) /* each piece packs its operands again, so fewer is better */
+        tasks = MIN(tasks, machine->threads);
+
+    /* Cut the longer side by each prime factor of the count, which keeps the pieces near square. */
+    int down = 1, across = 1;
+    for (int factor = 2; tasks > 1; factor++)
+        for (; tasks % factor == 0; tasks /= factor)
+            *(product.m / down >= product.n / across ? &down : &across) *= factor;
+
+    Grid grid = {machine, product, scratch,
+                 (int)size_round_up(divide_up(product.m, down), machine->kernels->tile_rows),
+                 (int)size_round_up(divide_up(product.n, across), machine->kernels->panel_width), 0};
+    grid.across = divide_up(product.n, grid.piece_cols);
+    parallel_for(machine->threads, divide_up(product.m, grid.piece_rows) * grid.across, multiply_piece, &grid);
+}
+
+size_t product_panels_size(const Machine *machine, int k, int n) {
+    return (size_t)panel_depth(k, machine->bf16) * size_round_up(n, machine->kernels->panel_width);
+}

@@ -1,0 +1,11 @@
+/* The kernels, compiled for AVX-512 with its bf16 instructions. */
+#include "kernels/sets.h"
+
+#ifdef __x86_64__
+#define KERNEL_SET kernels_avx512_bf16
+#define KERNEL_SET_NAME "avx512"
+#define NATIVE_BF16
+#include "kernels/isa/avx512.h"
+
+#include "kernels/simd/table.h"
+#endif

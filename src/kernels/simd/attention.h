@@ -1,0 +1,285 @@
+/* Fused attention for one tile of queries, against the visible keys, a tile at a time.
+ * ops/attention.c derives the formulas.
+ *
+ * Tiles are held transposed, [keys, queries], so that a vector runs along the queries. The softmax's
+ * maxima and sums then need no work across lanes, and a tile of weights is already the right-hand
+ * operand of the next product. */
+#ifndef KERNELS_SIMD_ATTENTION_H
+#define KERNELS_SIMD_ATTENTION_H
+
+#include <float.h>
+
+#include "kernels/simd/elementwise.h"
+#include "kernels/simd/multiply.h"
+#include "kernels/simd/rows.h"
+
+typedef struct {
+    const AttentionHead *head;
+    int first, count; /* the queries */
+    size_t lanes;     /* their count in whole vectors: the row length of every transposed array */
+    int key, keys;    /* the current tile of keys */
+    float *scratch, *product_scratch;
+} Tile;
+
+static inline float *take_scratch(Tile *tile, size_t floats) {
+    tile->scratch += floats;
+    return tile->scratch - floats;
+}
+
+/* Moves to the next tile of keys that some query sees: the global keys, then those within reach. */
+static bool next_keys(Tile *tile) {
+    const AttentionHead *head = tile->head;
+    int first = head->first_position + tile->first, last = first + tile->count - 1;
+    int start = 0, end = head->causal ? MIN(head->keys, last + 1) : head->keys;
+    if (head->window && first >= head->global_tokens) {
+        start = first - head->window + 1;
+        end = MIN(end, last + head->window);
+    }
+    tile->key += tile->keys;
+    if (tile->key < start && tile->key < head->global_tokens)
+        end = MIN(end, head->global_tokens);
+    else
+        tile->key = MAX(tile->key, start);
+    tile->keys = MIN(KEY_TILE, end - tile->key);
+    return tile->keys > 0;
+}
+
+/* c [m, n] = a b, or c += a b. */
+static inline void tile_product(const Tile *tile, float *c, bool add, int m, size_t n, int k, Matrix a,
+                                const float *b) {
+    Product product = {.m = m, .n = (int)n, .k = k, .a = a, .b = matrix_rows(b, n), .c = c, .c_step = n,
+                       .addend = add ? c : NULL, .scale = 1, .bf16 = tile->head->bf16};
+    multiply(&product, tile->product_scratch);
+}
+
+static inline Matrix tile_keys(const Tile *tile) {
+    return matrix_from(matrix_rows(tile->head->k, tile->head->key_step), tile->key, 0);
+}
+
+static inline Matrix tile_values(const Tile *tile) {
+    return matrix_from(matrix_rows(tile->head->v, tile->head->value_step), tile->key, 0);
+}
+
+/* The tile's rows of `from`, transposed into fresh scratch [width, lanes], with zeros past them. */
+static float *take_transposed(Tile *tile, const float *from, size_t step, int width) {
+    float *to = take_scratch(tile, width * tile->lanes);
+    if ((size_t)tile->count < tile->lanes)
+        memset(to, 0, width * tile->lanes * sizeof(float));
+    transpose(from + tile->first * step, step, tile->count, width, to, tile->lanes);
+    return to;
+}
+
+static inline int bias_column(const AttentionHead *head, int distance) {
+    return MAX(0, MIN(head->bias_origin + distance, head->bias_count - 1));
+}
+
+/* The bias is constant along a tile's diagonals. Diagonal 0 holds its last key and first query. */
+static inline int diagonal_column(const Tile *tile, size_t diagonal) {
+    int distance = tile->head->first_position + tile->first - (tile->key + tile->keys - 1);
+    return bias_column(tile->head, distance + (int)diagonal);
+}
+
+static void add_bias(const Tile *tile, float *scores) {
+    float diagonals[KEY_TILE + QUERY_TILE];
+    for (size_t i = 0; i < tile->keys - 1 + tile->lanes; i++)
+        diagonals[i] = tile->head->bias[diagonal_column(tile, i)];
+    for (int j = 0; j < tile->keys; j++, scores += tile->lanes)
+        combine(scores, 1, scores, 1, diagonals + tile->keys - 1 - j, tile->lanes);
+}
+
+static void add_bias_gradient(const Tile *tile, const float *d_scores, float *d_bias) {
+    float diagonals[KEY_TILE + QUERY_TILE] = {0};
+    for (int j = 0; j < tile->keys; j++, d_scores += tile->lanes) {
+        float *row = diagonals + tile->keys - 1 - j;
+        combine(row, 1, row, 1, d_scores, tile->count);
+    }
+    for (size_t i = 0; i < (size_t)tile->keys - 1 + tile->count; i++)
+        d_bias[diagonal_column(tile, i)] += diagonals[i];
+}
+
+/* Sets hidden scores to -infinity. Most keys are seen by all of the tile's queries, and are skipped. */
+static void mask_scores(const Tile *tile, float *scores) {
+    const AttentionHead *head = tile->head;
+    int first = head->first_position + tile->first, last = first + tile->count - 1;
+    for (int key = tile->key; key < tile->key + tile->keys; key++, scores += tile->lanes) {
+        bool windowed = head->window && key >= head->global_tokens;
+        int earliest = head->causal ? key : 0;
+        int near_from = windowed ? key - head->window + 1 : 0;
+        int near_to = windowed ? key + head->window - 1 : last;
+        if (first >= earliest && first >= near_from && last <= near_to)
+            continue;
+        for (size_t i = 0; i < tile->lanes; i += LANES) {
+            ivec query = ivec_count_from(first + (int)i);
+            ivec near = ((query >= near_from) & (query <= near_to)) | (query < head->global_tokens);
+            ivec visible = near & (query >= earliest);
+            vec_store(scores + i, vec_select(visible, vec_load(scores + i), vec_fill(-INFINITY)));
+        }
+    }
+}
+
+/* S^T = K (scale Q)^T + bias, masked. */
+static void tile_scores(const Tile *tile, const float *scaled_q_t, float *scores) {
+    tile_product(tile, scores, false, tile->keys, tile->lanes, tile->head->key_width, tile_keys(tile), scaled_q_t);
+    if (tile->head->bias)
+        add_bias(tile, scores);
+    mask_scores(tile, scores);
+}
+
+/* The dropout element of the tile's first key and its query i. The next key's is `queries` further. */
+static inline uint32_t dropout_element(const Tile *tile, size_t i) {
+    return (uint32_t)tile->key * (uint32_t)tile->head->queries + (uint32_t)(tile->first + i);
+}
+
+/* The running softmax: scores become exp(score - most), and what was summed under the old maximum
+ * shrinks to the new one. */
+static void absorb_scores(const Tile *tile, float *scores, float *most, float *sum, float *out_t) {
+    const size_t lanes = tile->lanes, size = tile->keys * lanes;
+    const Dropout dropout = tile->head->dropout;
+    const uint32_t queries = tile->head->queries;
+    for (size_t i = 0; i < lanes; i += LANES) {
+        vec old_most = vec_load(most + i), new_most = old_most, tile_sum = vec_zero();
+        for (size_t at = i; at < size; at += lanes)
+            new_most = vec_max(new_most, vec_load(scores + at));
+        uint32_t element = dropout_element(tile, i);
+        for (size_t at = i; at < size; at += lanes, element += queries) {
+            vec weight = vec_exp(vec_load(scores + at) - new_most);
+            tile_sum += weight;
+            vec_store(scores + at, dropout.threshold ? weight * vec_dropout(dropout, element) : weight);
+        }
+        vec shrink = vec_exp(old_most - new_most);
+        vec_store(most + i, new_most);
+        vec_store(sum + i, vec_fma(vec_load(sum + i), shrink, tile_sum));
+        for (size_t at = i; at < tile->head->value_width * lanes; at += lanes)
+            vec_store(out_t + at, vec_load(out_t + at) * shrink);
+    }
+}
+
+/* Divides a query's output by its sum of weights. With no visible key the output stays zero, and a
+ * log-sum-exp of +infinity makes every weight zero going backward. */
+static inline void finish_query(const AttentionHead *head, int query, float most, float sum) {
+    float *out = head->out + query * head->value_step;
+    row_scale(out, out, head->value_width, sum == 0 ? 0 : 1 / sum);
+    head->log_sum_exp[query] = sum == 0 ? INFINITY : most + logf(sum);
+}
+
+/* Decoding has one query, which would fill one lane, so its vectors run along the channels instead.
+ * For one query, next_keys gives visible keys alone. */
+static void attend_alone(Tile *tile) {
+    const AttentionHead *head = tile->head;
+    const float *q = head->q + tile->first * head->key_step;
+    const size_t width = head->value_width;
+    float *out = head->out + tile->first * head->value_step, *weights = tile->scratch;
+    float most = -FLT_MAX, sum = 0;
+    memset(out, 0, width * sizeof(float));
+    while (next_keys(tile)) {
+        for (int j = 0; j < tile->keys; j++) {
+            int key = tile->key + j, distance = head->first_position + tile->first - key;
+            weights[j] = head->scale * dot(q, head->k + key * head->key_step, head->key_width) +
+                         (head->bias ? head->bias[bias_column(head, distance)] : 0);
+        }
+        float new_most = fmaxf(most, row_max(weights, tile->keys)), shrink = expf(most - new_most);
+        sum = sum * shrink + row_exp(weights, weights, tile->keys, new_most);
+        most = new_most;
+        for (size_t i = 0; i < width; i += LANES) {
+            vec mixed = shrink * vec_get(out, i, width);
+            const float *v = tile_values(tile).data;
+            for (int j = 0; j < tile->keys; j++, v += head->value_step)
+                mixed += weights[j] * vec_get(v, i, width);
+            vec_put(out, i, width, mixed);
+        }
+    }
+    finish_query(head, tile->first, most, sum);
+}
+
+static void attention(const AttentionHead *head, int first, int count, float *scratch, float *product_scratch) {
+    const size_t lanes = size_round_up(count, LANES);
+    Tile tile = {head, first, count, lanes, 0, 0, scratch, product_scratch};
+    if (count == 1 && !head->dropout.threshold && !head->bf16) {
+        attend_alone(&tile);
+        return;
+    }
+    float *q_t = take_transposed(&tile, head->q, head->key_step, head->key_width);
+    float *out_t = take_scratch(&tile, head->value_width * lanes), *scores = take_scratch(&tile, KEY_TILE * lanes);
+    float *most = take_scratch(&tile, lanes), *sum = take_scratch(&tile, lanes);
+    row_scale(q_t, q_t, head->key_width * lanes, head->scale);
+    memset(out_t, 0, head->value_width * lanes * sizeof(float));
+    for (size_t i = 0; i < lanes; i += LANES) {
+        vec_store(most + i, vec_fill(-FLT_MAX)); /* finite, since -infinity minus itself is NaN */
+        vec_store(sum + i, vec_zero());
+    }
+    while (next_keys(&tile)) {
+        tile_scores(&tile, q_t, scores);
+        absorb_scores(&tile, scores, most, sum, out_t);
+        tile_product(&tile, out_t, true, head->value_width, lanes, tile.keys,
+                     matrix_transposed(tile_values(&tile)), scores);
+    }
+    transpose(out_t, lanes, head->value_width, count, head->out + first * head->value_step, head->value_step);
+    for (int i = 0; i < count; i++)
+        finish_query(head, first + i, most[i], sum[i]);
+}
+
+/* From S and dO V^T, in place: the weights after dropout, and dS = P * (dP - rowsum(dO * O)). */
+static void differentiate_scores(const Tile *tile, float *scores, float *d_scores, const float *log_sum_exp,
+                                 const float *expected) {
+    const size_t lanes = tile->lanes, size = tile->keys * lanes;
+    const Dropout dropout = tile->head->dropout;
+    const uint32_t queries = tile->head->queries;
+    for (size_t i = 0; i < lanes; i += LANES) {
+        vec offset = vec_load(log_sum_exp + i), mean = vec_load(expected + i);
+        uint32_t element = dropout_element(tile, i);
+        for (size_t at = i; at < size; at += lanes, element += queries) {
+            vec weight = vec_exp(vec_load(scores + at) - offset), kept = weight;
+            vec d_weight = vec_load(d_scores + at);
+            if (dropout.threshold) {
+                vec mask = vec_dropout(dropout, element);
+                kept *= mask;
+                d_weight *= mask;
+            }
+            vec_store(scores + at, kept);
+            vec_store(d_scores + at, weight * (d_weight - mean));
+        }
+    }
+}
+
+static void attention_backward(const AttentionHead *head, const AttentionGradient *gradient, int first, int count,
+                               float *scratch, float *product_scratch) {
+    const size_t lanes = size_round_up(count, LANES), dk = head->key_width, dv = head->value_width;
+    Tile tile = {head, first, count, lanes, 0, 0, scratch, product_scratch};
+    float *q_t = take_transposed(&tile, head->q, head->key_step, head->key_width);
+    float *d_out_t = take_transposed(&tile, gradient->d_out, head->value_step, head->value_width);
+    float *q = take_scratch(&tile, lanes * dk), *d_out = take_scratch(&tile, lanes * dv);
+    float *d_q_t = take_scratch(&tile, dk * lanes);
+    float *scores = take_scratch(&tile, KEY_TILE * lanes), *d_scores = take_scratch(&tile, KEY_TILE * lanes);
+    float *log_sum_exp = take_scratch(&tile, lanes), *expected = take_scratch(&tile, lanes);
+    row_scale(q_t, q_t, dk * lanes, head->scale);
+    memset(d_q_t, 0, dk * lanes * sizeof(float));
+    for (size_t i = 0; i < lanes; i++) {
+        log_sum_exp[i] = INFINITY;
+        expected[i] = 0;
+    }
+    for (size_t i = 0; i < (size_t)count; i++) {
+        size_t query = first + i;
+        row_scale(q + i * dk, head->q + query * head->key_step, dk, head->scale);
+        row_scale(d_out + i * dv, gradient->d_out + query * head->value_step, dv, 1);
+        log_sum_exp[i] = head->log_sum_exp[query];
+        expected[i] = dot(d_out + i * dv, head->out + query * head->value_step, dv);
+    }
+    while (next_keys(&tile)) {
+        tile_scores(&tile, q_t, scores);
+        tile_product(&tile, d_scores, false, tile.keys, lanes, head->value_width, tile_values(&tile), d_out_t);
+        differentiate_scores(&tile, scores, d_scores, log_sum_exp, expected);
+        tile_product(&tile, gradient->d_v + tile.key * dv, true, tile.keys, dv, count, matrix_rows(scores, lanes), d_out);
+        tile_product(&tile, gradient->d_k + tile.key * dk, true, tile.keys, dk, count, matrix_rows(d_scores, lanes), q);
+        tile_product(&tile, d_q_t, true, head->key_width, lanes, tile.keys, matrix_transposed(tile_keys(&tile)), d_scores);
+        if (gradient->d_bias)
+            add_bias_gradient(&tile, d_scores, gradient->d_bias);
+    }
+    float *d_q = q; /* the queries are no longer needed */
+    transpose(d_q_t, lanes, head->key_width, count, d_q, dk);
+    for (size_t i = 0; i < (size_t)count; i++) {
+        float *row = gradient->d_q + (first + i) * head->key_step;
+        combine(row, 1, row, head->scale, d_q + i * dk, dk);
+    }
+}
+
+#endif

@@ -1,0 +1,102 @@
+/* Kernels in which each element is computed alone. */
+#ifndef KERNELS_SIMD_ELEMENTWISE_H
+#define KERNELS_SIMD_ELEMENTWISE_H
+
+#include "kernels/simd/vector.h"
+
+static void combine(float *y, float a, const float *x, float b, const float *z, size_t n) {
+    for (size_t i = 0; i < n; i += LANES)
+        vec_put(y, i, n, vec_fma(vec_fill(a), vec_get(x, i, n), b * vec_get(z, i, n)));
+}
+
+/* gelu(x) = x sigmoid(z), with z = x (GELU_LINEAR + GELU_CUBIC x^2). */
+static const float GELU_LINEAR = 1.5957691216F, GELU_CUBIC = 1.5957691216F * 0.044715F;
+
+static inline vec gelu_sigmoid(vec x) {
+    return vec_sigmoid(x * vec_fma(x * x, vec_fill(GELU_CUBIC), vec_fill(GELU_LINEAR)));
+}
+
+static void gelu(float *y, const float *x, size_t n) {
+    for (size_t i = 0; i < n; i += LANES) {
+        vec value = vec_get(x, i, n);
+        vec_put(y, i, n, value * gelu_sigmoid(value));
+    }
+}
+
+static void gelu_backward(float *dx, const float *dy, const float *x, size_t n) {
+    for (size_t i = 0; i < n; i += LANES) {
+        vec value = vec_get(x, i, n), s = gelu_sigmoid(value);
+        vec dz = vec_fma(value * value, vec_fill(3 * GELU_CUBIC), vec_fill(GELU_LINEAR));
+        vec_add_to(dx, i, n, vec_get(dy, i, n) * vec_fma(s * (1.0F - s), value * dz, s));
+    }
+}
+
+static void relu2(float *y, const float *x, size_t n) {
+    for (size_t i = 0; i < n; i += LANES) {
+        vec positive = vec_max(vec_zero(), vec_get(x, i, n));
+        vec_put(y, i, n, positive * positive);
+    }
+}
+
+static void relu2_backward(float *dx, const float *dy, const float *x, size_t n) {
+    for (size_t i = 0; i < n; i += LANES) {
+        vec positive = vec_max(vec_zero(), vec_get(x, i, n));
+        vec_add_to(dx, i, n, vec_get(dy, i, n) * (positive + positive));
+    }
+}
+
+static void swiglu(float *y, const float *gate, const float *up, size_t n) {
+    for (size_t i = 0; i < n; i += LANES) {
+        vec g = vec_get(gate, i, n);
+        vec_put(y, i, n, g * vec_get(up, i, n) * vec_sigmoid(g));
+    }
+}
+
+static void swiglu_backward(float *d_gate, float *d_up, const float *dy, const float *gate, const float *up,
+                            size_t n) {
+    for (size_t i = 0; i < n; i += LANES) {
+        vec g = vec_get(gate, i, n), s = vec_sigmoid(g), silu = g * s, incoming = vec_get(dy, i, n);
+        vec_add_to(d_gate, i, n, incoming * vec_get(up, i, n) * vec_fma(silu, 1.0F - s, s));
+        vec_add_to(d_up, i, n, incoming * silu);
+    }
+}
+
+static void drop(float *y, const float *addend, const float *x, size_t n, Dropout dropout, uint32_t first) {
+    for (size_t i = 0; i < n; i += LANES) {
+        vec before = addend ? vec_get(addend, i, n) : vec_zero();
+        vec_put(y, i, n, vec_fma(vec_dropout(dropout, first + (uint32_t)i), vec_get(x, i, n), before));
+    }
+}
+
+static void shift(float *y, const float *x, const float *previous, const float *mix, size_t n) {
+    for (size_t i = 0; i < n; i += LANES) {
+        vec now = vec_get(x, i, n), before = previous ? vec_get(previous, i, n) : vec_zero();
+        vec_put(y, i, n, vec_fma(vec_get(mix, i, n), before - now, now));
+    }
+}
+
+static void shift_backward(float *dx, float *d_mix, const float *dy, const float *dy_next, const float *x,
+                           const float *previous, const float *mix, size_t n) {
+    for (size_t i = 0; i < n; i += LANES) {
+        vec incoming = vec_get(dy, i, n), after = dy_next ? vec_get(dy_next, i, n) : vec_zero();
+        vec before = previous ? vec_get(previous, i, n) : vec_zero();
+        vec_add_to(d_mix, i, n, incoming * (before - vec_get(x, i, n)));
+        vec_add_to(dx, i, n, vec_fma(vec_get(mix, i, n), after - incoming, incoming));
+    }
+}
+
+static void adamw(float *weights, float *first, float *second, const float *gradient, size_t n,
+                  const AdamStep *step) {
+    const AdamStep s = *step;
+    for (size_t i = 0; i < n; i += LANES) {
+        vec g = s.gradient_scale * vec_get(gradient, i, n);
+        vec mean = vec_fma(vec_fill(s.beta1), vec_get(first, i, n), (1 - s.beta1) * g);
+        vec square = vec_fma(vec_fill(s.beta2), vec_get(second, i, n), (1 - s.beta2) * g * g);
+        vec size = vec_fma(vec_sqrt(square), vec_fill(s.second_correction), vec_fill(s.epsilon));
+        vec_put(first, i, n, mean);
+        vec_put(second, i, n, square);
+        vec_put(weights, i, n, s.decay * vec_get(weights, i, n) - s.step_size * mean / size);
+    }
+}
+
+#endif

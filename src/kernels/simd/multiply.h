@@ -1,0 +1,171 @@
+/* The matrix product, from the inside out:
+ *
+ *   tile    6 x PANEL_WIDTH sums held in registers; each step of k broadcasts 6 values of a and
+ *           multiplies them by one row of a panel of b
+ *   sliver  those 6 rows of a, which stay in L1, against each panel of a block of b
+ *   block   as much of b as stays in L2, against every sliver of a */
+#ifndef KERNELS_SIMD_MULTIPLY_H
+#define KERNELS_SIMD_MULTIPLY_H
+
+#include "kernels/simd/pack.h"
+
+/* A lone row fills too few registers to hide the latency of a multiply-add, so the matrix-vector
+ * tile spans several panels. */
+enum { ROW_VECTORS = 8, ROW_WIDTH = ROW_VECTORS * LANES };
+
+typedef struct {
+    Matrix a;
+    int depth, cols;
+    const float *b;
+    size_t b_step, panel_step; /* between rows of b, and between its panels */
+    float *c;
+    const float *addend;
+    size_t c_step;
+    float scale;
+} Sliver;
+
+/* Columns `col` to col + cols of a sliver. `rows`, `vectors` and `bf16` are constants. */
+ALWAYS_INLINE void multiply_tile(const Sliver *sliver, int col, size_t cols, int rows, int vectors, bool bf16) {
+    const float *a = sliver->a.data, *b = sliver->b + col / PANEL_WIDTH * sliver->panel_step;
+    const size_t a_row = sliver->a.row_step, a_step = sliver->a.col_step, b_step = sliver->b_step;
+    const size_t c_step = sliver->c_step, panel_step = sliver->panel_step;
+    float *c = sliver->c + col;
+    const float *addend = sliver->addend ? sliver->addend + col : NULL;
+    vec sum[TILE_ROWS][ROW_VECTORS];
+    UNROLL for (int i = 0; i < rows; i++) {
+        UNROLL for (int j = 0; j < vectors; j++) {
+            sum[i][j] = vec_zero();
+            if (j * LANES % 16 == 0)
+                __builtin_prefetch(c + i * c_step + (size_t)j * LANES, 1);
+        }
+    }
+    _Pragma("GCC unroll 2") for (int left = sliver->depth; left > 0; left--, a += a_step, b += b_step) {
+        vec b_row[ROW_VECTORS];
+        UNROLL for (int j = 0; j < vectors; j++)
+            b_row[j] = vec_load(b + j / TILE_VECTORS * panel_step + (size_t)j % TILE_VECTORS * LANES);
+        UNROLL for (int i = 0; i < rows; i++) {
+            vec a_value = vec_fill(a[i * a_row]);
+            UNROLL for (int j = 0; j < vectors; j++)
+                sum[i][j] = bf16 ? bf16_dot(a_value, b_row[j], sum[i][j]) : vec_fma(a_value, b_row[j], sum[i][j]);
+        }
+    }
+    const vec scale = vec_fill(sliver->scale);
+    UNROLL for (int i = 0; i < rows; i++) {
+        UNROLL for (int j = 0; j < vectors; j++) {
+            size_t at = (size_t)j * LANES, end = j + 1 < vectors ? at + LANES : cols;
+            vec before = addend ? vec_get(addend + i * c_step, at, end) : vec_zero();
+            vec_put(c + i * c_step, at, end, vec_fma(sum[i][j], scale, before));
+        }
+    }
+}
+
+ALWAYS_INLINE void multiply_sliver(const Sliver *sliver, int col, int rows, bool bf16) {
+    for (; rows == 1 && col + ROW_WIDTH <= sliver->cols; col += ROW_WIDTH)
+        multiply_tile(sliver, col, ROW_WIDTH, 1, ROW_VECTORS, bf16);
+    for (; col + PANEL_WIDTH <= sliver->cols; col += PANEL_WIDTH)
+        multiply_tile(sliver, col, PANEL_WIDTH, rows, TILE_VECTORS, bf16);
+    int cols = sliver->cols - col;
+    UNROLL for (int vectors = 1; vectors <= TILE_VECTORS; vectors++) {
+        if (cols > (vectors - 1) * LANES && cols <= vectors * LANES)
+            multiply_tile(sliver, col, cols, rows, vectors, bf16);
+    }
+}
+
+/* The heights that are compiled. 8 rows go as 4 + 4, since a tile of 2 runs at half speed. */
+static inline int sliver_height(int rows_left) {
+    if (rows_left >= TILE_ROWS && rows_left != 8)
+        return TILE_ROWS;
+    return rows_left >= 4 ? 4 : MIN(rows_left, 2);
+}
+
+ALWAYS_INLINE void multiply_any_height(const Sliver *sliver, int col, int rows, bool bf16) {
+    if (rows == TILE_ROWS)
+        multiply_sliver(sliver, col, TILE_ROWS, bf16);
+    else if (rows == 4)
+        multiply_sliver(sliver, col, 4, bf16);
+    else if (rows == 2)
+        multiply_sliver(sliver, col, 2, bf16);
+    else
+        multiply_sliver(sliver, col, 1, bf16);
+}
+
+static __attribute__((noinline)) void multiply_sliver_fp32(const Sliver *sliver, int col, int rows) {
+    multiply_any_height(sliver, col, rows, false);
+}
+
+static __attribute__((noinline)) void multiply_sliver_bf16(const Sliver *sliver, int col, int rows) {
+    multiply_any_height(sliver, col, rows, true);
+}
+
+/* The part of a product with k in [k0, k0 + k) and columns in [col, col + cols). Operands are read
+ * in place when they are close-packed already; long strides would fight over a few cache sets. */
+static void multiply_block(const Product *p, int k0, int k, int col, int cols, float *scratch) {
+    enum { SHORT_STRIDE = 128 };
+    Sliver sliver = {.depth = panel_depth(k, p->bf16), .cols = cols, .b_step = PANEL_WIDTH,
+                     .c_step = p->c_step, .scale = p->scale};
+    Matrix b = matrix_from(p->b, k0, col);
+    if (p->b_panels) {
+        sliver.panel_step = (size_t)panel_depth(p->k, p->bf16) * PANEL_WIDTH;
+        sliver.b = p->b_panels + col / PANEL_WIDTH * sliver.panel_step +
+                   (size_t)panel_depth(k0, p->bf16) * PANEL_WIDTH;
+    } else if (!p->bf16 && b.col_step == 1 && b.row_step < SHORT_STRIDE && cols % LANES == 0) {
+        sliver.b = b.data;
+        sliver.b_step = b.row_step;
+        sliver.panel_step = PANEL_WIDTH;
+    } else {
+        pack_panels(b, k, cols, p->bf16, scratch);
+        sliver.b = scratch;
+        sliver.panel_step = (size_t)sliver.depth * PANEL_WIDTH;
+    }
+    bool pack_a = p->bf16 || (p->a.col_step >= SHORT_STRIDE && k > KEY_TILE);
+    const float *addend = k0 ? p->c : p->addend;
+    int row_end = p->upper_only ? MIN(p->m, col + cols) : p->m;
+    for (int row = 0, rows; row < row_end; row += rows) {
+        rows = sliver_height(row_end - row);
+        sliver.a = matrix_from(p->a, row, k0);
+        if (pack_a)
+            sliver.a = pack_sliver(sliver.a, rows, k, p->bf16, scratch + PRODUCT_BLOCK);
+        sliver.c = p->c + row * p->c_step + col;
+        sliver.addend = addend ? addend + row * p->c_step + col : NULL;
+        int skipped = p->upper_only && row > col ? (row - col) / PANEL_WIDTH * PANEL_WIDTH : 0;
+        (p->bf16 ? multiply_sliver_bf16 : multiply_sliver_fp32)(&sliver, skipped, rows);
+    }
+}
+
+/* The size of the fewest equal pieces, each a multiple of `unit` and at most `most`, that cover `count`. */
+static inline int even_piece(int count, int most, int unit) {
+    if (count <= most / unit * unit)
+        return count;
+    return divide_up(divide_up(count, divide_up(count, most / unit * unit)), unit) * unit;
+}
+
+static void multiply(const Product *product, float *scratch) {
+    int depth = even_piece(product->k, PRODUCT_DEPTH * (product->bf16 ? 2 : 1), 2);
+    int width = even_piece(product->n, PRODUCT_BLOCK / panel_depth(depth, product->bf16), PANEL_WIDTH);
+    for (int k0 = 0; k0 < product->k; k0 += depth)
+        for (int col = 0; col < product->n; col += width)
+            multiply_block(product, k0, MIN(depth, product->k - k0), col, MIN(width, product->n - col), scratch);
+}
+
+/* A tile's multiply-adds with no memory traffic: the most that this core can do. */
+ALWAYS_INLINE double burn_tile(int rounds, bool bf16) {
+    enum { SUMS = TILE_ROWS * TILE_VECTORS };
+    volatile float opaque = 0.5F; /* keeps the compiler from working the loop out, or dropping it */
+    vec sum[SUMS], a = vec_fill(opaque), total = vec_zero();
+    UNROLL for (int i = 0; i < SUMS; i++)
+        sum[i] = vec_fill(opaque);
+    for (int round = 0; round < rounds; round++) {
+        UNROLL for (int i = 0; i < SUMS; i++)
+            sum[i] = bf16 ? bf16_dot(a, a, sum[i]) : vec_fma(sum[i], a, a);
+    }
+    UNROLL for (int i = 0; i < SUMS; i++)
+        total += sum[i];
+    opaque = vec_sum(total);
+    return (double)rounds * SUMS * LANES * (bf16 ? 4 : 2);
+}
+
+static double burn(int rounds, bool bf16) {
+    return bf16 ? burn_tile(rounds, true) : burn_tile(rounds, false);
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* Defines the table KERNEL_SET from every kernel, for the instruction set included before. */
+#ifndef KERNELS_SIMD_TABLE_H
+#define KERNELS_SIMD_TABLE_H
+
+#include "kernels/simd/attention.h"
+#include "kernels/simd/elementwise.h"
+#include "kernels/simd/multiply.h"
+#include "kernels/simd/rows.h"
+
+const Kernels KERNEL_SET = {
+    .name = KERNEL_SET_NAME,
+#ifdef NATIVE_BF16
+    .native_bf16 = true,
+#endif
+    .tile_rows = TILE_ROWS,
+    .panel_width = PANEL_WIDTH,
+    .multiply = multiply,
+    .pack_panels = pack_panels,
+    .transpose = transpose,
+    .attention = attention,
+    .attention_backward = attention_backward,
+    .combine = combine,
+    .dot = dot,
+    .gelu = gelu,
+    .gelu_backward = gelu_backward,
+    .relu2 = relu2,
+    .relu2_backward = relu2_backward,
+    .swiglu = swiglu,
+    .swiglu_backward = swiglu_backward,
+    .dropout = drop,
+    .shift = shift,
+    .shift_backward = shift_backward,
+    .softmax = softmax,
+    .softmax_backward = softmax_backward,
+    .norm = norm,
+    .norm_backward = norm_backward,
+    .rotate = rotate,
+    .adamw = adamw,
+    .burn = burn,
+};
+
+#endif

@@ -1,0 +1,75 @@
+/* Rotary position embedding.              x, y: [batch, rows, heads * d]
+ *
+ * Within a head, channels i and i + d/2 are a point (a, b) in a plane. At position p it is turned by
+ * the angle t = p * 10000^(-2i/d):
+ *
+ *   (a, b) -> (a cos t - b sin t, a sin t + b cos t)
+ *
+ * The dot product of a query turned by p and a key turned by p' then depends on p - p' alone.
+ *
+ * The op is linear, y = R x, so the incoming gradient g is multiplied by R^T. The transpose of a
+ * rotation is the rotation back:
+ *
+ *   dx = g turned by -t
+ */
+#include "ops/rope.h"
+
+#include <math.h>
+
+#include "autograd/span.h"
+#include "scrawl/ops.h"
+
+double position_angle(int position, int pair, int width) {
+    return position * pow(10000, -2.0 * pair / width);
+}
+
+/* [positions, d]: a row holds d/2 cosines, then d/2 sines. */
+static void fill_turns(float *turns, Shape shape, double unused) {
+    (void)unused;
+    int half = shape.cols / 2;
+    for (int position = 0; position < shape.rows; position++, turns += shape.cols)
+        for (int i = 0; i < half; i++) {
+            double angle = position_angle(position, i, shape.cols);
+            turns[i] = (float)cos(angle);
+            turns[half + i] = (float)sin(angle);
+        }
+}
+
+static void turn_rows(const Node *node, Span span, float *y, const float *addend, const float *x, float direction) {
+    const Tensor *turns = node->inputs[1];
+    size_t n = node->output->shape.cols, d = turns->shape.cols;
+    for (size_t row = span.first; row < span.first + span.count; row++) {
+        size_t position = node->tape->position + row % node->output->shape.rows;
+        node_kernels(node)->rotate(y + row * n, addend ? addend + row * n : NULL, x + row * n, (int)(n / d), d / 2,
+                                   turns->values + position * d, direction);
+    }
+}
+
+static void forward_rows(const Node *node, Span span) {
+    turn_rows(node, span, node->output->values, NULL, node->inputs[0]->values, 1);
+}
+
+static void backward_rows(const Node *node, Span span) {
+    turn_rows(node, span, node->inputs[0]->gradient, node->inputs[0]->gradient, node->output->gradient, -1);
+}
+
+static void forward(const Node *node) {
+    node_spread_rows(node, forward_rows);
+}
+
+static void backward(const Node *node) {
+    node_spread_rows(node, backward_rows);
+}
+
+static const Op rope = {"rope", forward, backward, INPUT(0) | OUTPUT};
+
+Tensor *scrawl_rope(Tape *tape, Tensor *x, int heads) {
+    Tensor *inputs[MAX_INPUTS] = {x};
+    if (!tape_accepts(tape, &rope, "f", inputs))
+        return NULL;
+    if (heads < 1 || x->shape.cols % heads || x->shape.cols / heads % 2)
+        return tape_fail(tape, SCRAWL_BAD_USAGE, "rope: [%d, %d, %d] does not split into %d heads of even width",
+                         x->shape.batch, x->shape.rows, x->shape.cols, heads);
+    inputs[1] = tape_constant(tape, (Shape){1, tape_positions(tape, x), x->shape.cols / heads}, fill_turns, 0);
+    return node_output(tape_record(tape, &rope, inputs, x->shape, NULL, 0));
+}
