@@ -28,6 +28,9 @@ Status model_list_parameters(const Settings *settings, int vocabulary_size, Para
 /* A model with the initial weights of settings->seed. It copies both arguments. */
 Status model_create(const Settings *settings, const Vocabulary *vocabulary, Model **model, Error *error);
 
+/* The same with all weights zero, for the caller to fill in. */
+Status model_create_zeroed(const Settings *settings, const Vocabulary *vocabulary, Model **model, Error *error);
+
 void model_free(Model *model);
 
 /* Refuses a context longer than the model's learned positions or spatial weights. */

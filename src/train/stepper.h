@@ -2,7 +2,7 @@
 #ifndef TRAIN_STEPPER_H
 #define TRAIN_STEPPER_H
 
-#include "model/model.h"
+#include "model/replicas.h"
 
 typedef struct Stepper Stepper;
 
@@ -27,6 +27,9 @@ void stepper_update(Stepper *stepper, int64_t step, double rate_share);
 
 /* The model to validate and keep: the running average if there is one, else the model in training. */
 const Model *stepper_kept_model(const Stepper *stepper);
+
+/* The tapes that a step replays, to time them or count their arithmetic. */
+const Replicas *stepper_replicas(const Stepper *stepper);
 
 /* A flat array in the layout of the model's parameters. */
 typedef struct {

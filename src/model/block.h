@@ -1,0 +1,25 @@
+/* One transformer block: a mixer across positions, then a feed-forward network at each position. */
+#ifndef MODEL_BLOCK_H
+#define MODEL_BLOCK_H
+
+#include "autograd/tape.h"
+#include "model/settings.h"
+#include "scrawl/ops.h"
+
+typedef struct {
+    Tape *tape;
+    const Settings *settings;
+    const char *name; /* its parameters are called <name>.mixer.query and so on */
+    float dropout;
+    bool inspect; /* name the mixer's inputs and result */
+} Block;
+
+Tensor *block_record(const Block *block, Tensor *x);
+
+/* The norm of the settings, with the gain `name`. */
+Tensor *block_norm(Tape *tape, const Settings *settings, Tensor *x, const char *name);
+
+/* The options with which the block's softmax mixer attends over the rows of q. */
+scrawl_attention_options block_attention_options(const Block *block, const Tensor *q);
+
+#endif

@@ -1,0 +1,22 @@
+/* How the model learns of order. Learned and sinusoidal positions are added to the embeddings; ALiBi
+ * and relative positions bias the attention scores; RoPE (ops/rope.c) turns queries and keys. */
+#ifndef MODEL_POSITIONS_H
+#define MODEL_POSITIONS_H
+
+#include "autograd/tape.h"
+#include "model/settings.h"
+
+/* Fills table [positions, width] with sines and cosines, interleaved, of root mean square `rms`. */
+void positions_sinusoids(float *table, int positions, int width, double rms);
+
+/* How much ALiBi lowers a score for each step of distance. */
+double positions_alibi_slope(int head, int heads);
+
+/* The embeddings x with their positions added, or x itself where the encoding adds none. */
+Tensor *positions_add(Tape *tape, const Settings *settings, Tensor *x);
+
+/* The attention bias [heads, distances] for the rows of x, or NULL where the encoding has none.
+ * A learned one is the parameter `name`. */
+Tensor *positions_bias(Tape *tape, const Settings *settings, const Tensor *x, const char *name);
+
+#endif

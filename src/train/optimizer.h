@@ -1,0 +1,24 @@
+/* AdamW over a set of parameters, with Muon for the matrices if chosen. */
+#ifndef TRAIN_OPTIMIZER_H
+#define TRAIN_OPTIMIZER_H
+
+#include "autograd/parameters.h"
+#include "kernels/machine.h"
+#include "model/settings.h"
+
+typedef struct Optimizer Optimizer;
+
+/* For parameters that have their values and gradients. It keeps the settings' optimizer, rates, weight
+ * decay and clip. */
+Status optimizer_create(Parameters *parameters, const Settings *settings, const Machine *machine,
+                        Optimizer **optimizer, Error *error);
+
+void optimizer_free(Optimizer *optimizer);
+
+/* The running means of the gradient and of its square, as flat arrays. Muon's momentum is in the first. */
+float *optimizer_moment(const Optimizer *optimizer, int which);
+
+/* Update number `step`, from 0, by gradients whose norm is `gradient_norm`. */
+void optimizer_update(Optimizer *optimizer, int64_t step, double rate_share, double gradient_norm);
+
+#endif
