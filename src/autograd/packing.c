@@ -25,8 +25,12 @@ Status packing_create(const Parameters *parameters, const Machine *machine, bool
     Packing *made = calloc(1, sizeof *made + parameters->count * sizeof made->offsets[0]);
     if (!made)
         return FAIL_NO_MEMORY(error, "packed weights");
-    *made = (Packing){parameters, *machine, parameters->count, with_backward ? 2 : 1,
-                      divide_up(TASKS_PER_THREAD * machine->threads, MAX(1, parameters->count)), NULL};
+    *made = (Packing){parameters,
+                      *machine,
+                      parameters->count,
+                      with_backward ? 2 : 1,
+                      divide_up(TASKS_PER_THREAD * machine->threads, MAX(1, parameters->count)),
+                      NULL};
     size_t size = 0;
     for (int i = 0; i < parameters->count; i++) {
         const Parameter *weight = &parameters->entries[i];
@@ -65,9 +69,10 @@ static void pack_part(void *context, int task, int worker) {
         int width = (int)size_round_up(divide_up(n, packing->parts), machine->kernels->panel_width);
         int col = part * width;
         if (col < n)
-            machine->kernels->pack_panels(
-                matrix_from(forward ? matrix_transposed(w) : w, 0, col), k, MIN(width, n - col), machine->bf16,
-                packing->panels + packing->offsets[index][use] + product_panels_size(machine, k, col));
+            machine->kernels->pack_panels(matrix_from(forward ? matrix_transposed(w) : w, 0, col), k,
+                                          MIN(width, n - col), machine->bf16,
+                                          packing->panels + packing->offsets[index][use] +
+                                              product_panels_size(machine, k, col));
     }
 }
 

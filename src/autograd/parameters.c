@@ -36,15 +36,17 @@ Status parameters_declare(Parameters *parameters, const char *name, int rows, in
     const Parameter *known = parameters_find(parameters, name);
     *index = known ? (int)(known - parameters->entries) : parameters->count;
     if (known && (known->rows != rows || known->cols != cols))
-        return FAIL(error, SCRAWL_BAD_USAGE, "parameter '%s' is [%d, %d] and cannot also be [%d, %d]; use another name",
-                    name, known->rows, known->cols, rows, cols);
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "parameter '%s' is [%d, %d] and cannot also be [%d, %d]; use another name", name,
+                    known->rows, known->cols, rows, cols);
     if (known)
         return SCRAWL_OK;
     if (strlen(name) >= PARAMETER_NAME_SIZE)
         return FAIL(error, SCRAWL_BAD_USAGE, "parameter name '%s' is too long; use at most %d bytes", name,
                     PARAMETER_NAME_SIZE - 1);
     if (parameters->count % GROWTH == 0) {
-        Parameter *entries = realloc(parameters->entries, (parameters->count + (size_t)GROWTH) * sizeof *entries);
+        Parameter *entries =
+            realloc(parameters->entries, (parameters->count + (size_t)GROWTH) * sizeof *entries);
         if (!entries)
             return FAIL_NO_MEMORY(error, "the list of weights");
         parameters->entries = entries;
@@ -62,8 +64,9 @@ static void initialise(const Parameters *parameters, const Parameter *entry) {
     uint64_t stream = random_stream(parameters->seed, entry->name);
     float *values = parameters->values + entry->offset;
     for (size_t i = 0; i < parameter_size(entry); i++)
-        values[i] = entry->init.mean +
-                    (entry->init.deviation != 0 ? entry->init.deviation * (float)random_normal(stream, i) : 0);
+        values[i] =
+            entry->init.mean +
+            (entry->init.deviation != 0 ? entry->init.deviation * (float)random_normal(stream, i) : 0);
 }
 
 Status parameters_reserve(Parameters *parameters, bool with_gradients, Error *error) {

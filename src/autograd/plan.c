@@ -78,7 +78,8 @@ static void request_all(Plan *plan, Tape *tape, bool with_gradients) {
             continue;
         size_t size = tensor_size(tensor);
         bool pinned = tensor->pinned;
-        request(plan, &tensor->values, size, pinned ? 0 : tensor->made_at, pinned ? INT_MAX : tensor->last_read_at);
+        request(plan, &tensor->values, size, pinned ? 0 : tensor->made_at,
+                pinned ? INT_MAX : tensor->last_read_at);
         if (pinned && with_gradients && has_gradient(tensor))
             request(plan, &tensor->gradient, size, 0, INT_MAX);
         else if (tensor->reaches_loss) /* from its last reader's backward step to its maker's */

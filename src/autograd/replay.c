@@ -49,7 +49,8 @@ void tape_backward(Tape *tape, float weight, GradientSink sink) {
         /* A gradient is zeroed just before its first term is added, so it is still in the cache. */
         for (int i = 0; i < MAX_INPUTS; i++) {
             const Tensor *input = node->inputs[i];
-            if (input && input->gradient_opener == node && (input->kind != TENSOR_PARAMETER || sink.overwrite))
+            if (input && input->gradient_opener == node &&
+                (input->kind != TENSOR_PARAMETER || sink.overwrite))
                 memset(input->gradient, 0, tensor_size(input) * sizeof(float));
         }
         run(node, true);

@@ -58,5 +58,6 @@ void node_spread_summing(const Node *node, size_t items, size_t cost, SpanWork *
     memset(node->backward_scratch, 0, spans * sum_size(total) * sizeof(float));
     node_spread(node, items, cost, work);
     for (size_t i = 0; i < spans; i++)
-        node_accumulate(node, total->gradient, node->backward_scratch + i * sum_size(total), tensor_size(total));
+        node_accumulate(node, total->gradient, node->backward_scratch + i * sum_size(total),
+                        tensor_size(total));
 }

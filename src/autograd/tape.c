@@ -147,17 +147,22 @@ bool tape_accepts(Tape *tape, const Op *op, const char *kinds, Tensor *const *in
 
 Tensor *tape_mismatch(Tape *tape, const Op *op, const char *rule, const Tensor *a, const Tensor *b) {
     return tape_fail(tape, SCRAWL_BAD_USAGE, "%s: %s, but got [%d, %d, %d] and [%d, %d, %d]", op->name, rule,
-                     a->shape.batch, a->shape.rows, a->shape.cols, b->shape.batch, b->shape.rows, b->shape.cols);
+                     a->shape.batch, a->shape.rows, a->shape.cols, b->shape.batch, b->shape.rows,
+                     b->shape.cols);
 }
 
-Node *tape_record(Tape *tape, const Op *op, Tensor *const inputs[MAX_INPUTS], Shape shape, const void *options,
-                  size_t options_size) {
+Node *tape_record(Tape *tape, const Op *op, Tensor *const inputs[MAX_INPUTS], Shape shape,
+                  const void *options, size_t options_size) {
     Tensor *output = new_tensor(tape, TENSOR_RESULT, shape);
     const void *kept_options = output ? keep(tape, options, options_size) : NULL;
     Node *node = kept_options ? keep(tape, NULL, sizeof *node) : NULL;
     if (!node)
         return NULL;
-    *node = (Node){.op = op, .tape = tape, .previous = tape->last, .index = tape->node_count++, .output = output,
+    *node = (Node){.op = op,
+                   .tape = tape,
+                   .previous = tape->last,
+                   .index = tape->node_count++,
+                   .output = output,
                    .options = kept_options};
     memcpy(node->inputs, inputs, sizeof node->inputs);
     *(tape->last ? &tape->last->next : &tape->first) = node;

@@ -136,8 +136,8 @@ bool tape_accepts(Tape *tape, const Op *op, const char *kinds, Tensor *const *in
 Tensor *tape_mismatch(Tape *tape, const Op *op, const char *rule, const Tensor *a, const Tensor *b);
 
 /* Appends a node with a new output of this shape, and a copy of the options. NULL on failure. */
-Node *tape_record(Tape *tape, const Op *op, Tensor *const inputs[MAX_INPUTS], Shape shape, const void *options,
-                  size_t options_size);
+Node *tape_record(Tape *tape, const Op *op, Tensor *const inputs[MAX_INPUTS], Shape shape,
+                  const void *options, size_t options_size);
 
 static inline Tensor *node_output(const Node *node) {
     return node ? node->output : NULL;

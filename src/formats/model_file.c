@@ -165,7 +165,7 @@ Status model_file_read_model(const Safetensors *file, const char *prefix, Model 
     if (status == SCRAWL_OK)
         status = check_weights(file, prefix, &settings, vocabulary.size, error);
     if (status == SCRAWL_OK)
-        status = model_create(&settings, &vocabulary, &made, error);
+        status = model_create_zeroed(&settings, &vocabulary, &made, error);
     vocabulary_free(&vocabulary);
     TRY(status);
 

@@ -115,7 +115,8 @@ struct Kernels {
     void (*transpose)(const float *from, size_t from_step, int rows, int cols, float *to, size_t to_step);
 
     /* Both work on `count` <= QUERY_TILE queries from `first` on. */
-    void (*attention)(const AttentionHead *head, int first, int count, float *scratch, float *product_scratch);
+    void (*attention)(const AttentionHead *head, int first, int count, float *scratch,
+                      float *product_scratch);
     void (*attention_backward)(const AttentionHead *head, const AttentionGradient *gradient, int first,
                                int count, float *scratch, float *product_scratch);
 

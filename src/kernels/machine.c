@@ -50,7 +50,8 @@ Status machine_default(int threads, Machine *machine, Error *error) {
     }
     if (!machine->kernels)
         return FAIL(error, SCRAWL_BAD_USAGE,
-                    "SCRAWL_ISA is '%s', which this CPU cannot run; unset it, or choose one of: %s", forced, names);
+                    "SCRAWL_ISA is '%s', which this CPU cannot run; unset it, or choose one of: %s", forced,
+                    names);
     return SCRAWL_OK;
 }
 

@@ -49,11 +49,15 @@ void product_run(const Machine *machine, Product product, float *scratch) {
         for (; tasks % factor == 0; tasks /= factor)
             *(product.m / down >= product.n / across ? &down : &across) *= factor;
 
-    Grid grid = {machine, product, scratch,
+    Grid grid = {machine,
+                 product,
+                 scratch,
                  (int)size_round_up(divide_up(product.m, down), machine->kernels->tile_rows),
-                 (int)size_round_up(divide_up(product.n, across), machine->kernels->panel_width), 0};
+                 (int)size_round_up(divide_up(product.n, across), machine->kernels->panel_width),
+                 0};
     grid.across = divide_up(product.n, grid.piece_cols);
-    parallel_for(machine->threads, divide_up(product.m, grid.piece_rows) * grid.across, multiply_piece, &grid);
+    parallel_for(machine->threads, divide_up(product.m, grid.piece_rows) * grid.across, multiply_piece,
+                 &grid);
 }
 
 size_t product_panels_size(const Machine *machine, int k, int n) {

@@ -28,7 +28,8 @@ Tensor *block_norm(Tape *tape, const Settings *settings, Tensor *x, const char *
     if (settings->norm == NORM_NONE)
         return x;
     Tensor *weights = gain(tape, name, settings->width, 1);
-    return settings->norm == NORM_LAYER ? scrawl_layer_norm(tape, x, weights) : scrawl_rms_norm(tape, x, weights);
+    return settings->norm == NORM_LAYER ? scrawl_layer_norm(tape, x, weights)
+                                        : scrawl_rms_norm(tape, x, weights);
 }
 
 static Tensor *matrix(const Block *block, const char *part, int out, const Tensor *x, double deviation) {
@@ -44,7 +45,8 @@ static Tensor *enter_branch(const Block *block, Tensor *x, const char *norm, con
     x = block_norm(block->tape, block->settings, x, name_in(block, norm).text);
     if (!block->settings->token_shift)
         return x;
-    return scrawl_token_shift(block->tape, x, gain(block->tape, name_in(block, shift).text, block->settings->width, 0.5F));
+    return scrawl_token_shift(block->tape, x,
+                              gain(block->tape, name_in(block, shift).text, block->settings->width, 0.5F));
 }
 
 /* Projects a branch's result back to the stream. There are 2 * layers branches, so each starts
@@ -67,7 +69,9 @@ static Tensor *queries_or_keys(const Block *block, const char *part, const char 
     const Settings *settings = block->settings;
     x = project(block, part, settings->width, x);
     if (settings->qk_norm)
-        x = scrawl_rms_norm(block->tape, x, gain(block->tape, name_in(block, norm).text, settings->width / settings->heads, 1));
+        x = scrawl_rms_norm(
+            block->tape, x,
+            gain(block->tape, name_in(block, norm).text, settings->width / settings->heads, 1));
     return settings->pos == POS_ROPE ? scrawl_rope(block->tape, x, settings->heads) : x;
 }
 

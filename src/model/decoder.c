@@ -34,24 +34,26 @@ static Status record_tapes(Decoder *decoder, const Model *model, const Machine *
         tape->cache = decoder->cache;
         tape->capacity = decoder->context;
         tape->packing = decoder->packing;
-        decoder->models[i] = transformer_record(tape, &model->settings, decoder->vocabulary_size, decoder->streams,
-                                                STRIDES[i], PASS_PREDICT);
+        decoder->models[i] = transformer_record(tape, &model->settings, decoder->vocabulary_size,
+                                                decoder->streams, STRIDES[i], PASS_PREDICT);
         TRY(scrawl_tape_plan(tape, NULL, error));
     }
     return SCRAWL_OK;
 }
 
-Status decoder_create(const Model *model, const Machine *machine, int streams, Decoder **decoder, Error *error) {
+Status decoder_create(const Model *model, const Machine *machine, int streams, Decoder **decoder,
+                      Error *error) {
     *decoder = NULL;
     Decoder *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error, "the decoder");
-    *made = (Decoder){.streams = streams, .context = model->settings.context, .vocabulary_size = model->vocabulary.size};
+    *made = (Decoder){
+        .streams = streams, .context = model->settings.context, .vocabulary_size = model->vocabulary.size};
     made->cache = scrawl_parameters_new(0);
     made->window = calloc(size_multiply(streams, made->context), sizeof *made->window);
     made->logits = floats_new(size_multiply(streams, made->vocabulary_size));
     Status status = made->cache && made->window && made->logits ? record_tapes(made, model, machine, error)
-                                                                 : FAIL_NO_MEMORY(error, "the decoder");
+                                                                : FAIL_NO_MEMORY(error, "the decoder");
     if (status == SCRAWL_OK)
         *decoder = made;
     else
@@ -95,14 +97,14 @@ static void advance(Decoder *decoder, size_t which) {
     const Transformer *model = &decoder->models[which];
     size_t stride = STRIDES[which], vocabulary = decoder->vocabulary_size;
     for (size_t stream = 0; stream < (size_t)decoder->streams; stream++)
-        memcpy(tensor_ids(model->inputs) + stream * stride, decoder->window + stream * decoder->context + decoder->cached,
-               stride * sizeof(int32_t));
+        memcpy(tensor_ids(model->inputs) + stream * stride,
+               decoder->window + stream * decoder->context + decoder->cached, stride * sizeof(int32_t));
     decoder->tapes[which]->position = decoder->cached;
     scrawl_forward(decoder->tapes[which]);
     decoder->cached += STRIDES[which];
     for (size_t stream = 0; stream < (size_t)decoder->streams; stream++)
-        memcpy(decoder->logits + stream * vocabulary, model->logits->values + ((stream + 1) * stride - 1) * vocabulary,
-               vocabulary * sizeof(float));
+        memcpy(decoder->logits + stream * vocabulary,
+               model->logits->values + ((stream + 1) * stride - 1) * vocabulary, vocabulary * sizeof(float));
 }
 
 const float *decoder_feed(Decoder *decoder, const int32_t *ids, int count) {

@@ -47,7 +47,8 @@ Status model_create(const Settings *settings, const Vocabulary *vocabulary, Mode
     return create(settings, vocabulary, parameters_allocate, model, error);
 }
 
-Status model_create_zeroed(const Settings *settings, const Vocabulary *vocabulary, Model **model, Error *error) {
+Status model_create_zeroed(const Settings *settings, const Vocabulary *vocabulary, Model **model,
+                           Error *error) {
     return create(settings, vocabulary, parameters_reserve, model, error);
 }
 
@@ -63,11 +64,12 @@ Status model_check_context(const Settings *settings, int context, Error *error) 
     if (context <= settings->context || (settings->pos != POS_LEARNED && settings->mixer != MIXER_SGU))
         return SCRAWL_OK;
     bool gating = settings->mixer == MIXER_SGU;
-    return FAIL(error, SCRAWL_BAD_USAGE,
-                "%s cannot go past their table, which ends at %d, so a context of %d is too long; use at most %d, "
-                "or train with %s",
-                gating ? "the gating unit's weights" : "learned positions", settings->context, context,
-                settings->context, gating ? "--mixer softmax" : "--pos rope or --pos alibi");
+    return FAIL(
+        error, SCRAWL_BAD_USAGE,
+        "%s cannot go past their table, which ends at %d, so a context of %d is too long; use at most %d, "
+        "or train with %s",
+        gating ? "the gating unit's weights" : "learned positions", settings->context, context,
+        settings->context, gating ? "--mixer softmax" : "--pos rope or --pos alibi");
 }
 
 Status model_choose_machine(const Settings *settings, const Notes *notes, Machine *machine, Error *error) {
@@ -79,6 +81,7 @@ Status model_choose_machine(const Settings *settings, const Notes *notes, Machin
     if (machine->blas)
         note(notes, "products through OpenBLAS have no bf16, so this uses fp32");
     else if (!machine->bf16)
-        note(notes, "the %s kernels have no bf16 instructions on this CPU, so this uses fp32", kernels_name(machine->kernels));
+        note(notes, "the %s kernels have no bf16 instructions on this CPU, so this uses fp32",
+             kernels_name(machine->kernels));
     return SCRAWL_OK;
 }

@@ -29,7 +29,8 @@ Status model_list_parameters(const Settings *settings, int vocabulary_size, Para
 Status model_create(const Settings *settings, const Vocabulary *vocabulary, Model **model, Error *error);
 
 /* The same with all weights zero, for the caller to fill in. */
-Status model_create_zeroed(const Settings *settings, const Vocabulary *vocabulary, Model **model, Error *error);
+Status model_create_zeroed(const Settings *settings, const Vocabulary *vocabulary, Model **model,
+                           Error *error);
 
 void model_free(Model *model);
 

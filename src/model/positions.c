@@ -36,10 +36,11 @@ Tensor *positions_add(Tape *tape, const Settings *settings, Tensor *x) {
     if (!x || (settings->pos != POS_LEARNED && settings->pos != POS_SINUSOIDAL))
         return x;
     double rms = settings->pos_scale * settings->embedding_scale;
-    Tensor *table = settings->pos == POS_LEARNED
-                        ? scrawl_parameter(tape, "positions", settings->context, settings->width,
-                                           (scrawl_init){SCRAWL_TABLE, 0, (float)rms})
-                        : tape_constant(tape, (Shape){1, tape_positions(tape, x), settings->width}, fill_sinusoids, rms);
+    Tensor *table =
+        settings->pos == POS_LEARNED
+            ? scrawl_parameter(tape, "positions", settings->context, settings->width,
+                               (scrawl_init){SCRAWL_TABLE, 0, (float)rms})
+            : tape_constant(tape, (Shape){1, tape_positions(tape, x), settings->width}, fill_sinusoids, rms);
     return scrawl_add_positions(tape, x, table);
 }
 
@@ -47,6 +48,7 @@ Tensor *positions_bias(Tape *tape, const Settings *settings, const Tensor *x, co
     if (x && settings->pos == POS_ALIBI)
         return tape_constant(tape, (Shape){1, settings->heads, tape_positions(tape, x)}, fill_alibi, 0);
     if (settings->pos == POS_RELATIVE)
-        return scrawl_parameter(tape, name, settings->heads, settings->context, (scrawl_init){SCRAWL_GAIN, 0, 0});
+        return scrawl_parameter(tape, name, settings->heads, settings->context,
+                                (scrawl_init){SCRAWL_GAIN, 0, 0});
     return NULL;
 }

@@ -11,12 +11,13 @@ static Status check_memory(const Replicas *replicas, Tensor *loss, size_t other_
     TRY(tape_measure(tape, loss, &bytes, error));
     bytes = size_add(size_multiply(bytes, replicas->count), other_bytes);
     bytes = size_add(bytes, size_multiply(tape->parameters->size, weight_copies * sizeof(float)));
-    return memory_check(bytes, loss ? "a training step" : "running the model",
-                        loss ? "lower --width, --layers, --context or --threads" : "lower --context or --threads", error);
+    return memory_check(
+        bytes, loss ? "a training step" : "running the model",
+        loss ? "lower --width, --layers, --context or --threads" : "lower --context or --threads", error);
 }
 
-Status replicas_create(Replicas *replicas, const Model *model, const Machine *machine, Pass pass, size_t other_bytes,
-                       Error *error) {
+Status replicas_create(Replicas *replicas, const Model *model, const Machine *machine, Pass pass,
+                       size_t other_bytes, Error *error) {
     replicas->each = calloc(replicas->count, sizeof *replicas->each);
     if (!replicas->each)
         return FAIL_NO_MEMORY(error, "the model's tapes");

@@ -26,8 +26,8 @@ enum { SHARD_ROWS = 256 };
 
 /* Fills in `replicas`, whose count, sequences and length are set. Before it takes memory, it checks
  * that they fit together with `other_bytes`. Call replicas_free after a failure too. */
-Status replicas_create(Replicas *replicas, const Model *model, const Machine *machine, Pass pass, size_t other_bytes,
-                       Error *error);
+Status replicas_create(Replicas *replicas, const Model *model, const Machine *machine, Pass pass,
+                       size_t other_bytes, Error *error);
 
 void replicas_free(Replicas *replicas);
 

@@ -44,6 +44,7 @@ typedef struct scrawl_settings {
     bool token_shift;          /* each branch mixes the previous position into its input */
     bool tied_head;            /* the output layer is the token table */
     bool zero_init;            /* each branch's output projection starts at zero */
+    double weight_scale;       /* standard deviation of the matrices' initial values */
     double embedding_scale;    /* standard deviation of the token table's initial values */
 
     /* Training. A step takes batch * accumulate sequences. */

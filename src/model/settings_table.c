@@ -56,6 +56,8 @@ static const Setting table[] = {
     {"token-shift", MODEL(token_shift), "off", "mix the previous position into each branch's input", SWITCH},
     {"tied-head", MODEL(tied_head), "on", "use the token table as the output layer", SWITCH},
     {"zero-init", MODEL(zero_init), "off", "start each branch's output projection at zero", SWITCH},
+    {"weight-scale", MODEL(weight_scale), "0.02", "standard deviation of the initial matrices",
+     REAL(FLT_MAX)},
     {"embedding-scale", MODEL(embedding_scale), "0.02", "standard deviation of the initial token embeddings",
      REAL(FLT_MAX)},
 

@@ -5,8 +5,8 @@
 #include "model/block.h"
 #include "model/positions.h"
 
-Transformer transformer_record(Tape *tape, const Settings *settings, int vocabulary_size, int sequences, int length,
-                               Pass pass) {
+Transformer transformer_record(Tape *tape, const Settings *settings, int vocabulary_size, int sequences,
+                               int length, Pass pass) {
     Transformer model = {.inputs = scrawl_ids(tape, sequences, length)};
     if (!model.inputs)
         return model;
@@ -22,9 +22,10 @@ Transformer transformer_record(Tape *tape, const Settings *settings, int vocabul
         x = block_record(&(Block){tape, settings, name, dropout, pass == PASS_INSPECT}, x);
     }
     x = block_norm(tape, settings, x, "norm");
-    Tensor *head = settings->tied_head ? tokens
-                                       : scrawl_parameter(tape, "head", vocabulary_size, settings->width,
-                                                          (scrawl_init){SCRAWL_TABLE, 0, (float)settings->weight_scale});
+    Tensor *head = settings->tied_head
+                       ? tokens
+                       : scrawl_parameter(tape, "head", vocabulary_size, settings->width,
+                                          (scrawl_init){SCRAWL_TABLE, 0, (float)settings->weight_scale});
     model.logits = scrawl_linear(tape, x, head, NULL);
 
     if (pass != PASS_TRAIN)

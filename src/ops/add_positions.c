@@ -27,7 +27,8 @@ static void backward_positions(const Node *node, Span span) {
         size_t at = (b * x->shape.rows + span.first) * n;
         node_accumulate(node, x->gradient + at, node->output->gradient + at, span.count * n);
         if (table->gradient) /* sinusoids are constant */
-            node_accumulate(node, table->gradient + span.first * n, node->output->gradient + at, span.count * n);
+            node_accumulate(node, table->gradient + span.first * n, node->output->gradient + at,
+                            span.count * n);
     }
 }
 
@@ -47,7 +48,9 @@ Tensor *scrawl_add_positions(Tape *tape, Tensor *x, Tensor *table) {
     Tensor *inputs[MAX_INPUTS] = {x, table};
     if (!tape_accepts(tape, &add_positions, "ff", inputs))
         return NULL;
-    if (table->shape.batch != 1 || table->shape.cols != x->shape.cols || table->shape.rows < tape_positions(tape, x))
-        return tape_mismatch(tape, &add_positions, "the table needs a row of x's width for each position", x, table);
+    if (table->shape.batch != 1 || table->shape.cols != x->shape.cols ||
+        table->shape.rows < tape_positions(tape, x))
+        return tape_mismatch(tape, &add_positions, "the table needs a row of x's width for each position", x,
+                             table);
     return node_output(tape_record(tape, &add_positions, inputs, x->shape, NULL, 0));
 }

@@ -96,12 +96,14 @@ static void forward_tile(const Node *node, Span span) {
     AttentionHead head = head_at(node, span.first / layout->tiles);
     int first = (layout->tiles - 1 - (int)(span.first % layout->tiles)) * layout->tile;
     node_kernels(node)->attention(&head, first, MIN(layout->tile, head.queries - first),
-                                  node->scratch + span.worker * layout->worker_size, product_scratch(node, span));
+                                  node->scratch + span.worker * layout->worker_size,
+                                  product_scratch(node, span));
 }
 
 static void forward(const Node *node) {
     const Layout *layout = node->options;
-    node_spread_singly(node, head_count(node) * layout->tiles, layout->head_cost / layout->tiles, forward_tile);
+    node_spread_singly(node, head_count(node) * layout->tiles, layout->head_cost / layout->tiles,
+                       forward_tile);
 }
 
 /* The sums of part `index`, counted over all heads: dK, dV and dbias, after the workers' scratch. */
@@ -111,7 +113,8 @@ static AttentionGradient part_sums(const Node *node, size_t index) {
     float *d_k = node->backward_scratch + node->scratch_size + index * layout->part_size;
     float *d_v = d_k + keys * layout->key_width;
     bool learned_bias = node->inputs[BIAS] && node->inputs[BIAS]->gradient;
-    return (AttentionGradient){.d_k = d_k, .d_v = d_v, .d_bias = learned_bias ? d_v + keys * layout->value_width : NULL};
+    return (AttentionGradient){
+        .d_k = d_k, .d_v = d_v, .d_bias = learned_bias ? d_v + keys * layout->value_width : NULL};
 }
 
 static void backward_part(const Node *node, Span span) {
@@ -124,9 +127,9 @@ static void backward_part(const Node *node, Span span) {
     memset(gradient.d_k, 0, layout->part_size * sizeof(float));
     for (int tile = (int)(span.first % layout->parts); tile < layout->tiles; tile += layout->parts) {
         int first = tile * layout->tile;
-        node_kernels(node)->attention_backward(&head, &gradient, first, MIN(layout->tile, head.queries - first),
-                                               node->backward_scratch + span.worker * layout->worker_size,
-                                               product_scratch(node, span));
+        node_kernels(node)->attention_backward(
+            &head, &gradient, first, MIN(layout->tile, head.queries - first),
+            node->backward_scratch + span.worker * layout->worker_size, product_scratch(node, span));
     }
 }
 
@@ -134,7 +137,8 @@ static void backward_part(const Node *node, Span span) {
 static void add_key_parts(const Node *node, Span span) {
     const Layout *layout = node->options;
     const Tensor *k = node->inputs[K], *v = node->inputs[V];
-    size_t heads = layout->given.heads, keys = k->shape.rows, dk = layout->key_width, dv = layout->value_width;
+    size_t heads = layout->given.heads, keys = k->shape.rows, dk = layout->key_width,
+           dv = layout->value_width;
     for (size_t row = span.first; row < span.first + span.count; row++) {
         size_t key = row % keys, part = row / keys * heads * layout->parts;
         for (size_t head = 0; head < heads; head++)
@@ -154,7 +158,8 @@ static void backward(const Node *node) {
     node_spread(node, tensor_rows(k), 2 * (size_t)k->shape.cols * layout->parts, add_key_parts);
     for (size_t part = 0; bias && bias->gradient && part < parts; part++) {
         size_t head = part / layout->parts % layout->given.heads;
-        node_accumulate(node, bias->gradient + head * bias->shape.cols, part_sums(node, part).d_bias, bias->shape.cols);
+        node_accumulate(node, bias->gradient + head * bias->shape.cols, part_sums(node, part).d_bias,
+                        bias->shape.cols);
     }
 }
 
@@ -162,7 +167,8 @@ static const Op attention = {"attention", forward, backward, 0};
 
 static bool shapes_fit(Tape *tape, Tensor *const *inputs, const scrawl_attention_options *given) {
     enum { FARTHEST = 1 << 30 }; /* keeps sums of positions and distances within an int */
-    const Tensor *q = inputs[Q], *k = inputs[K], *v = inputs[V], *lengths = inputs[KEY_LENGTHS], *bias = inputs[BIAS];
+    const Tensor *q = inputs[Q], *k = inputs[K], *v = inputs[V], *lengths = inputs[KEY_LENGTHS],
+                 *bias = inputs[BIAS];
     if (given->heads < 0 || given->window < 0 || given->global_tokens < 0 || !isfinite(given->scale) ||
         given->bias_origin < -FARTHEST || given->bias_origin > FARTHEST)
         tape_fail(tape, SCRAWL_BAD_USAGE,
@@ -189,7 +195,8 @@ static double visible_scores(const scrawl_attention_options *given, double queri
     return (queries - growing) * reach + growing * (growing + 1) / 2;
 }
 
-Tensor *scrawl_attention(Tape *tape, Tensor *q, Tensor *k, Tensor *v, const scrawl_attention_options *options) {
+Tensor *scrawl_attention(Tape *tape, Tensor *q, Tensor *k, Tensor *v,
+                         const scrawl_attention_options *options) {
     Layout layout = {.given = options ? *options : (scrawl_attention_options){0}};
     scrawl_attention_options *given = &layout.given;
     given->heads += given->heads == 0;
@@ -215,17 +222,20 @@ Tensor *scrawl_attention(Tape *tape, Tensor *q, Tensor *k, Tensor *v, const scra
     size_t wanted_tasks = threads > 1 ? 2 * (size_t)threads : 1;
     layout.parts = (int)MIN((size_t)layout.tiles, (wanted_tasks + heads - 1) / heads);
     size_t widths = (size_t)layout.key_width + layout.value_width;
-    layout.part_size = size_round_up(keys * widths + (given->bias ? given->bias->shape.cols : 0), CACHE_LINE_FLOATS);
+    layout.part_size =
+        size_round_up(keys * widths + (given->bias ? given->bias->shape.cols : 0), CACHE_LINE_FLOATS);
     layout.worker_size = attention_scratch(layout.key_width, layout.value_width);
     double head_flops = 2 * visible_scores(given, queries, keys) * (double)widths;
     layout.head_cost = (size_t)fmin(head_flops / 16, 1e15);
 
-    Node *node = tape_record(tape, &attention, inputs, (Shape){q->shape.batch, queries, v->shape.cols}, &layout, sizeof layout);
+    Node *node = tape_record(tape, &attention, inputs, (Shape){q->shape.batch, queries, v->shape.cols},
+                             &layout, sizeof layout);
     if (!node)
         return NULL;
     node->saved_size = heads * queries;
     node->scratch_size = threads * layout.worker_size;
-    node->backward_scratch_size = size_add(node->scratch_size, size_multiply(heads * layout.parts, layout.part_size));
+    node->backward_scratch_size =
+        size_add(node->scratch_size, size_multiply(heads * layout.parts, layout.part_size));
     node->flops = (double)heads * head_flops;
     return node->output;
 }

@@ -23,7 +23,8 @@ static void forward_rows(const Node *node, Span span) {
     for (size_t row = span.first; row < span.first + span.count; row++) {
         const float *x = node->inputs[0]->values + row * n;
         int32_t target = target_of(node, row);
-        node->output->values[row] = target < 0 ? 0 : node_kernels(node)->softmax(node->saved + row * n, x, n) - x[target];
+        node->output->values[row] =
+            target < 0 ? 0 : node_kernels(node)->softmax(node->saved + row * n, x, n) - x[target];
     }
 }
 

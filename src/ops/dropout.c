@@ -19,7 +19,8 @@
 bool dropout_site(Tape *tape, const Op *op, float rate, DropoutSite *site) {
     bool valid = rate >= 0 && rate < 1;
     if (!valid)
-        tape_fail(tape, SCRAWL_BAD_USAGE, "%s: the dropout rate must be at least 0 and below 1, not %g", op->name, rate);
+        tape_fail(tape, SCRAWL_BAD_USAGE, "%s: the dropout rate must be at least 0 and below 1, not %g",
+                  op->name, rate);
     *site = (DropoutSite){tape->dropout_sites++, rate};
     return valid;
 }
@@ -39,7 +40,8 @@ static void apply_mask(const Node *node, Span span, float *y, const float *adden
         size_t element = at % length;
         count = MIN(length - element, end - at);
         Dropout mask = dropout_mask(node->tape, *(const DropoutSite *)node->options, at / length, 0);
-        node_kernels(node)->dropout(y + at, addend ? addend + at : NULL, x + at, count, mask, (uint32_t)element);
+        node_kernels(node)->dropout(y + at, addend ? addend + at : NULL, x + at, count, mask,
+                                    (uint32_t)element);
     }
 }
 

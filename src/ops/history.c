@@ -22,6 +22,7 @@ static const Op remember = {"remember", forward, NULL, ALL_INPUTS | OUTPUT};
 Tensor *history_of(Tape *tape, Tensor *x) {
     if (!tape->cache)
         return x;
-    Tensor *inputs[MAX_INPUTS] = {x, tape_cached(tape, (Shape){x->shape.batch, tape->capacity, x->shape.cols})};
+    Tensor *inputs[MAX_INPUTS] = {x,
+                                  tape_cached(tape, (Shape){x->shape.batch, tape->capacity, x->shape.cols})};
     return tape_record(tape, &remember, inputs, (Shape){1, 1, 1}, NULL, 0) ? inputs[1] : NULL;
 }

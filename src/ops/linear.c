@@ -15,20 +15,29 @@
 #include "scrawl/ops.h"
 
 static const float *packed(const Tensor *weight, PackedFor use) {
-    return weight->kind == TENSOR_PARAMETER ? packing_panels(weight->tape->packing, weight->entry, use) : NULL;
+    return weight->kind == TENSOR_PARAMETER ? packing_panels(weight->tape->packing, weight->entry, use)
+                                            : NULL;
 }
 
 static void forward(const Node *node) {
     const Tensor *x = node->inputs[0], *weight = node->inputs[1], *residual = node->inputs[2];
     int rows = (int)tensor_rows(x), in = weight->shape.cols, out = weight->shape.rows;
-    Product y = {.m = rows, .n = out, .k = in, .a = matrix_rows(x->values, in),
-                 .b = matrix_transposed(matrix_rows(weight->values, in)), .b_panels = packed(weight, PACKED_FORWARD),
-                 .c = node->output->values, .c_step = out, .addend = residual ? residual->values : NULL, .scale = 1};
+    Product y = {.m = rows,
+                 .n = out,
+                 .k = in,
+                 .a = matrix_rows(x->values, in),
+                 .b = matrix_transposed(matrix_rows(weight->values, in)),
+                 .b_panels = packed(weight, PACKED_FORWARD),
+                 .c = node->output->values,
+                 .c_step = out,
+                 .addend = residual ? residual->values : NULL,
+                 .scale = 1};
     product_run(&node->tape->machine, y, node->tape->product_scratch);
 }
 
 static void backward_residual(const Node *node, Span span) {
-    node_accumulate(node, node->inputs[2]->gradient + span.first, node->output->gradient + span.first, span.count);
+    node_accumulate(node, node->inputs[2]->gradient + span.first, node->output->gradient + span.first,
+                    span.count);
 }
 
 static void backward(const Node *node) {
@@ -37,11 +46,25 @@ static void backward(const Node *node) {
     Matrix g = matrix_rows(node->output->gradient, out);
     if (node->inputs[2])
         node_spread_elements(node, backward_residual);
-    Product dx = {.m = rows, .n = in, .k = out, .a = g, .b = matrix_rows(weight->values, in),
-                  .b_panels = packed(weight, PACKED_BACKWARD), .c = x->gradient, .c_step = in,
-                  .addend = x->gradient, .scale = 1};
-    Product d_weight = {.m = out, .n = in, .k = rows, .a = matrix_transposed(g), .b = matrix_rows(x->values, in),
-                        .c = weight->gradient, .c_step = in, .addend = weight->gradient, .scale = 1};
+    Product dx = {.m = rows,
+                  .n = in,
+                  .k = out,
+                  .a = g,
+                  .b = matrix_rows(weight->values, in),
+                  .b_panels = packed(weight, PACKED_BACKWARD),
+                  .c = x->gradient,
+                  .c_step = in,
+                  .addend = x->gradient,
+                  .scale = 1};
+    Product d_weight = {.m = out,
+                        .n = in,
+                        .k = rows,
+                        .a = matrix_transposed(g),
+                        .b = matrix_rows(x->values, in),
+                        .c = weight->gradient,
+                        .c_step = in,
+                        .addend = weight->gradient,
+                        .scale = 1};
     product_run(&node->tape->machine, d_weight, node->tape->product_scratch);
     product_run(&node->tape->machine, dx, node->tape->product_scratch);
 }
@@ -54,11 +77,13 @@ Tensor *scrawl_linear(Tape *tape, Tensor *x, Tensor *weight, Tensor *residual) {
         return NULL;
     if (weight->shape.batch != 1 || weight->shape.cols != x->shape.cols)
         return tape_mismatch(tape, &linear, "x [b, n, in] needs a weight [1, out, in]", x, weight);
-    Node *node = tape_record(tape, &linear, inputs, (Shape){x->shape.batch, x->shape.rows, weight->shape.rows}, NULL, 0);
+    Node *node = tape_record(tape, &linear, inputs,
+                             (Shape){x->shape.batch, x->shape.rows, weight->shape.rows}, NULL, 0);
     if (!node)
         return NULL;
     if (residual && !same_shape(residual->shape, node->output->shape))
-        return tape_mismatch(tape, &linear, "the result and the residual must have one shape", node->output, residual);
+        return tape_mismatch(tape, &linear, "the result and the residual must have one shape", node->output,
+                             residual);
     /* Tested first: threads that share a finished model may read its parameters but not write. */
     if (weight->kind == TENSOR_PARAMETER && !tape->parameters->entries[weight->entry].multiplied)
         tape->parameters->entries[weight->entry].multiplied = true;

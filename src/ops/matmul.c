@@ -28,10 +28,18 @@ static Matrix operand(const Tensor *tensor, float *data, int index, bool transpo
 }
 
 /* result (+)= s a b, where `result` has the shape of one matrix of `like`. */
-static void multiply_into(const Node *node, float *result, const Tensor *like, bool add, Matrix a, Matrix b, int k) {
+static void multiply_into(const Node *node, float *result, const Tensor *like, bool add, Matrix a, Matrix b,
+                          int k) {
     const Options *options = node->options;
-    Product product = {.m = like->shape.rows, .n = like->shape.cols, .k = k, .a = a, .b = b, .c = result,
-                       .c_step = like->shape.cols, .addend = add ? result : NULL, .scale = options->scale};
+    Product product = {.m = like->shape.rows,
+                       .n = like->shape.cols,
+                       .k = k,
+                       .a = a,
+                       .b = b,
+                       .c = result,
+                       .c_step = like->shape.cols,
+                       .addend = add ? result : NULL,
+                       .scale = options->scale};
     product_run(&node->tape->machine, product, node->tape->product_scratch);
 }
 
@@ -63,12 +71,15 @@ Tensor *scrawl_matmul(Tape *tape, Tensor *left, Tensor *right, bool transpose, f
     Tensor *inputs[MAX_INPUTS] = {left, right};
     if (!tape_accepts(tape, &matmul, "ff", inputs))
         return NULL;
-    int k = transpose ? right->shape.cols : right->shape.rows, m = transpose ? right->shape.rows : right->shape.cols;
+    int k = transpose ? right->shape.cols : right->shape.rows,
+        m = transpose ? right->shape.rows : right->shape.cols;
     if (left->shape.batch != right->shape.batch || left->shape.cols != k)
-        return tape_mismatch(tape, &matmul,
-                             transpose ? "[b, n, k] needs a transposed [b, m, k]" : "[b, n, k] needs [b, k, m]", left, right);
+        return tape_mismatch(
+            tape, &matmul, transpose ? "[b, n, k] needs a transposed [b, m, k]" : "[b, n, k] needs [b, k, m]",
+            left, right);
     Options options = {transpose, scale};
-    Node *node = tape_record(tape, &matmul, inputs, (Shape){left->shape.batch, left->shape.rows, m}, &options, sizeof options);
+    Node *node = tape_record(tape, &matmul, inputs, (Shape){left->shape.batch, left->shape.rows, m}, &options,
+                             sizeof options);
     if (node)
         node->flops = 2 * (double)tensor_size(left) * m;
     return node_output(node);

@@ -21,7 +21,11 @@
 static NormRows rows_of(const Node *node, Span span) {
     const Tensor *x = node->inputs[0], *gain = node->inputs[1];
     size_t n = gain->shape.cols;
-    return (NormRows){span.count, n, x->values + span.first * n, gain->values, node->saved + 2 * span.first,
+    return (NormRows){span.count,
+                      n,
+                      x->values + span.first * n,
+                      gain->values,
+                      node->saved + 2 * span.first,
                       *(const bool *)node->options};
 }
 

@@ -11,13 +11,14 @@
 #include "scrawl/ops.h"
 
 static void forward_elements(const Node *node, Span span) {
-    node_kernels(node)->relu2(node->output->values + span.first, node->inputs[0]->values + span.first, span.count);
+    node_kernels(node)->relu2(node->output->values + span.first, node->inputs[0]->values + span.first,
+                              span.count);
 }
 
 static void backward_elements(const Node *node, Span span) {
     const Tensor *x = node->inputs[0];
     node_kernels(node)->relu2_backward(x->gradient + span.first, node->output->gradient + span.first,
-                                    x->values + span.first, span.count);
+                                       x->values + span.first, span.count);
 }
 
 static void forward(const Node *node) {

@@ -35,13 +35,14 @@ static void fill_turns(float *turns, Shape shape, double unused) {
         }
 }
 
-static void turn_rows(const Node *node, Span span, float *y, const float *addend, const float *x, float direction) {
+static void turn_rows(const Node *node, Span span, float *y, const float *addend, const float *x,
+                      float direction) {
     const Tensor *turns = node->inputs[1];
     size_t n = node->output->shape.cols, d = turns->shape.cols;
     for (size_t row = span.first; row < span.first + span.count; row++) {
         size_t position = node->tape->position + row % node->output->shape.rows;
-        node_kernels(node)->rotate(y + row * n, addend ? addend + row * n : NULL, x + row * n, (int)(n / d), d / 2,
-                                   turns->values + position * d, direction);
+        node_kernels(node)->rotate(y + row * n, addend ? addend + row * n : NULL, x + row * n, (int)(n / d),
+                                   d / 2, turns->values + position * d, direction);
     }
 }
 
@@ -68,8 +69,10 @@ Tensor *scrawl_rope(Tape *tape, Tensor *x, int heads) {
     if (!tape_accepts(tape, &rope, "f", inputs))
         return NULL;
     if (heads < 1 || x->shape.cols % heads || x->shape.cols / heads % 2)
-        return tape_fail(tape, SCRAWL_BAD_USAGE, "rope: [%d, %d, %d] does not split into %d heads of even width",
-                         x->shape.batch, x->shape.rows, x->shape.cols, heads);
-    inputs[1] = tape_constant(tape, (Shape){1, tape_positions(tape, x), x->shape.cols / heads}, fill_turns, 0);
+        return tape_fail(tape, SCRAWL_BAD_USAGE,
+                         "rope: [%d, %d, %d] does not split into %d heads of even width", x->shape.batch,
+                         x->shape.rows, x->shape.cols, heads);
+    inputs[1] =
+        tape_constant(tape, (Shape){1, tape_positions(tape, x), x->shape.cols / heads}, fill_turns, 0);
     return node_output(tape_record(tape, &rope, inputs, x->shape, NULL, 0));
 }

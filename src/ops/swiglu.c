@@ -12,7 +12,8 @@
 
 static void forward_elements(const Node *node, Span span) {
     size_t at = span.first;
-    node_kernels(node)->swiglu(node->output->values + at, node->inputs[0]->values + at, node->inputs[1]->values + at, span.count);
+    node_kernels(node)->swiglu(node->output->values + at, node->inputs[0]->values + at,
+                               node->inputs[1]->values + at, span.count);
 }
 
 static void backward_elements(const Node *node, Span span) {

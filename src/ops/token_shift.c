@@ -38,7 +38,8 @@ static void forward(const Node *node) {
 }
 
 static void backward(const Node *node) {
-    node_spread_summing(node, tensor_rows(node->output), node->output->shape.cols, backward_rows, node->inputs[1]);
+    node_spread_summing(node, tensor_rows(node->output), node->output->shape.cols, backward_rows,
+                        node->inputs[1]);
 }
 
 static const Op token_shift = {"token_shift", forward, backward, OUTPUT};

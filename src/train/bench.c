@@ -20,7 +20,8 @@ typedef struct {
     double gradient_seconds, update_seconds;
 } Trial;
 
-static Status trial_start(Trial *trial, const Settings *settings, int vocabulary_size, const Machine *machine, Error *error) {
+static Status trial_start(Trial *trial, const Settings *settings, int vocabulary_size, const Machine *machine,
+                          Error *error) {
     trial->tokens = size_multiply((size_t)settings->batch * settings->accumulate, settings->context);
     Vocabulary vocabulary = {.symbols = calloc(vocabulary_size, sizeof(uint32_t)), .size = vocabulary_size};
     Status status = vocabulary.symbols ? model_create(settings, &vocabulary, &trial->model, error)
@@ -61,7 +62,8 @@ static void trial_run(Trial *trial, int steps, double seconds, Bench *bench) {
     for (int i = 0; i < replicas->count; i++)
         replicas->each[i].tape->timed = true;
     double times[KEPT_TIMES], end = clock_seconds() + seconds;
-    for (bench->steps = 0; steps ? bench->steps < steps : bench->steps < 3 || clock_seconds() < end; bench->steps++)
+    for (bench->steps = 0; steps ? bench->steps < steps : bench->steps < 3 || clock_seconds() < end;
+         bench->steps++)
         times[bench->steps % KEPT_TIMES] = trial_step(trial, bench->steps + 1);
     int kept = MIN(bench->steps, KEPT_TIMES);
     qsort(times, kept, sizeof *times, ascending);
@@ -79,7 +81,8 @@ static BenchPart *part_named(Bench *bench, const char *name) {
 
 static int slower_first(const void *left, const void *right) {
     const BenchPart *a = left, *b = right;
-    double a_seconds = a->forward_seconds + a->backward_seconds, b_seconds = b->forward_seconds + b->backward_seconds;
+    double a_seconds = a->forward_seconds + a->backward_seconds,
+           b_seconds = b->forward_seconds + b->backward_seconds;
     return ascending(&b_seconds, &a_seconds);
 }
 
@@ -124,8 +127,8 @@ static double peak_flops(Machine machine) {
     return peak;
 }
 
-Status bench_steps(const Settings *settings, int vocabulary_size, const Machine *machine, int steps, double seconds,
-                   Bench *bench, Error *error) {
+Status bench_steps(const Settings *settings, int vocabulary_size, const Machine *machine, int steps,
+                   double seconds, Bench *bench, Error *error) {
     *bench = (Bench){0};
     Trial trial = {0};
     Status status = trial_start(&trial, settings, vocabulary_size, machine, error);
@@ -141,7 +144,8 @@ Status bench_steps(const Settings *settings, int vocabulary_size, const Machine 
 
 Status bench_run(const Settings *settings, const Machine *machine, Bench *bench, Error *error) {
     int steps = settings_given(settings, "steps") ? MAX(0, settings->steps) : 0;
-    TRY(bench_steps(settings, BENCH_VOCABULARY, machine, steps, settings->time > 0 ? settings->time : 2, bench, error));
+    TRY(bench_steps(settings, BENCH_VOCABULARY, machine, steps, settings->time > 0 ? settings->time : 2,
+                    bench, error));
     bench->peak_flops = peak_flops(*machine);
     return SCRAWL_OK;
 }

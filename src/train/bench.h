@@ -23,8 +23,8 @@ typedef struct {
 } Bench;
 
 /* Times `steps` steps, or if that is 0, as many as take `seconds` and at least three. Leaves out the peak. */
-Status bench_steps(const Settings *settings, int vocabulary_size, const Machine *machine, int steps, double seconds,
-                   Bench *bench, Error *error);
+Status bench_steps(const Settings *settings, int vocabulary_size, const Machine *machine, int steps,
+                   double seconds, Bench *bench, Error *error);
 
 /* Times settings->steps steps if the user gave that, else steps for settings->time or two seconds,
  * and then the peak. */

@@ -45,7 +45,8 @@ static void score_shards(void *context, int task, int worker) {
     Tally *tallies = scoring->tallies + task * length;
     for (size_t shard = task; shard < scoring->shards; shard += scoring->tasks) {
         for (size_t i = 0; i < sequences; i++)
-            counts[i] = fill_window(scoring, shard * sequences + i, inputs + i * length, targets + i * length);
+            counts[i] =
+                fill_window(scoring, shard * sequences + i, inputs + i * length, targets + i * length);
         scrawl_forward(replica->tape);
         for (size_t i = 0; i < sequences; i++)
             for (size_t position = 0; position < counts[i]; position++) {
@@ -84,11 +85,13 @@ Status evaluate(const Model *model, const Machine *machine, const Tokens *text, 
     int context = options.context ? options.context : model->settings.context;
     TRY(model_check_context(&model->settings, context, error));
     if (text->count < 2)
-        return FAIL(error, SCRAWL_BAD_INPUT, "a text needs at least 2 characters to be scored; give a longer one");
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "a text needs at least 2 characters to be scored; give a longer one");
 
     Scoring scoring = {.text = text, .context = context, .unknown_loss = log(model->vocabulary.size)};
     scoring.text_windows = (text->count - 2) / context + 1;
-    scoring.windows = options.max_windows ? MIN(options.max_windows, scoring.text_windows) : scoring.text_windows;
+    scoring.windows =
+        options.max_windows ? MIN(options.max_windows, scoring.text_windows) : scoring.text_windows;
     Replicas *replicas = &scoring.replicas;
     replicas->length = (int)MIN(scoring.context, text->count - 1);
     replicas->sequences = (int)MIN(scoring.windows, (size_t)MAX(1, SHARD_ROWS / replicas->length));

@@ -65,24 +65,28 @@ static void divide_work(Gradient *gradient, int sequences, int length) {
 
 static Status take_memory(Gradient *gradient, const Model *model, size_t other_bytes, Error *error) {
     size_t lane_bytes = size_multiply(gradient->parameters->size, gradient->lane_count * sizeof(float));
-    TRY(replicas_create(&gradient->replicas, model, &gradient->machine, PASS_TRAIN, size_add(other_bytes, lane_bytes), error));
+    TRY(replicas_create(&gradient->replicas, model, &gradient->machine, PASS_TRAIN,
+                        size_add(other_bytes, lane_bytes), error));
     gradient->lanes = calloc(gradient->lane_count, sizeof(Lane));
     gradient->squares = floats_new(gradient->slices);
     if (!gradient->lanes || !gradient->squares)
         return FAIL_NO_MEMORY(error, "the gradient");
     for (int i = 0; i < gradient->lane_count; i++) {
-        gradient->lanes[i].gradients = i ? floats_new(gradient->parameters->size) : gradient->parameters->gradients;
+        gradient->lanes[i].gradients =
+            i ? floats_new(gradient->parameters->size) : gradient->parameters->gradients;
         if (!gradient->lanes[i].gradients)
             return FAIL_NO_MEMORY(error, "the gradient");
     }
     return SCRAWL_OK;
 }
 
-Status gradient_create(Model *model, const Machine *machine, size_t other_bytes, Gradient **gradient, Error *error) {
+Status gradient_create(Model *model, const Machine *machine, size_t other_bytes, Gradient **gradient,
+                       Error *error) {
     Gradient *made = *gradient = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error, "the gradient");
-    *made = (Gradient){.parameters = model->parameters, .machine = *machine, .lanes_lock = PTHREAD_MUTEX_INITIALIZER};
+    *made = (Gradient){
+        .parameters = model->parameters, .machine = *machine, .lanes_lock = PTHREAD_MUTEX_INITIALIZER};
     divide_work(made, model->settings.batch * model->settings.accumulate, model->settings.context);
     Status status = take_memory(made, model, other_bytes, error);
     if (status != SCRAWL_OK) {
@@ -139,8 +143,9 @@ static void run_shards(void *context, int task, int worker) {
         replica->tape->step = gradient->step;
         replica->tape->first_sequence = shard * gradient->replicas.sequences;
         lane->loss += weight * scrawl_forward(replica->tape);
-        tape_backward(replica->tape, (float)weight,
-                      (GradientSink){.gradients = lane->gradients, .overwrite = shard < gradient->lane_count});
+        tape_backward(
+            replica->tape, (float)weight,
+            (GradientSink){.gradients = lane->gradients, .overwrite = shard < gradient->lane_count});
     }
 }
 

@@ -32,7 +32,8 @@ static size_t padded(size_t floats) {
 
 size_t muon_scratch(int rows, int cols, int threads) {
     size_t side = MIN(rows, cols);
-    return (size_t)threads * PRODUCT_SCRATCH + 2 * padded((size_t)rows * cols) + SQUARES * padded(side * side);
+    return (size_t)threads * PRODUCT_SCRATCH + 2 * padded((size_t)rows * cols) +
+           SQUARES * padded(side * side);
 }
 
 /* Copies the upper half of a square to the lower. */
@@ -52,8 +53,15 @@ static void mirror(const Work *work, float *square) {
 
 /* square = a b, for a product that is known to be symmetric. */
 static void symmetric_product(const Work *work, float *square, Matrix a, Matrix b, int depth) {
-    Product product = {.m = work->side, .n = work->side, .k = depth, .a = a, .b = b, .c = square,
-                       .c_step = work->side, .scale = 1, .upper_only = true};
+    Product product = {.m = work->side,
+                       .n = work->side,
+                       .k = depth,
+                       .a = a,
+                       .b = b,
+                       .c = square,
+                       .c_step = work->side,
+                       .scale = 1,
+                       .upper_only = true};
     product_run(work->machine, product, work->product_scratch);
     mirror(work, square);
 }
@@ -90,16 +98,22 @@ static void iterate(const Work *work, const float *x, int steps, float *squares,
         swap(&total, step > 0 ? &spare : &z);
     }
     Matrix factor = matrix_rows(total, side);
-    Product product = {.m = work->tall ? work->length : work->side, .n = work->tall ? work->side : work->length,
-                       .k = work->side, .a = work->tall ? stored : factor, .b = work->tall ? factor : stored,
-                       .c = next, .c_step = stored.row_step, .scale = 1};
+    Product product = {.m = work->tall ? work->length : work->side,
+                       .n = work->tall ? work->side : work->length,
+                       .k = work->side,
+                       .a = work->tall ? stored : factor,
+                       .b = work->tall ? factor : stored,
+                       .c = next,
+                       .c_step = stored.row_step,
+                       .scale = 1};
     product_run(work->machine, product, work->product_scratch);
 }
 
 void muon_update(const Machine *machine, MuonMatrix matrix, MuonStep step, float *scratch) {
     const Kernels *kernels = machine->kernels;
     size_t size = (size_t)matrix.rows * matrix.cols;
-    Work work = {machine, MIN(matrix.rows, matrix.cols), MAX(matrix.rows, matrix.cols), matrix.rows > matrix.cols, scratch};
+    Work work = {machine, MIN(matrix.rows, matrix.cols), MAX(matrix.rows, matrix.cols),
+                 matrix.rows > matrix.cols, scratch};
     float *x = scratch + (size_t)machine->threads * PRODUCT_SCRATCH, *next = x + padded(size);
     float *squares = next + padded(size);
 

@@ -55,7 +55,8 @@ static void list_pieces(Optimizer *optimizer, bool with_muon) {
         const Parameter *entry = &parameters->entries[i];
         size_t size = with_muon && entry->init.role == SCRAWL_MATRIX ? 0 : parameter_size(entry);
         for (size_t at = 0; at < size; at += SLICE)
-            optimizer->pieces[optimizer->piece_count++] = (Piece){i, entry->offset + at, MIN(SLICE, size - at)};
+            optimizer->pieces[optimizer->piece_count++] =
+                (Piece){i, entry->offset + at, MIN(SLICE, size - at)};
     }
 }
 
@@ -68,7 +69,8 @@ static bool reserve_muon_scratch(Optimizer *optimizer) {
         size_t size = muon_scratch(entry->rows, entry->cols, optimizer->muon_machine.threads);
         optimizer->muon_scratch_size = MAX(optimizer->muon_scratch_size, size);
     }
-    optimizer->muon_scratch = floats_new(size_multiply(optimizer->muon_scratch_size, threads / optimizer->muon_machine.threads));
+    optimizer->muon_scratch =
+        floats_new(size_multiply(optimizer->muon_scratch_size, threads / optimizer->muon_machine.threads));
     return optimizer->muon_scratch != NULL;
 }
 
@@ -77,8 +79,12 @@ Status optimizer_create(Parameters *parameters, const Settings *settings, const 
     Optimizer *made = *optimizer = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error, "the optimizer");
-    *made = (Optimizer){.parameters = parameters, .machine = *machine, .rate = settings->lr, .muon_rate = settings->muon_lr,
-                        .weight_decay = settings->weight_decay, .clip = settings->clip};
+    *made = (Optimizer){.parameters = parameters,
+                        .machine = *machine,
+                        .rate = settings->lr,
+                        .muon_rate = settings->muon_lr,
+                        .weight_decay = settings->weight_decay,
+                        .clip = settings->clip};
     made->moments[0] = floats_new(parameters->size);
     made->moments[1] = floats_new(parameters->size);
     made->pieces = calloc(1 + parameters->count + parameters->size / SLICE, sizeof(Piece));
@@ -110,21 +116,25 @@ static void update_piece(void *context, int task, int worker) {
     const Optimizer *optimizer = context;
     const Piece *piece = &optimizer->pieces[task];
     const Parameter *entry = &optimizer->parameters->entries[piece->entry];
-    float *weights = optimizer->parameters->values + piece->offset, *first = optimizer->moments[0] + piece->offset;
+    float *weights = optimizer->parameters->values + piece->offset,
+          *first = optimizer->moments[0] + piece->offset;
     const float *gradient = optimizer->parameters->gradients + piece->offset;
     if (task < optimizer->muon_count) {
-        muon_update(&optimizer->muon_machine, (MuonMatrix){entry->rows, entry->cols, weights, first, gradient},
-                    optimizer->muon, optimizer->muon_scratch + worker * optimizer->muon_scratch_size);
+        muon_update(&optimizer->muon_machine,
+                    (MuonMatrix){entry->rows, entry->cols, weights, first, gradient}, optimizer->muon,
+                    optimizer->muon_scratch + worker * optimizer->muon_scratch_size);
         return;
     }
     AdamStep step = optimizer->adam;
     if (entry->init.role == SCRAWL_GAIN)
         step.decay = 1;
-    optimizer->machine.kernels->adamw(weights, first, optimizer->moments[1] + piece->offset, gradient, piece->size, &step);
+    optimizer->machine.kernels->adamw(weights, first, optimizer->moments[1] + piece->offset, gradient,
+                                      piece->size, &step);
 }
 
 void optimizer_update(Optimizer *optimizer, int64_t step, double rate_share, double gradient_norm) {
-    double rate = rate_share * optimizer->rate, muon_rate = rate_share * optimizer->muon_rate, t = (double)step + 1;
+    double rate = rate_share * optimizer->rate, muon_rate = rate_share * optimizer->muon_rate,
+           t = (double)step + 1;
     float clipping = optimizer->clip > 0 ? (float)fmin(1, optimizer->clip / (gradient_norm + 1e-6)) : 1;
     optimizer->adam = (AdamStep){
         .gradient_scale = clipping,
@@ -135,7 +145,9 @@ void optimizer_update(Optimizer *optimizer, int64_t step, double rate_share, dou
         .second_correction = (float)(1 / sqrt(1 - pow(BETA2, t))),
         .decay = (float)(1 - rate * optimizer->weight_decay),
     };
-    optimizer->muon = (MuonStep){clipping, (float)muon_rate, (float)(1 - muon_rate * optimizer->weight_decay)};
-    int threads = optimizer->muon_count ? optimizer->machine.threads / optimizer->muon_machine.threads : optimizer->machine.threads;
+    optimizer->muon =
+        (MuonStep){clipping, (float)muon_rate, (float)(1 - muon_rate * optimizer->weight_decay)};
+    int threads = optimizer->muon_count ? optimizer->machine.threads / optimizer->muon_machine.threads
+                                        : optimizer->machine.threads;
     parallel_for(threads, optimizer->piece_count, update_piece, optimizer);
 }

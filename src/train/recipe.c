@@ -35,15 +35,18 @@ Status recipe_resolve(Settings *settings, size_t training_characters, int vocabu
     if (!settings_given(settings, "context") && training_characters < 8 * (size_t)settings->context) {
         while (settings->context > 8 && training_characters < 8 * (size_t)settings->context)
             settings->context /= 2;
-        note(notes, "the text is small, so the context is %d characters; --context sets another", settings->context);
+        note(notes, "the text is small, so the context is %d characters; --context sets another",
+             settings->context);
     }
     TRY(check_size(settings, vocabulary_size, error));
     if (settings->time > 0 && !settings_given(settings, "steps"))
         TRY(fit_steps_to_time(settings, vocabulary_size, error));
     if (settings->steps == SETTING_AUTO)
-        settings->steps = (int)fmax(50, fmin(2e6, 8.0 * (double)training_characters) / step_characters(settings));
+        settings->steps =
+            (int)fmax(50, fmin(2e6, 8.0 * (double)training_characters) / step_characters(settings));
     if (settings->dropout == SETTING_AUTO)
-        settings->dropout = settings->steps * step_characters(settings) > 4.0 * (double)training_characters ? 0.1 : 0;
+        settings->dropout =
+            settings->steps * step_characters(settings) > 4.0 * (double)training_characters ? 0.1 : 0;
     if (settings->warmup >= settings->steps)
         settings->warmup = settings->steps / 10;
     return SCRAWL_OK;

@@ -22,7 +22,8 @@ static Status build(Stepper *stepper, Error *error) {
     Model *model = stepper->model;
     bool averaged = model->settings.average > 0;
     size_t array_bytes = size_multiply(model->parameters->size, sizeof(float));
-    TRY(gradient_create(model, &stepper->machine, size_multiply(array_bytes, 2 + averaged), &stepper->gradient, error));
+    TRY(gradient_create(model, &stepper->machine, size_multiply(array_bytes, 2 + averaged),
+                        &stepper->gradient, error));
     TRY(optimizer_create(model->parameters, &model->settings, &stepper->machine, &stepper->optimizer, error));
     if (averaged) {
         TRY(model_create_zeroed(&model->settings, &model->vocabulary, &stepper->average, error));

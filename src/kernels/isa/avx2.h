@@ -5,7 +5,7 @@
 #include <immintrin.h>
 
 enum { LANES = 8, TILE_VECTORS = 2 };
-typedef __m256 vec;
+typedef float vec __attribute__((vector_size(32)));
 
 static inline vec vec_fill(float value) {
     return _mm256_set1_ps(value);

@@ -5,7 +5,7 @@
 #include <immintrin.h>
 
 enum { LANES = 16, TILE_VECTORS = 4 };
-typedef __m512 vec;
+typedef float vec __attribute__((vector_size(64)));
 
 static inline vec vec_fill(float value) {
     return _mm512_set1_ps(value);

@@ -47,8 +47,16 @@ static bool next_keys(Tile *tile) {
 /* c [m, n] = a b, or c += a b. */
 static inline void tile_product(const Tile *tile, float *c, bool add, int m, size_t n, int k, Matrix a,
                                 const float *b) {
-    Product product = {.m = m, .n = (int)n, .k = k, .a = a, .b = matrix_rows(b, n), .c = c, .c_step = n,
-                       .addend = add ? c : NULL, .scale = 1, .bf16 = tile->head->bf16};
+    Product product = {.m = m,
+                       .n = (int)n,
+                       .k = k,
+                       .a = a,
+                       .b = matrix_rows(b, n),
+                       .c = c,
+                       .c_step = n,
+                       .addend = add ? c : NULL,
+                       .scale = 1,
+                       .bf16 = tile->head->bf16};
     multiply(&product, tile->product_scratch);
 }
 
@@ -119,7 +127,8 @@ static void mask_scores(const Tile *tile, float *scores) {
 
 /* S^T = K (scale Q)^T + bias, masked. */
 static void tile_scores(const Tile *tile, const float *scaled_q_t, float *scores) {
-    tile_product(tile, scores, false, tile->keys, tile->lanes, tile->head->key_width, tile_keys(tile), scaled_q_t);
+    tile_product(tile, scores, false, tile->keys, tile->lanes, tile->head->key_width, tile_keys(tile),
+                 scaled_q_t);
     if (tile->head->bias)
         add_bias(tile, scores);
     mask_scores(tile, scores);
@@ -191,7 +200,8 @@ static void attend_alone(Tile *tile) {
     finish_query(head, tile->first, most, sum);
 }
 
-static void attention(const AttentionHead *head, int first, int count, float *scratch, float *product_scratch) {
+static void attention(const AttentionHead *head, int first, int count, float *scratch,
+                      float *product_scratch) {
     const size_t lanes = size_round_up(count, LANES);
     Tile tile = {head, first, count, lanes, 0, 0, scratch, product_scratch};
     if (count == 1 && !head->dropout.threshold && !head->bf16) {
@@ -199,7 +209,8 @@ static void attention(const AttentionHead *head, int first, int count, float *sc
         return;
     }
     float *q_t = take_transposed(&tile, head->q, head->key_step, head->key_width);
-    float *out_t = take_scratch(&tile, head->value_width * lanes), *scores = take_scratch(&tile, KEY_TILE * lanes);
+    float *out_t = take_scratch(&tile, head->value_width * lanes),
+          *scores = take_scratch(&tile, KEY_TILE * lanes);
     float *most = take_scratch(&tile, lanes), *sum = take_scratch(&tile, lanes);
     row_scale(q_t, q_t, head->key_width * lanes, head->scale);
     memset(out_t, 0, head->value_width * lanes * sizeof(float));
@@ -241,8 +252,8 @@ static void differentiate_scores(const Tile *tile, float *scores, float *d_score
     }
 }
 
-static void attention_backward(const AttentionHead *head, const AttentionGradient *gradient, int first, int count,
-                               float *scratch, float *product_scratch) {
+static void attention_backward(const AttentionHead *head, const AttentionGradient *gradient, int first,
+                               int count, float *scratch, float *product_scratch) {
     const size_t lanes = size_round_up(count, LANES), dk = head->key_width, dv = head->value_width;
     Tile tile = {head, first, count, lanes, 0, 0, scratch, product_scratch};
     float *q_t = take_transposed(&tile, head->q, head->key_step, head->key_width);
@@ -266,11 +277,15 @@ static void attention_backward(const AttentionHead *head, const AttentionGradien
     }
     while (next_keys(&tile)) {
         tile_scores(&tile, q_t, scores);
-        tile_product(&tile, d_scores, false, tile.keys, lanes, head->value_width, tile_values(&tile), d_out_t);
+        tile_product(&tile, d_scores, false, tile.keys, lanes, head->value_width, tile_values(&tile),
+                     d_out_t);
         differentiate_scores(&tile, scores, d_scores, log_sum_exp, expected);
-        tile_product(&tile, gradient->d_v + tile.key * dv, true, tile.keys, dv, count, matrix_rows(scores, lanes), d_out);
-        tile_product(&tile, gradient->d_k + tile.key * dk, true, tile.keys, dk, count, matrix_rows(d_scores, lanes), q);
-        tile_product(&tile, d_q_t, true, head->key_width, lanes, tile.keys, matrix_transposed(tile_keys(&tile)), d_scores);
+        tile_product(&tile, gradient->d_v + tile.key * dv, true, tile.keys, dv, count,
+                     matrix_rows(scores, lanes), d_out);
+        tile_product(&tile, gradient->d_k + tile.key * dk, true, tile.keys, dk, count,
+                     matrix_rows(d_scores, lanes), q);
+        tile_product(&tile, d_q_t, true, head->key_width, lanes, tile.keys,
+                     matrix_transposed(tile_keys(&tile)), d_scores);
         if (gradient->d_bias)
             add_bias_gradient(&tile, d_scores, gradient->d_bias);
     }

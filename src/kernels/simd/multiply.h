@@ -25,7 +25,8 @@ typedef struct {
 } Sliver;
 
 /* Columns `col` to col + cols of a sliver. `rows`, `vectors` and `bf16` are constants. */
-ALWAYS_INLINE void multiply_tile(const Sliver *sliver, int col, size_t cols, int rows, int vectors, bool bf16) {
+ALWAYS_INLINE void multiply_tile(const Sliver *sliver, int col, size_t cols, int rows, int vectors,
+                                 bool bf16) {
     const float *a = sliver->a.data, *b = sliver->b + col / PANEL_WIDTH * sliver->panel_step;
     const size_t a_row = sliver->a.row_step, a_step = sliver->a.col_step, b_step = sliver->b_step;
     const size_t c_step = sliver->c_step, panel_step = sliver->panel_step;
@@ -41,12 +42,12 @@ ALWAYS_INLINE void multiply_tile(const Sliver *sliver, int col, size_t cols, int
     }
     _Pragma("GCC unroll 2") for (int left = sliver->depth; left > 0; left--, a += a_step, b += b_step) {
         vec b_row[ROW_VECTORS];
-        UNROLL for (int j = 0; j < vectors; j++)
-            b_row[j] = vec_load(b + j / TILE_VECTORS * panel_step + (size_t)j % TILE_VECTORS * LANES);
+        UNROLL for (int j = 0; j < vectors; j++) b_row[j] =
+            vec_load(b + j / TILE_VECTORS * panel_step + (size_t)j % TILE_VECTORS * LANES);
         UNROLL for (int i = 0; i < rows; i++) {
             vec a_value = vec_fill(a[i * a_row]);
-            UNROLL for (int j = 0; j < vectors; j++)
-                sum[i][j] = bf16 ? bf16_dot(a_value, b_row[j], sum[i][j]) : vec_fma(a_value, b_row[j], sum[i][j]);
+            UNROLL for (int j = 0; j < vectors; j++) sum[i][j] =
+                bf16 ? bf16_dot(a_value, b_row[j], sum[i][j]) : vec_fma(a_value, b_row[j], sum[i][j]);
         }
     }
     const vec scale = vec_fill(sliver->scale);
@@ -101,8 +102,11 @@ static __attribute__((noinline)) void multiply_sliver_bf16(const Sliver *sliver,
  * in place when they are close-packed already; long strides would fight over a few cache sets. */
 static void multiply_block(const Product *p, int k0, int k, int col, int cols, float *scratch) {
     enum { SHORT_STRIDE = 128 };
-    Sliver sliver = {.depth = panel_depth(k, p->bf16), .cols = cols, .b_step = PANEL_WIDTH,
-                     .c_step = p->c_step, .scale = p->scale};
+    Sliver sliver = {.depth = panel_depth(k, p->bf16),
+                     .cols = cols,
+                     .b_step = PANEL_WIDTH,
+                     .c_step = p->c_step,
+                     .scale = p->scale};
     Matrix b = matrix_from(p->b, k0, col);
     if (p->b_panels) {
         sliver.panel_step = (size_t)panel_depth(p->k, p->bf16) * PANEL_WIDTH;
@@ -144,7 +148,8 @@ static void multiply(const Product *product, float *scratch) {
     int width = even_piece(product->n, PRODUCT_BLOCK / panel_depth(depth, product->bf16), PANEL_WIDTH);
     for (int k0 = 0; k0 < product->k; k0 += depth)
         for (int col = 0; col < product->n; col += width)
-            multiply_block(product, k0, MIN(depth, product->k - k0), col, MIN(width, product->n - col), scratch);
+            multiply_block(product, k0, MIN(depth, product->k - k0), col, MIN(width, product->n - col),
+                           scratch);
 }
 
 /* A tile's multiply-adds with no memory traffic: the most that this core can do. */
@@ -152,14 +157,11 @@ ALWAYS_INLINE double burn_tile(int rounds, bool bf16) {
     enum { SUMS = TILE_ROWS * TILE_VECTORS };
     volatile float opaque = 0.5F; /* keeps the compiler from working the loop out, or dropping it */
     vec sum[SUMS], a = vec_fill(opaque), total = vec_zero();
-    UNROLL for (int i = 0; i < SUMS; i++)
-        sum[i] = vec_fill(opaque);
+    UNROLL for (int i = 0; i < SUMS; i++) sum[i] = vec_fill(opaque);
     for (int round = 0; round < rounds; round++) {
-        UNROLL for (int i = 0; i < SUMS; i++)
-            sum[i] = bf16 ? bf16_dot(a, a, sum[i]) : vec_fma(sum[i], a, a);
+        UNROLL for (int i = 0; i < SUMS; i++) sum[i] = bf16 ? bf16_dot(a, a, sum[i]) : vec_fma(sum[i], a, a);
     }
-    UNROLL for (int i = 0; i < SUMS; i++)
-        total += sum[i];
+    UNROLL for (int i = 0; i < SUMS; i++) total += sum[i];
     opaque = vec_sum(total);
     return (double)rounds * SUMS * LANES * (bf16 ? 4 : 2);
 }

@@ -11,18 +11,15 @@ typedef float Quad __attribute__((vector_size(16)));
 /* Two rounds of interleaving, which compilers turn into eight shuffles on any target. */
 static inline void transpose_4x4(const float *from, size_t from_step, float *to, size_t to_step) {
     Quad row[4], mixed[4];
-    UNROLL for (int i = 0; i < 4; i++)
-        memcpy(&row[i], from + i * from_step, sizeof(Quad));
+    UNROLL for (int i = 0; i < 4; i++) memcpy(&row[i], from + i * from_step, sizeof(Quad));
     UNROLL for (int round = 0; round < 2; round++) {
         UNROLL for (size_t i = 0; i < 2; i++) {
             mixed[2 * i] = (Quad){row[i][0], row[i + 2][0], row[i][1], row[i + 2][1]};
             mixed[2 * i + 1] = (Quad){row[i][2], row[i + 2][2], row[i][3], row[i + 2][3]};
         }
-        UNROLL for (int i = 0; i < 4; i++)
-            row[i] = mixed[i];
+        UNROLL for (int i = 0; i < 4; i++) row[i] = mixed[i];
     }
-    UNROLL for (int i = 0; i < 4; i++)
-        memcpy(to + i * to_step, &row[i], sizeof(Quad));
+    UNROLL for (int i = 0; i < 4; i++) memcpy(to + i * to_step, &row[i], sizeof(Quad));
 }
 
 static void transpose(const float *from, size_t from_step, int rows, int cols, float *to, size_t to_step) {

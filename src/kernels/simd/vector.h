@@ -33,7 +33,8 @@ static inline void vec_store(float *to, vec a) {
 /* The vector at index i of an array of n. At the array's end it is a part of one, with zeros after,
  * so that a loop needs no separate tail. */
 static inline vec vec_get(const float *array, size_t i, size_t n) {
-    return __builtin_expect(i + LANES <= n, 1) ? vec_load(array + i) : vec_load_first(array + i, (int)(n - i));
+    return __builtin_expect(i + LANES <= n, 1) ? vec_load(array + i)
+                                               : vec_load_first(array + i, (int)(n - i));
 }
 
 static inline void vec_put(float *array, size_t i, size_t n, vec a) {
