@@ -1,0 +1,203 @@
+"""Trains small models, exports them, and compares transformers and llama.cpp with scrawl.
+
+Run it through `make interop`. It prints one line a check, and exits with 1 if any failed.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import unicodedata
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from safetensors import safe_open
+
+CONTEXT = 96
+LOSS_TOLERANCE = 1e-4
+# Relative to the largest logit. llama.cpp looks GELU up in a table of 16-bit floats.
+LOGIT_TOLERANCE = {"Llama": 1e-4, "GPT-2": 2e-3}
+TRAINING = f"--layers 2 --heads 3 --width 48 --context {CONTEXT} --batch 4 --steps 400 --lr 0.005"
+MODELS = {
+    "classic": "--preset classic",
+    "classic-untied": "--preset classic --tied-head off --ffn-width 100",
+    "default": "--preset default",
+    "default-untied": "--preset default --tied-head off --ffn-width 100",
+    "default-bytes": "--preset default --tied-head on --tokenizer byte",
+}
+# U+2581 is how Llama's own tokenizer spells a space, and <s> is its start token.
+AWKWARD = (
+    "Лиса сидела под деревом и ждала.\n狐狸坐在树下等着。\n"
+    "  two spaces , a tab\t, a \\n , a café, \u2581 <s> 🦊 !\n\n"
+)
+PROMPTS = ["The ", "Лиса си", "狐狸", "  two spaces , a tab\t, a \\n", "\u2581 <s> 🦊"]
+
+
+@dataclass
+class Checker:
+    scrawl: Path
+    llama: Path
+    folder: Path
+    failures: int = 0
+
+    def check(self, passed: bool, what: str) -> None:
+        print(f"  {'ok    ' if passed else 'FAILED'} {what}", flush=True)
+        self.failures += not passed
+
+    def run(self, *words: str | Path) -> bytes:
+        done = subprocess.run(
+            words, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, check=False, timeout=600
+        )
+        if done.returncode != 0:
+            sys.exit(f"{' '.join(map(str, words))} failed:\n{done.stderr.decode(errors='replace')}")
+        return done.stdout
+
+    def ask_scrawl(self, *words: str | Path) -> Any:
+        return json.loads(self.run(self.scrawl, *words, "--json"))
+
+    def ask_llama(self, program: str, gguf: Path, prompt: str, *words: str) -> bytes:
+        # Its cache and its fused attention work in 16 bits unless told otherwise.
+        exact = "--cache-type-k f32 --cache-type-v f32 --flash-attn off --threads 1 --no-escape"
+        return self.run(self.llama / program, "-m", gguf, "-p", prompt, *exact.split(), *words)
+
+    def our_greedy_text(self, run: Path, prompt: str, count: int) -> bytes:
+        options = f"-n {count} --temperature 0 --threads 1 --precision fp32"
+        return self.run(self.scrawl, "sample", run, "--prompt", prompt, *options.split())
+
+
+def write_texts(folder: Path) -> None:
+    """English with the awkward lines between its paragraphs, to train on and to score."""
+    english = min((Path(__file__).parent.parent / "data").glob("*.txt")).read_text(encoding="utf-8")
+    text = "".join(english[start : start + 400] + AWKWARD for start in range(0, 40_000, 400))
+    (folder / "train.txt").write_text(text, encoding="utf-8")
+    (folder / "score.txt").write_text(text[-3000:], encoding="utf-8")
+
+
+def checksum_is_right(path: Path) -> bool:
+    before, mark, rest = path.read_bytes().partition(b'"checksum":"')
+    return zlib.crc32(before + mark + rest[8:]) == int(rest[:8], 16)
+
+
+def check_stored_files(checker: Checker, run: Path, info: Any) -> None:
+    for kind in ("model", "state"):
+        path = run / f"{kind}.safetensors"
+        with safe_open(path, "np") as file:
+            metadata = file.metadata()
+            tensors = file.get_tensors()
+        weights = sum(tensor.size for tensor in tensors.values())
+        checker.check(
+            metadata["format"] == f"scrawl {kind}"
+            and len(metadata["vocabulary"].split()) == info["vocab_size"]
+            and (weights == info["parameters"] if kind == "model" else weights > info["parameters"])
+            and checksum_is_right(path),
+            f"safetensors reads {path.name}: {len(tensors)} tensors, and the checksum holds",
+        )
+
+
+@torch.no_grad()
+def mean_loss(model: Any, ids: list[int], context: int) -> float:
+    """As `scrawl eval` defines it: consecutive windows, each character after the first once."""
+    total = 0.0
+    for start in range(0, len(ids) - 1, context):
+        window = torch.tensor(ids[start : start + context + 1])
+        logits = model(window[None, :-1]).logits[0].double()
+        total += torch.nn.functional.cross_entropy(logits, window[1:], reduction="sum").item()
+    return total / (len(ids) - 1)
+
+
+def check_tokenizer(checker: Checker, tokenizer: Any, info: Any) -> None:
+    by_byte = info["settings"]["tokenizer"] == "byte"
+    ids = tokenizer(AWKWARD, verbose=False).input_ids
+    expected = [info["vocabulary"].index(symbol) for symbol in (AWKWARD.encode() if by_byte else AWKWARD)]
+    checker.check(
+        ids == expected and tokenizer.decode(ids) == AWKWARD and len(tokenizer) == info["vocab_size"],
+        "the tokenizer gives our ids, and round-trips spaces, newlines, Cyrillic and Chinese",
+    )
+    if not by_byte:
+        unclean = unicodedata.normalize("NFD", AWKWARD).replace("\n", "\r\n")
+        checker.check(tokenizer(unclean, verbose=False).input_ids == ids, "it normalises as we do")
+    try:
+        message = f"no error, but the ids {tokenizer('ʒ').input_ids}"
+    except Exception as error:  # noqa: BLE001 (tokenizers raises nothing narrower)
+        message = str(error)
+    checker.check("never saw" in message, f"it refuses a foreign character: {message}")
+
+
+def check_transformers(checker: Checker, run: Path, model: Any, tokenizer: Any) -> None:
+    text = (checker.folder / "score.txt").read_text(encoding="utf-8")
+    theirs = mean_loss(model, tokenizer(text, verbose=False).input_ids, CONTEXT)
+    ours = checker.ask_scrawl("eval", run, "score.txt", "--threads", "1", "--precision", "fp32")["loss"]
+    checker.check(
+        abs(theirs - ours) <= LOSS_TOLERANCE,
+        f"transformers' loss is {theirs:.6f}, {abs(theirs - ours):.1e} from ours",
+    )
+    written = model.generate(**tokenizer(PROMPTS[0], return_tensors="pt"), max_new_tokens=60, do_sample=False)
+    ours = checker.our_greedy_text(run, PROMPTS[0], 60).decode(errors="replace")
+    checker.check(same_text(tokenizer.decode(written[0]), ours), "transformers' greedy text is ours")
+
+
+def same_text(theirs: str, ours: str) -> bool:
+    """Either program may end its output with newlines of its own."""
+    return theirs.rstrip("\n") == ours.rstrip("\n")
+
+
+def check_llama_cpp(checker: Checker, run: Path, model: Any, tokenizer: Any, architecture: str) -> None:
+    gguf = run.with_suffix(".gguf")
+    checker.ask_scrawl("export", run, "--format", "gguf", "-o", gguf)
+    for prompt in PROMPTS:
+        count = CONTEXT - len(prompt.encode()) - 4
+        ours = checker.our_greedy_text(run, prompt, count).decode(errors="replace")
+        greedy = f"-n {count} --temp 0 -no-cnv"
+        theirs = checker.ask_llama("llama-completion", gguf, prompt, *greedy.split()).decode(errors="replace")
+        same = same_text(theirs, ours)
+        checker.check(same, f"llama.cpp's greedy text is ours: {ours[:50]!r}" + ("" if same else repr(theirs)))
+
+    # Greedy text hides small errors, so the logits are compared too.
+    checker.ask_llama("llama-debug", gguf, AWKWARD[:45], "--save-logits", "--logits-output-dir", "logits")
+    found = np.fromfile(checker.folder / "logits" / f"llamacpp-{gguf.stem}.bin", dtype=np.float32)
+    with torch.no_grad():
+        expected = model(**tokenizer(AWKWARD[:45], return_tensors="pt")).logits[0, -1].numpy()
+    gap = np.abs(found - expected).max() / np.abs(expected).max()
+    checker.check(gap <= LOGIT_TOLERANCE[architecture], f"llama.cpp's logits are {gap:.1e} from transformers'")
+
+
+def check_model(checker: Checker, name: str, settings: str) -> None:
+    run, exported = checker.folder / name, checker.folder / f"{name}-hf"
+    checker.ask_scrawl("train", "train.txt", "-o", run, "--threads", "1", *f"{TRAINING} {settings}".split())
+    info = checker.ask_scrawl("info", run)
+    print(f"{name}: {info['architecture']}, {info['parameters']} parameters", flush=True)
+    check_stored_files(checker, run, info)
+
+    checker.ask_scrawl("export", run, "--format", "hf", "-o", exported)
+    model, loading = transformers.AutoModelForCausalLM.from_pretrained(exported, output_loading_info=True)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(exported)
+    checker.check(not any(loading.values()), f"{type(model).__name__} loads with no weight missing or left over")
+    check_tokenizer(checker, tokenizer, info)
+    check_transformers(checker, run, model, tokenizer)
+    check_llama_cpp(checker, run, model, tokenizer, info["architecture"])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scrawl", type=Path, help="the program")
+    parser.add_argument("llama", type=Path, help="the folder of llama.cpp's programs")
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    transformers.logging.disable_progress_bar()
+    with tempfile.TemporaryDirectory() as folder:
+        checker = Checker(arguments.scrawl.resolve(), arguments.llama.resolve(), Path(folder))
+        write_texts(checker.folder)
+        for name, settings in MODELS.items():
+            check_model(checker, name, settings)
+    print(f"{checker.failures} checks failed" if checker.failures else "all checks passed")
+    return 1 if checker.failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,182 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "support/expect.h"
+#include "support/files.h"
+
+static int count_entries(const char *path) {
+    DIR *folder = opendir(path);
+    ck_assert_ptr_nonnull(folder);
+    int count = 0;
+    while (readdir(folder))
+        count++;
+    closedir(folder);
+    return count - 2;
+}
+
+START_TEST(the_old_file_stays_until_the_commit) {
+    const char *path = temp_text("a", "old");
+    ck_assert_int_eq(chmod(path, 0600), 0);
+    AtomicFile file;
+    Error error;
+    assert_ok(atomic_file_open(&file, path, &error), error);
+    atomic_file_write(&file, "ne", 2);
+    atomic_file_write(&file, "w", 1);
+    ck_assert_str_eq(read_whole(path, NULL), "old");
+    assert_ok(atomic_file_commit(&file, &error), error);
+    ck_assert_str_eq(read_whole(path, NULL), "new");
+    ck_assert_int_eq(count_entries(temp_path("")), 1);
+    struct stat facts;
+    ck_assert_int_eq(stat(path, &facts), 0);
+    ck_assert_int_eq(facts.st_mode & 0777, 0600);
+}
+END_TEST
+
+START_TEST(a_discard_leaves_nothing) {
+    AtomicFile file;
+    Error error;
+    assert_ok(atomic_file_open(&file, temp_path("a"), &error), error);
+    atomic_file_write(&file, "new", 3);
+    atomic_file_discard(&file);
+    ck_assert_int_eq(count_entries(temp_path("")), 0);
+}
+END_TEST
+
+START_TEST(a_failed_write_keeps_the_old_file) {
+    const char *path = temp_text("a", "old");
+    static const char large[100000];
+    struct rlimit before;
+    ck_assert_int_eq(getrlimit(RLIMIT_FSIZE, &before), 0);
+    signal(SIGXFSZ, SIG_IGN);
+    ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){sizeof large / 2, before.rlim_max}), 0);
+    Error error;
+    Status status = file_write(path, large, sizeof large, &error);
+    ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &before), 0);
+    ck_assert_int_eq(status, SCRAWL_IO_FAILED);
+    assert_contains(error.message, path);
+    assert_contains(error.message, "free some space");
+    ck_assert_str_eq(read_whole(path, NULL), "old");
+    ck_assert_int_eq(count_entries(temp_path("")), 1);
+}
+END_TEST
+
+START_TEST(what_a_crash_left_is_reused_or_removed) {
+    Error error;
+    temp_text(".a" PARTIAL_SUFFIX, "a longer leftover");
+    assert_ok(file_write(temp_path("a"), "new", 3, &error), error);
+    ck_assert_str_eq(read_whole(temp_path("a"), NULL), "new");
+    ck_assert_int_eq(count_entries(temp_path("")), 1);
+
+    temp_text(".a" PARTIAL_SUFFIX, "leftover");
+    assert_ok(file_remove(temp_path("a"), &error), error);
+    ck_assert_int_eq(count_entries(temp_path("")), 0);
+    assert_ok(file_remove(temp_path("a"), &error), error);
+}
+END_TEST
+
+START_TEST(a_second_writer_is_refused) {
+    AtomicFile first;
+    Error error;
+    assert_ok(atomic_file_open(&first, temp_path("a"), &error), error);
+    atomic_file_write(&first, "first", 5);
+    ck_assert_int_eq(file_write(temp_path("a"), "second", 6, &error), SCRAWL_IO_FAILED);
+    assert_contains(error.message, "another program");
+    assert_ok(atomic_file_commit(&first, &error), error);
+    ck_assert_str_eq(read_whole(temp_path("a"), NULL), "first");
+}
+END_TEST
+
+START_TEST(links_and_pipes_are_written_through) {
+    Error error;
+    const char *target = temp_text("target", "old");
+    ck_assert_int_eq(symlink("target", temp_path("link")), 0);
+    assert_ok(file_write(temp_path("link"), "new", 3, &error), error);
+    ck_assert_str_eq(read_whole(target, NULL), "new");
+
+    ck_assert_int_eq(mkfifo(temp_path("pipe"), 0600), 0);
+    int reader = open(temp_path("pipe"), O_RDONLY | O_NONBLOCK);
+    ck_assert_int_ge(reader, 0);
+    assert_ok(file_write(temp_path("pipe"), "new", 3, &error), error);
+    char received[8] = "";
+    ck_assert_int_eq(read(reader, received, sizeof received), 3);
+    ck_assert_str_eq(received, "new");
+    close(reader);
+}
+END_TEST
+
+START_TEST(the_longest_name_can_be_written) {
+    const char *path = temp_path(formatted("%0255d", 1));
+    Error error;
+    assert_ok(file_write(path, "x", 1, &error), error);
+    ck_assert_str_eq(read_whole(path, NULL), "x");
+}
+END_TEST
+
+START_TEST(impossible_paths_are_named) {
+    const char *paths[] = {temp_path("missing/a"), temp_folder("folder"), ""};
+    Error error;
+    ck_assert_int_eq(file_write(paths[_i], "x", 1, &error), SCRAWL_IO_FAILED);
+    assert_contains(error.message, formatted("cannot write %s:", paths[_i]));
+}
+END_TEST
+
+START_TEST(reading_stops_at_the_limit) {
+    const char *path = temp_bytes("a", "ab\0cd", 5);
+    Buffer content;
+    Error error;
+    assert_ok(file_read(path, 5, &content, &error), error);
+    ck_assert_uint_eq(content.size, 5);
+    ck_assert_mem_eq(content.data, "ab\0cd", 6);
+    buffer_free(&content);
+    ck_assert_int_eq(file_read(path, 4, &content, &error), SCRAWL_BAD_INPUT);
+    ck_assert_int_eq(file_read("/dev/zero", 100000, &content, &error), SCRAWL_BAD_INPUT);
+    assert_contains(error.message, "limit of 100000 bytes");
+    ck_assert_ptr_null(content.data);
+    ck_assert_int_eq(file_read(temp_path("missing"), 5, &content, &error), SCRAWL_IO_FAILED);
+    ck_assert_int_eq(file_read(temp_path(""), 5, &content, &error), SCRAWL_IO_FAILED);
+}
+END_TEST
+
+START_TEST(folders_are_made_with_their_parents) {
+    Error error;
+    assert_ok(folder_make(temp_path("a//b/c/"), &error), error);
+    assert_ok(folder_make(temp_path("a/b/c"), &error), error);
+    ck_assert(path_is_folder(temp_path("a/b/c")));
+    assert_ok(folder_make_parent(temp_path("d/e/file"), &error), error);
+    ck_assert(path_is_folder(temp_path("d/e")) && !path_exists(temp_path("d/e/file")));
+    ck_assert_int_eq(folder_make(temp_text("file", "kept"), &error), SCRAWL_IO_FAILED);
+    ck_assert_str_eq(read_whole(temp_path("file"), NULL), "kept");
+}
+END_TEST
+
+START_TEST(paths_are_joined_with_one_slash) {
+    const char *cases[][2] = {{"a", "a/b"}, {"a/", "a/b"}, {"/", "/b"}, {"", "b"}};
+    char *path = path_join(cases[_i][0], "b");
+    ck_assert_str_eq(path, cases[_i][1]);
+    free(path);
+}
+END_TEST
+
+Suite *base_file_suite(void) {
+    TCase *tests = tcase_create("file");
+    tcase_add_test(tests, the_old_file_stays_until_the_commit);
+    tcase_add_test(tests, a_discard_leaves_nothing);
+    tcase_add_test(tests, a_failed_write_keeps_the_old_file);
+    tcase_add_test(tests, what_a_crash_left_is_reused_or_removed);
+    tcase_add_test(tests, a_second_writer_is_refused);
+    tcase_add_test(tests, links_and_pipes_are_written_through);
+    tcase_add_test(tests, the_longest_name_can_be_written);
+    tcase_add_loop_test(tests, impossible_paths_are_named, 0, 3);
+    tcase_add_test(tests, reading_stops_at_the_limit);
+    tcase_add_test(tests, folders_are_made_with_their_parents);
+    tcase_add_loop_test(tests, paths_are_joined_with_one_slash, 0, 4);
+    Suite *suite = suite_create("base_file");
+    suite_add_tcase(suite, tests);
+    return suite;
+}
