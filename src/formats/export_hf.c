@@ -80,10 +80,9 @@ static json_t *token_ids(const Vocabulary *vocabulary) {
     json_t *ids = json_object();
     for (int id = 0; id < vocabulary->size; id++) {
         uint32_t symbol = vocabulary->symbols[id];
-        utf8proc_uint8_t token[SYMBOL_MAX_BYTES];
-        utf8proc_ssize_t size =
-            utf8proc_encode_char((int32_t)(vocabulary->bytes ? byte_level_character(symbol) : symbol), token);
-        if (json_object_setn_new(ids, (const char *)token, (size_t)size, json_integer(id)) != 0) {
+        utf8proc_uint8_t token[SYMBOL_MAX_BYTES + 1] = {0};
+        utf8proc_encode_char((int32_t)(vocabulary->bytes ? byte_level_character(symbol) : symbol), token);
+        if (json_object_set_new(ids, (const char *)token, json_integer(id)) != 0) {
             json_decref(ids);
             return NULL;
         }

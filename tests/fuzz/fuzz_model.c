@@ -1,0 +1,34 @@
+/* A model file is refused, or gives a model that can be run and laid out for export. */
+#include "formats/export_parts.h"
+#include "formats/model_file.h"
+#include "fuzz/input.h"
+#include "train/evaluate.h"
+
+static void use(const Model *model) {
+    Error error = {0};
+    Machine machine;
+    REQUIRE(machine_default(1, &machine, NULL) == SCRAWL_OK);
+    int32_t ids[] = {0, model->vocabulary.size - 1, 0};
+    Evaluation result;
+    EvaluateOptions options = {.context = model->settings.context < 2 ? 1 : 2};
+    succeeded(evaluate(model, &machine, &(Tokens){ids, 3, sizeof ids[0]}, options, &result, &error), &error);
+
+    Export job = {.model = model, .format = model->settings.seed % 2 ? EXPORT_HF : EXPORT_GGUF};
+    if (succeeded(export_architecture(&model->settings, &job.architecture, &error), &error))
+        REQUIRE(export_list_tensors(&job, NULL) == SCRAWL_OK);
+    arena_free(&job.arena);
+}
+
+static void read_model(const char *path) {
+    Model *model;
+    Error error = {0};
+    if (succeeded(model_file_load(path, &model, &error), &error)) {
+        use(model);
+        model_free(model);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    read_raw_and_resealed(data, size, read_model);
+    return 0;
+}
