@@ -124,7 +124,7 @@ def check_tokenizer(checker: Checker, tokenizer: Any, info: Any) -> None:
         checker.check(tokenizer(unclean, verbose=False).input_ids == ids, "it normalises as we do")
     try:
         message = f"no error, but the ids {tokenizer('ʒ').input_ids}"
-    except Exception as error:  # noqa: BLE001 (tokenizers raises nothing narrower)
+    except Exception as error:  # tokenizers raises nothing narrower
         message = str(error)
     checker.check("never saw" in message, f"it refuses a foreign character: {message}")
 
