@@ -11,6 +11,8 @@ static const Command *const commands[] = {
     &train_command,  //
     &sample_command, //
     &eval_command,   //
+    &export_command, //
+    &info_command,   //
     &bench_command,  //
     &help_command,   //
 };

@@ -29,7 +29,8 @@ END_TEST
 
 START_TEST(even_force_spares_a_run) {
     const char *model = example_file("run/model.safetensors", "");
-    Outcome refused = SCRAWL("export", "run", "--format", _i ? "hf" : "gguf", "-o", _i ? "run" : model, "--force");
+    Outcome refused =
+        SCRAWL("export", "run", "--format", _i ? "hf" : "gguf", "-o", _i ? "run" : model, "--force");
     assert_status(refused, 1);
     assert_contains(refused.err, "belongs to a scrawl run");
     ck_assert(same_content(model, example_file("copy", "")));

@@ -28,17 +28,20 @@ START_TEST(a_closed_export_gives_its_reason) {
 END_TEST
 
 START_TEST(json_keeps_the_types_of_settings) {
-    Outcome shown = SCRAWL("info", example_file("model", "lr=0.25 val=12 seed=18446744073709551615"), "--json");
+    Outcome shown =
+        SCRAWL("info", example_file("model", "lr=0.25 val=12 seed=18446744073709551615"), "--json");
     assert_status(shown, 0);
     json_t *json = json_loads(shown.out, 0, NULL);
     int parameters, layers, tied;
     double rate;
     const char *format, *first, *val, *scale, *seed;
-    ck_assert_int_eq(json_unpack(json, "{si s[s] s[s] sn s{si sb sf ss ss ss}}", "parameters", &parameters, "exports",
-                                 &format, "vocabulary", &first, "export_refusal", "settings", "layers", &layers,
-                                 "tied-head", &tied, "lr", &rate, "val", &val, "attention-scale", &scale, "seed", &seed),
+    ck_assert_int_eq(json_unpack(json, "{si s[s] s[s] sn s{si sb sf ss ss ss}}", "parameters", &parameters,
+                                 "exports", &format, "vocabulary", &first, "export_refusal", "settings",
+                                 "layers", &layers, "tied-head", &tied, "lr", &rate, "val", &val,
+                                 "attention-scale", &scale, "seed", &seed),
                      0);
-    ck_assert_str_eq(formatted("%d %s %s %d %d %g %s %s %s", parameters, format, first, layers, tied, rate, val, scale, seed),
+    ck_assert_str_eq(formatted("%d %s %s %d %d %g %s %s %s", parameters, format, first, layers, tied, rate,
+                               val, scale, seed),
                      "1048 hf \n 2 1 0.25 12 auto 18446744073709551615");
     json_decref(json);
 }

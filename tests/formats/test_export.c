@@ -84,7 +84,8 @@ static Loaded load_gguf(void) {
         ck_assert_uint_eq(take(&at, 4), 0);
         int offset = (int)take(&at, 8);
         ck_assert_int_eq(offset % 32, 0);
-        json_object_set_new(loaded.tensors, name, json_pack("{so s[i]}", "shape", shape, "data_offsets", offset));
+        json_object_set_new(loaded.tensors, name,
+                            json_pack("{so s[i]}", "shape", shape, "data_offsets", offset));
     }
     loaded.data = start + (at - start + 31) / 32 * 32;
     return loaded;
@@ -142,10 +143,11 @@ static void expect_zeros(const float *values, int count) {
 START_TEST(gpt2_for_transformers) {
     Model *model = exported("", EXPORT_HF);
     Loaded loaded = load_hf();
-    expect_fields(loaded.fields, "{\"model_type\": \"gpt2\", \"vocab_size\": 8, \"n_positions\": 6, \"n_embd\": 8,"
-                                 "\"n_layer\": 2, \"n_head\": 2, \"n_inner\": 12, \"layer_norm_epsilon\": 1e-5,"
-                                 "\"activation_function\": \"gelu_new\", \"tie_word_embeddings\": true,"
-                                 "\"bos_token_id\": null, \"eos_token_id\": null}");
+    expect_fields(loaded.fields,
+                  "{\"model_type\": \"gpt2\", \"vocab_size\": 8, \"n_positions\": 6, \"n_embd\": 8,"
+                  "\"n_layer\": 2, \"n_head\": 2, \"n_inner\": 12, \"layer_norm_epsilon\": 1e-5,"
+                  "\"activation_function\": \"gelu_new\", \"tie_word_embeddings\": true,"
+                  "\"bos_token_id\": null, \"eos_token_id\": null}");
     ck_assert_uint_eq(json_object_size(loaded.tensors), 4 + 2 * 12);
     expect_copies(model, loaded,
                   (const char *const[][3]){{"tokens", "transformer.wte.weight", "[8, 8]"},
@@ -158,9 +160,12 @@ START_TEST(gpt2_for_transformers) {
     expect_weight(model, "blocks.1.mixer.query", fused, NULL, 1, 24);
     expect_weight(model, "blocks.1.mixer.key", fused + 8, NULL, 1, 24);
     expect_weight(model, "blocks.1.mixer.value", fused + 16, NULL, 1, 24);
-    expect_weight(model, "blocks.1.mixer.output", theirs(loaded, "transformer.h.1.attn.c_proj.weight", "[8, 8]"), NULL, 1, 8);
-    expect_weight(model, "blocks.1.ffn.up", theirs(loaded, "transformer.h.1.mlp.c_fc.weight", "[8, 12]"), NULL, 1, 12);
-    expect_weight(model, "blocks.1.ffn.down", theirs(loaded, "transformer.h.1.mlp.c_proj.weight", "[12, 8]"), NULL, 1, 8);
+    expect_weight(model, "blocks.1.mixer.output",
+                  theirs(loaded, "transformer.h.1.attn.c_proj.weight", "[8, 8]"), NULL, 1, 8);
+    expect_weight(model, "blocks.1.ffn.up", theirs(loaded, "transformer.h.1.mlp.c_fc.weight", "[8, 12]"),
+                  NULL, 1, 12);
+    expect_weight(model, "blocks.1.ffn.down", theirs(loaded, "transformer.h.1.mlp.c_proj.weight", "[12, 8]"),
+                  NULL, 1, 8);
     expect_zeros(theirs(loaded, "transformer.h.1.attn.c_attn.bias", "[24]"), 24);
     expect_zeros(theirs(loaded, "transformer.h.1.mlp.c_fc.bias", "[12]"), 12);
     expect_zeros(theirs(loaded, "transformer.ln_f.bias", "[8]"), 8);
@@ -199,10 +204,14 @@ END_TEST
 START_TEST(tokenizers_for_transformers) {
     model_free(exported(_i ? "tokenizer=byte" : "", EXPORT_HF));
     json_t *tokenizer = load_json("out/tokenizer.json"), *config = load_json("out/tokenizer_config.json");
-    expect_fields(config, "{\"tokenizer_class\": \"PreTrainedTokenizerFast\", \"clean_up_tokenization_spaces\": false}");
-    expect_fields(json_object_get(tokenizer, "decoder"), _i ? "{\"type\": \"ByteLevel\"}" : "{\"type\": \"Fuse\"}");
-    const char *ids = _i ? "\"Ā\": 0, \"Ċ\": 1, \"Ġ\": 2, \"\\\\\": 3, \"a\": 4, \"ġ\": 5, \"Ń\": 6, \"ÿ\": 7"
-                         : "\"\\n\": 0, \" \": 1, \"\\\\\": 2, \"a\": 3, \"ж\": 4, \"у\": 5, \"中\": 6, \"😀\": 7";
+    expect_fields(
+        config,
+        "{\"tokenizer_class\": \"PreTrainedTokenizerFast\", \"clean_up_tokenization_spaces\": false}");
+    expect_fields(json_object_get(tokenizer, "decoder"),
+                  _i ? "{\"type\": \"ByteLevel\"}" : "{\"type\": \"Fuse\"}");
+    const char *ids =
+        _i ? "\"Ā\": 0, \"Ċ\": 1, \"Ġ\": 2, \"\\\\\": 3, \"a\": 4, \"ġ\": 5, \"Ń\": 6, \"ÿ\": 7"
+           : "\"\\n\": 0, \" \": 1, \"\\\\\": 2, \"a\": 3, \"ж\": 4, \"у\": 5, \"中\": 6, \"😀\": 7";
     expect_fields(json_object_get(tokenizer, "model"),
                   formatted("{\"type\": \"BPE\", \"merges\": [], \"vocab\": {%s}}", ids));
     json_decref(tokenizer);
@@ -213,14 +222,15 @@ END_TEST
 START_TEST(llama_for_llama_cpp) {
     Model *model = exported(LLAMA_SHAPE "width=12", EXPORT_GGUF);
     Loaded loaded = load_gguf();
-    expect_fields(loaded.fields,
-                  "{\"general.architecture\": \"llama\", \"llama.context_length\": 6, \"llama.block_count\": 2,"
-                  "\"llama.embedding_length\": 12, \"llama.feed_forward_length\": 12,"
-                  "\"llama.attention.head_count\": 2, \"llama.attention.layer_norm_rms_epsilon\": \"1e-05\","
-                  "\"llama.rope.dimension_count\": 6, \"llama.rope.freq_base\": \"10000\","
-                  "\"tokenizer.ggml.model\": \"rwkv\", \"tokenizer.ggml.token_type\": [1, 1, 1, 1, 1, 1, 1, 1],"
-                  "\"tokenizer.ggml.tokens\": [\"\\\\x0a\", \" \", \"\\\\x5c\", \"a\", \"\\\\xd0\\\\xb6\","
-                  "\"\\\\xd1\\\\x83\", \"\\\\xe4\\\\xb8\\\\xad\", \"\\\\xf0\\\\x9f\\\\x98\\\\x80\"]}");
+    expect_fields(
+        loaded.fields,
+        "{\"general.architecture\": \"llama\", \"llama.context_length\": 6, \"llama.block_count\": 2,"
+        "\"llama.embedding_length\": 12, \"llama.feed_forward_length\": 12,"
+        "\"llama.attention.head_count\": 2, \"llama.attention.layer_norm_rms_epsilon\": \"1e-05\","
+        "\"llama.rope.dimension_count\": 6, \"llama.rope.freq_base\": \"10000\","
+        "\"tokenizer.ggml.model\": \"rwkv\", \"tokenizer.ggml.token_type\": [1, 1, 1, 1, 1, 1, 1, 1],"
+        "\"tokenizer.ggml.tokens\": [\"\\\\x0a\", \" \", \"\\\\x5c\", \"a\", \"\\\\xd0\\\\xb6\","
+        "\"\\\\xd1\\\\x83\", \"\\\\xe4\\\\xb8\\\\xad\", \"\\\\xf0\\\\x9f\\\\x98\\\\x80\"]}");
     ck_assert_uint_eq(json_object_size(loaded.tensors), 2 + 2 * 9);
     expect_copies(model, loaded,
                   (const char *const[][3]){{"tokens", "token_embd.weight", "[8, 12]"},
@@ -234,8 +244,10 @@ START_TEST(llama_for_llama_cpp) {
                                            {"blocks.1.ffn.down", "blk.1.ffn_down.weight", "[12, 12]"},
                                            {0}});
     const int paired[] = {0, 2, 4, 1, 3, 5, 6, 8, 10, 7, 9, 11};
-    expect_weight(model, "blocks.1.mixer.query", theirs(loaded, "blk.1.attn_q.weight", "[12, 12]"), paired, 12, 1);
-    expect_weight(model, "blocks.1.mixer.key", theirs(loaded, "blk.1.attn_k.weight", "[12, 12]"), paired, 12, 1);
+    expect_weight(model, "blocks.1.mixer.query", theirs(loaded, "blk.1.attn_q.weight", "[12, 12]"), paired,
+                  12, 1);
+    expect_weight(model, "blocks.1.mixer.key", theirs(loaded, "blk.1.attn_k.weight", "[12, 12]"), paired, 12,
+                  1);
     unload(loaded, model);
 }
 END_TEST
@@ -243,7 +255,8 @@ END_TEST
 START_TEST(gpt2_for_llama_cpp) {
     Model *model = exported("tied-head=off", EXPORT_GGUF);
     Loaded loaded = load_gguf();
-    expect_fields(loaded.fields, "{\"general.architecture\": \"gpt2\", \"gpt2.attention.layer_norm_epsilon\": \"1e-05\"}");
+    expect_fields(loaded.fields,
+                  "{\"general.architecture\": \"gpt2\", \"gpt2.attention.layer_norm_epsilon\": \"1e-05\"}");
     ck_assert_uint_eq(json_object_size(loaded.tensors), 5 + 2 * 12);
     expect_copies(model, loaded,
                   (const char *const[][3]){{"positions", "position_embd.weight", "[6, 8]"},
@@ -262,8 +275,10 @@ START_TEST(gpt2_for_llama_cpp) {
 END_TEST
 
 static const char *const REFUSALS[][2] = {
-    {"pos=alibi", "GPT-2, the nearest architecture, has no exact equivalent of --pos alibi; to export, train with --pos learned"},
-    {"pos=rope ffn=swiglu", "Llama, the nearest architecture, has no exact equivalent of --norm layer; to export, train with --norm rms"},
+    {"pos=alibi", "GPT-2, the nearest architecture, has no exact equivalent of --pos alibi; to export, train "
+                  "with --pos learned"},
+    {"pos=rope ffn=swiglu", "Llama, the nearest architecture, has no exact equivalent of --norm layer; to "
+                            "export, train with --norm rms"},
     {"ffn=relu2 norm=none", "of --norm none --ffn relu2; to export, train with --norm layer --ffn gelu"},
     {"residual=off", "with --residual on"},
     {"mixer=linear", "of --mixer linear; to export, train with --mixer softmax"},
@@ -276,8 +291,9 @@ static const char *const REFUSALS[][2] = {
 START_TEST(a_model_without_an_equivalent_is_refused) {
     Model *model = example_model(REFUSALS[_i][0]);
     Error error;
-    ck_assert_int_eq(export_model(model, _i % 2 ? EXPORT_HF : EXPORT_GGUF, temp_path("new/out"), true, &error),
-                     SCRAWL_BAD_INPUT);
+    ck_assert_int_eq(
+        export_model(model, _i % 2 ? EXPORT_HF : EXPORT_GGUF, temp_path("new/out"), true, &error),
+        SCRAWL_BAD_INPUT);
     assert_contains(error.message, REFUSALS[_i][1]);
     ck_assert(!path_exists(temp_path("new")));
     model_free(model);
@@ -295,9 +311,10 @@ END_TEST
 
 /* A new setting of the model fails here until src/formats/export.c has taken it into account. */
 START_TEST(every_setting_of_the_model_has_been_considered) {
-    const char *considered = " layers heads width context dropout pos pos-scale norm residual ffn ffn-width mixer"
-                             " attention-scale window global-tokens qk-norm token-shift tied-head zero-init"
-                             " embedding-scale ";
+    const char *considered =
+        " layers heads width context dropout pos pos-scale norm residual ffn ffn-width mixer"
+        " attention-scale window global-tokens qk-norm token-shift tied-head zero-init"
+        " embedding-scale ";
     for (int i = 0; setting_at(i); i++)
         if (setting_at(i)->group == GROUP_MODEL)
             assert_contains(considered, formatted(" %s ", setting_at(i)->name));

@@ -7,7 +7,8 @@
 
 enum { LINES = 1, BYTES = 2, KEEP_BOILERPLATE = 4, NO_VALIDATION = 8, COMPRESS = 16, ENCODING_SHIFT = 5 };
 
-static const char *const ENCODINGS[8] = {NULL, NULL, NULL, "latin1", "UTF-16LE", "UTF-32", "SHIFT_JIS", "UTF-7"};
+static const char *const ENCODINGS[8] = {NULL,       NULL,     NULL,        "latin1",
+                                         "UTF-16LE", "UTF-32", "SHIFT_JIS", "UTF-7"};
 
 /* No mutation keeps the checksum of a .gz right, so the text behind it is reached this way. */
 static const char *compressed_file(const uint8_t *data, size_t size) {
@@ -33,12 +34,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size == 0)
         return 0;
     unsigned choices = data[0];
-    const char *path = (choices & COMPRESS ? compressed_file(data + 1, size - 1) : input_file(data + 1, size - 1));
-    CorpusOptions options = {.text = {.encoding = choices & BYTES ? NULL : ENCODINGS[choices >> ENCODING_SHIFT],
-                                      .bytes = choices & BYTES,
-                                      .keep_boilerplate = choices & KEEP_BOILERPLATE,
-                                      .lines = choices & LINES},
-                             .validation_fraction = choices & NO_VALIDATION ? 0 : 0.1};
+    const char *path =
+        (choices & COMPRESS ? compressed_file(data + 1, size - 1) : input_file(data + 1, size - 1));
+    CorpusOptions options = {
+        .text = {.encoding = choices & BYTES ? NULL : ENCODINGS[choices >> ENCODING_SHIFT],
+                 .bytes = choices & BYTES,
+                 .keep_boilerplate = choices & KEEP_BOILERPLATE,
+                 .lines = choices & LINES},
+        .validation_fraction = choices & NO_VALIDATION ? 0 : 0.1};
     Notes notes = {.write = ignore_note};
     Corpus corpus;
     Error error = {0};
