@@ -12,6 +12,7 @@
 
 #include <stdint.h>
 
+#include "settings.h"
 #include "status.h"
 
 typedef struct scrawl_parameters scrawl_parameters; /* named weights and their gradients */
@@ -41,6 +42,11 @@ typedef struct {
 SCRAWL_API scrawl_parameters *scrawl_parameters_new(uint64_t seed);
 SCRAWL_API void scrawl_parameters_free(scrawl_parameters *parameters);
 
+/* An empty tape whose weights live in `parameters`; the caller frees it. Of `settings`, which may be
+ * NULL, it takes those that were set among threads, precision and products: else every core, in fp32.
+ * Errors: SCRAWL_NO_MEMORY, and SCRAWL_BAD_USAGE for no parameters or for kernels that this CPU lacks. */
+SCRAWL_API scrawl_status scrawl_tape_new(scrawl_parameters *parameters, const scrawl_settings *settings,
+                                         scrawl_tape **tape, scrawl_error *error);
 SCRAWL_API void scrawl_tape_free(scrawl_tape *tape);
 
 /* Floats that the caller fills through scrawl_values. They start as zeros and get a gradient. */
