@@ -25,10 +25,6 @@ static size_t next_line(Text text, size_t at) {
     return draft_next_line(text.draft, at, text.end);
 }
 
-static bool is_space(uint32_t symbol) {
-    return symbol == ' ' || symbol == '\t' || symbol == '\r' || symbol == '\n';
-}
-
 /* Compares with capitals, whatever the text's case, spaces and asterisks. */
 static bool reads(Text text, size_t at, const char *capitals) {
     for (size_t end = MIN(text.end, at + 200); *capitals && at < end; at++) {
@@ -74,9 +70,7 @@ static Marker marker_at(Text text, size_t line) {
 
 /* The last visible character of a line, or 0 if it is blank. */
 static uint32_t last_visible(Text text, size_t line) {
-    size_t at = next_line(text, line);
-    while (at > line && is_space(draft_symbol(text.draft, at - 1)))
-        at--;
+    size_t at = draft_visible_end(text.draft, line, next_line(text, line));
     return at > line ? draft_symbol(text.draft, at - 1) : 0;
 }
 
@@ -88,9 +82,7 @@ static size_t skip_blank_lines(Text text, size_t line) {
 
 /* Where the text before `line` ends, without its blank lines. */
 static size_t trim_blank_lines(Text text, size_t from, size_t line) {
-    size_t at = line;
-    while (at > from && is_space(draft_symbol(text.draft, at - 1)))
-        at--;
+    size_t at = draft_visible_end(text.draft, from, line);
     return at > from ? draft_next_line(text.draft, at, line) : from;
 }
 

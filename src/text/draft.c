@@ -108,6 +108,15 @@ size_t draft_next_line(const Draft *draft, size_t from, size_t end) {
     return from + 1;
 }
 
+size_t draft_visible_end(const Draft *draft, size_t from, size_t end) {
+    for (; end > from; end--) {
+        uint32_t symbol = draft_symbol(draft, end - 1);
+        if (symbol != ' ' && symbol != '\t' && symbol != '\r' && symbol != '\n')
+            break;
+    }
+    return end;
+}
+
 size_t draft_move(Draft *draft, size_t to, size_t from, size_t end) {
     size_t width = (size_t)draft->tokens.id_bytes;
     char *ids = draft->tokens.ids;

@@ -36,6 +36,9 @@ static inline uint32_t draft_symbol(const Draft *draft, size_t index) {
 /* The index after the first newline in [from, end), or `end`. */
 size_t draft_next_line(const Draft *draft, size_t from, size_t end);
 
+/* The index after the last symbol in [from, end) that is no space, tab or line end, or `from`. */
+size_t draft_visible_end(const Draft *draft, size_t from, size_t end);
+
 /* Copies the ids [from, end) down to `to`, and returns the index after the copy. */
 size_t draft_move(Draft *draft, size_t to, size_t from, size_t end);
 

@@ -6,25 +6,18 @@
 #include "base/random.h"
 #include "base/sizes.h"
 
-static bool is_blank(const Draft *draft, size_t line, size_t end) {
-    for (; line < end; line++) {
-        uint32_t symbol = draft_symbol(draft, line);
-        if (symbol != ' ' && symbol != '\t' && symbol != '\r' && symbol != '\n')
-            return false;
-    }
-    return true;
-}
-
 Status lines_tidy(Draft *draft, size_t first, Error *error) {
+    TRY(draft_append(draft, &(uint32_t){'\n'}, 1, error));
     size_t kept = first, end = draft->tokens.count;
     for (size_t line = first, next; line < end; line = next) {
         next = draft_next_line(draft, line, end);
-        if (!is_blank(draft, line, next))
-            kept = draft_move(draft, kept, line, next);
+        size_t visible = draft_visible_end(draft, line, next);
+        if (visible == line)
+            continue;
+        kept = draft_move(draft, kept, line, draft->bytes ? next - 1 : visible);
+        kept = draft_move(draft, kept, next - 1, next);
     }
     draft->tokens.count = kept;
-    if (kept > first && draft_symbol(draft, kept - 1) != '\n')
-        return draft_append(draft, &(uint32_t){'\n'}, 1, error);
     return SCRAWL_OK;
 }
 

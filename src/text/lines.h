@@ -4,7 +4,8 @@
 
 #include "text/draft.h"
 
-/* From `first` on, drops the blank lines and ends the last one. */
+/* From `first` on, drops the blank lines and ends the last one. Spaces at the end of a line go too,
+ * unless the draft is of bytes. */
 Status lines_tidy(Draft *draft, size_t first, Error *error);
 
 size_t lines_count(const Draft *draft, size_t first, size_t end);

@@ -70,7 +70,8 @@ static bool is_binary_control(uint8_t byte) {
     return byte < 0x07 || (byte > 0x0f && byte < 0x20 && byte != 0x1b);
 }
 
-/* In UTF-16, the zero bytes of spaces and line ends all fall on one side of their pairs. */
+/* In UTF-16, the zero bytes of spaces and line ends all fall on one side of their pairs. A stray zero
+ * byte in a page of text does not make it binary. */
 static ContentKind judge_by_content(const char *head, size_t size) {
     size_t zeros[2] = {0}, spaces[2] = {0}, controls = 0;
     for (size_t i = 0; i < size; i++) {
@@ -82,7 +83,7 @@ static ContentKind judge_by_content(const char *head, size_t size) {
         return (ContentKind){"UTF-16 without a byte-order mark", "add --encoding utf-16le"};
     if (spaces[0] > size / 400 && zeros[0] > 8 * zeros[1] + 2)
         return (ContentKind){"UTF-16 without a byte-order mark", "add --encoding utf-16be"};
-    if (zeros[0] || zeros[1] || controls > size / 20 + 2)
+    if (zeros[0] + zeros[1] > size / 500 || controls > size / 20 + 2)
         return (ContentKind){"a binary file", TAKE_BYTES};
     return (ContentKind){0};
 }

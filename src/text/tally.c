@@ -42,6 +42,10 @@ Counter *tally_add(Tally *tally, uint64_t hash) {
     return counter;
 }
 
+void tally_prefetch(const Tally *tally, uint64_t hash) {
+    __builtin_prefetch(&tally->slots[hash >> tally->shift]);
+}
+
 void tally_free(Tally *tally) {
     free(tally->slots);
     *tally = (Tally){0};

@@ -29,9 +29,8 @@ Counter *tally_find(const Tally *tally, uint64_t hash);
 /* The counter of a hash, new if need be. There must be room. */
 Counter *tally_add(Tally *tally, uint64_t hash);
 
-static inline void tally_prefetch(const Tally *tally, uint64_t hash) {
-    __builtin_prefetch(&tally->slots[hash >> tally->shift]);
-}
+/* Starts fetching a counter into the cache. Not inline: gcc drops a function that only prefetches. */
+void tally_prefetch(const Tally *tally, uint64_t hash);
 
 void tally_free(Tally *tally);
 

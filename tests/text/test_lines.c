@@ -50,7 +50,7 @@ START_TEST(a_sorted_list_is_split_fairly_and_loses_no_line) {
 END_TEST
 
 START_TEST(blank_lines_go_and_files_do_not_run_together) {
-    const char *const *paths = PATHS(temp_text("a", "\r\nann\r\n \t\r\n\r\nann"), temp_text("b", "ann"));
+    const char *const *paths = PATHS(temp_text("a", "\r\nann \r\n \t\r\n\r\nann"), temp_text("b", "ann"));
     const Loaded *loaded = load(paths, LINES);
     ck_assert_str_eq(loaded->training, "ann\nann\n");
     ck_assert_str_eq(loaded->validation, "ann\n");

@@ -128,7 +128,7 @@ START_TEST(odd_but_real_texts_are_taken) {
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         ck_assert_str_eq(read_back(temp_text("odd", texts[i]), (TextOptions){0}), texts[i]);
     char *text = repeated("a", 9000);
-    text[8500] = '\0';
+    text[100] = '\0';
     const Loaded *loaded = load(PATHS(temp_bytes("stray", text, 9000)), (CorpusOptions){0});
     ck_assert_uint_eq(loaded->corpus.training.count, 8999);
     assert_contains(loaded->notes, "1 NUL");
