@@ -4,9 +4,10 @@
 
 #include <stdlib.h>
 
-#include "base/random.h"
 #include "base/sizes.h"
 #include "text/tally.h"
+
+enum { ENDINGS = 1 << 17 };
 
 /* Cuts a stream of ids into passages: whole lines, or every run of COPIED_MIN_RUN. The hash of a run
  * is the XOR of its characters' random codes, each rotated by its age, so it can be rolled forward. */
@@ -23,16 +24,22 @@ static uint64_t rotate(uint64_t bits, int by) {
     return bits << by | bits >> (64 - by);
 }
 
+static uint64_t mix(uint64_t hash, int32_t id) {
+    hash = (hash + (uint32_t)id + 1) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 29;
+}
+
 /* Whether a passage ends with this id; if so, gives its hash. */
-static bool cut(Cutter *cutter, int32_t id, uint64_t *hash) {
+static inline bool cut(Cutter *cutter, int32_t id, uint64_t *hash) {
     if (cutter->lines) {
         bool ends = id == cutter->newline, whole = ends && cutter->length > 0;
         *hash = cutter->rolling;
-        cutter->rolling = ends ? 0 : random_bits(cutter->rolling, (uint32_t)id);
+        cutter->rolling = ends ? 0 : mix(cutter->rolling, id);
         cutter->length = ends ? 0 : cutter->length + 1;
         return whole;
     }
-    uint64_t code = random_bits(0, (uint32_t)id), *oldest = &cutter->codes[cutter->length++ % COPIED_MIN_RUN];
+    uint64_t code = mix(0, id);
+    uint64_t *oldest = &cutter->codes[cutter->length++ % COPIED_MIN_RUN];
     *hash = cutter->rolling = rotate(cutter->rolling, 1) ^ rotate(*oldest, COPIED_MIN_RUN) ^ code;
     *oldest = code;
     return cutter->length >= COPIED_MIN_RUN;
@@ -58,13 +65,19 @@ static void list_passages(Cutter cutter, const int32_t *ids, size_t count, Tally
 }
 
 static void mark_passages(Cutter cutter, const Tokens *training, const Tally *passages) {
+    /* A bit for each ending of a hash: this stays in the cache, and answers for nearly every passage. */
+    uint64_t endings[ENDINGS / 64] = {0};
+    for (size_t i = 0; i < passages->capacity; i++)
+        endings[passages->slots[i].key % ENDINGS / 64] |= UINT64_C(1) << passages->slots[i].key % 64;
     for (size_t first = 0; first < training->count; first += TOKEN_BLOCK) {
         int32_t ids[TOKEN_BLOCK];
         size_t count = MIN(TOKEN_BLOCK, training->count - first);
         tokens_read(training, first, count, ids);
         for (size_t i = 0; i < count; i++) {
             uint64_t hash;
-            Counter *passage = cut(&cutter, ids[i], &hash) ? tally_find(passages, hash) : NULL;
+            if (!cut(&cutter, ids[i], &hash) || !(endings[hash % ENDINGS / 64] >> hash % 64 & 1))
+                continue;
+            Counter *passage = tally_find(passages, hash);
             if (passage)
                 passage->count = 1;
         }
@@ -95,8 +108,7 @@ Status copied_share(const Corpus *corpus, bool lines, const char *sample, size_t
     if (lines)
         ids[count++] = cutter.newline;
     Tally passages = {0};
-    /* In a sparse table nearly every miss ends at its first slot. */
-    Status status = tally_reserve(&passages, size_add(count, 1 << 15), error);
+    Status status = tally_reserve(&passages, count, error);
     if (status == SCRAWL_OK) {
         list_passages(cutter, ids, count, &passages);
         mark_passages(cutter, &corpus->training, &passages);

@@ -58,19 +58,22 @@ static void rewrite(Tokens *tokens, const int32_t *new_ids, int id_bytes) {
     }
 }
 
+static Status add_symbol(Draft *draft, uint32_t symbol, Error *error) {
+    if (draft->symbol_count == TEXT_MAX_VOCABULARY)
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "the text has more than %d distinct characters, the limit; check its encoding, or use "
+                    "--tokenizer byte",
+                    TEXT_MAX_VOCABULARY);
+    draft->symbols[draft->symbol_count++] = symbol;
+    draft->successors[symbol] = (uint16_t)draft->symbol_count;
+    return SCRAWL_OK;
+}
+
 static Status append_block(Draft *draft, const uint32_t *symbols, size_t count, Error *error) {
     int32_t ids[TOKEN_BLOCK];
     for (size_t i = 0; i < count; i++) {
-        if (!draft->successors[symbols[i]]) {
-            if (draft->symbol_count == TEXT_MAX_VOCABULARY)
-                return FAIL(
-                    error, SCRAWL_BAD_INPUT,
-                    "the text has more than %d distinct characters, the limit; check its encoding, or "
-                    "use --tokenizer byte",
-                    TEXT_MAX_VOCABULARY);
-            draft->symbols[draft->symbol_count++] = symbols[i];
-            draft->successors[symbols[i]] = (uint16_t)draft->symbol_count;
-        }
+        if (__builtin_expect(!draft->successors[symbols[i]], false))
+            TRY(add_symbol(draft, symbols[i], error));
         ids[i] = draft->successors[symbols[i]] - 1;
     }
     Tokens *tokens = &draft->tokens;

@@ -48,9 +48,29 @@ void encoding_close(Encoding *encoding) {
     *encoding = (Encoding){0};
 }
 
+enum { ASCII_RUN = 16 };
+
+/* Widens a run of bytes, and tells whether all were ASCII. The compiler makes it vector code. */
+static bool widen_ascii(const uint8_t *restrict bytes, uint32_t *restrict points) {
+    uint8_t bits = 0;
+    for (int i = 0; i < ASCII_RUN; i++) {
+        points[i] = bytes[i];
+        bits |= bytes[i];
+    }
+    return bits < 0x80;
+}
+
 static Decoded decode_utf8(const char *bytes, size_t size, uint32_t *points, size_t room) {
     size_t taken = 0, written = 0;
-    while (taken < size && written < room) {
+    for (size_t next_try = 0; taken < size && written < room;) {
+        if (taken >= next_try && MIN(size - taken, room - written) >= ASCII_RUN) {
+            if (widen_ascii((const uint8_t *)bytes + taken, points + written)) {
+                taken += ASCII_RUN;
+                written += ASCII_RUN;
+                continue;
+            }
+            next_try = taken + ASCII_RUN;
+        }
         if ((uint8_t)bytes[taken] < 0x80) {
             points[written++] = (uint8_t)bytes[taken++];
             continue;

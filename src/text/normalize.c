@@ -1,10 +1,11 @@
 #include "text/normalize.h"
 
+#include <string.h>
 #include <utf8proc.h>
 
 #include "text/vocabulary.h"
 
-enum { FIRST_MARK = 0x300, BYTE_ORDER_MARK = 0xfeff };
+enum { FIRST_MARK = 0x300, BYTE_ORDER_MARK = 0xfeff, PLAIN_RUN = 16 };
 
 /* Whether a character can merge with, or change places with, the one before it: marks, Hangul
  * vowels and finals, and two Kirat Rai vowels that Unicode files as letters. */
@@ -43,7 +44,8 @@ size_t normalize_finish(Normalizer *normalizer, uint32_t *normal) {
 static size_t take(Normalizer *normalizer, uint32_t point, uint32_t *normal) {
     bool second_of_crlf = point == '\n' && normalizer->after_cr;
     normalizer->after_cr = point == '\r';
-    if (second_of_crlf || point == BYTE_ORDER_MARK)
+    normalizer->zeros += point == 0;
+    if (second_of_crlf || point == 0 || point == BYTE_ORDER_MARK)
         return 0;
     if (point == '\r')
         point = '\n';
@@ -59,25 +61,40 @@ static size_t take(Normalizer *normalizer, uint32_t point, uint32_t *normal) {
 
 /* ASCII and accented Latin letters: in NFC, and never joined to what comes before. */
 static bool is_plain(uint32_t point) {
-    return point < FIRST_MARK && point != '\r';
+    return (point - 1 < FIRST_MARK - 1) & (point != '\r');
+}
+
+/* How many of the first code points are plain. Adds up their newlines. */
+static size_t plain_length(const uint32_t *points, size_t count, uint64_t *line_ends) {
+    size_t length = 0;
+    for (; length + PLAIN_RUN <= count && is_plain(points[length]); length += PLAIN_RUN) {
+        uint32_t plain = 0, newlines = 0;
+        for (size_t i = 0; i < PLAIN_RUN; i++) { /* no branch, so the compiler makes it vector code */
+            plain += is_plain(points[length + i]);
+            newlines += points[length + i] == '\n';
+        }
+        if (plain < PLAIN_RUN)
+            break;
+        *line_ends += newlines;
+    }
+    for (; length < count && is_plain(points[length]); length++)
+        *line_ends += points[length] == '\n';
+    return length;
 }
 
 size_t normalize(Normalizer *normalizer, const uint32_t *points, size_t count, uint32_t *normal) {
     size_t written = 0;
     for (size_t i = 0; i < count;) {
+        bool plain = is_plain(points[i]) && !normalizer->after_cr;
         written += take(normalizer, points[i++], normal + written);
-        if (!normalizer->held || !normalizer->composed || normalizer->after_cr)
+        size_t run = plain ? plain_length(points + i, count - i, &normalizer->line_ends) : 0;
+        if (!run)
             continue;
-        /* The fast path: in a plain run, each character releases the one before it unchanged. */
-        uint32_t held = normalizer->cluster[0];
-        uint64_t line_ends = 0;
-        for (; i < count && is_plain(points[i]); i++) {
-            normal[written++] = held;
-            held = points[i];
-            line_ends += held == '\n';
-        }
-        normalizer->cluster[0] = held;
-        normalizer->line_ends += line_ends;
+        /* The fast path: a plain run passes unchanged, but its last character may yet get an accent. */
+        memcpy(normal + written, points + i - 1, run * sizeof *points);
+        written += run;
+        i += run;
+        normalizer->cluster[0] = points[i - 1];
     }
     return written;
 }

@@ -1,5 +1,5 @@
 /* One spelling for texts that read alike: line ends become \n, accents are composed (NFC), and
- * byte-order marks go, wherever `cat` has left them. It streams: the result does not depend on how
+ * NULs and byte-order marks go, wherever they stand. It streams: the result does not depend on how
  * the text is cut into pieces. A zeroed Normalizer is ready. */
 #ifndef TEXT_NORMALIZE_H
 #define TEXT_NORMALIZE_H
@@ -18,7 +18,7 @@ typedef struct {
     int held;
     bool composed; /* the cluster is known to be in NFC */
     bool after_cr;
-    uint64_t line_ends;
+    uint64_t line_ends, zeros; /* met so far */
 } Normalizer;
 
 /* Room that `normal` needs for `count` code points. */

@@ -26,7 +26,6 @@ typedef struct {
     Encoding encoding;
     const char *marked_encoding; /* what a byte-order mark says, or NULL */
     Normalizer normalizer;
-    uint64_t zeros;         /* NUL characters dropped */
     uint64_t windows_marks; /* C1 controls that a conversion gave */
 
     size_t size; /* of the bytes not yet decoded */
@@ -74,15 +73,10 @@ static Status fail_to_decode(const Reader *reader) {
 }
 
 static Status append_points(Reader *reader, size_t count) {
-    size_t kept = 0, windows_marks = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t point = reader->points[kept] = reader->points[i];
-        kept += point != 0;
-        windows_marks += point - 0x80 < 0x20;
-    }
-    reader->zeros += count - kept;
-    reader->windows_marks += reader->encoding.converts && !reader->marked_encoding ? windows_marks : 0;
-    size_t normal = normalize(&reader->normalizer, reader->points, kept, reader->normal);
+    if (reader->encoding.converts && !reader->marked_encoding)
+        for (size_t i = 0; i < count; i++)
+            reader->windows_marks += reader->points[i] - 0x80 < 0x20;
+    size_t normal = normalize(&reader->normalizer, reader->points, count, reader->normal);
     return draft_append(reader->draft, reader->normal, normal, reader->error);
 }
 
@@ -135,8 +129,8 @@ static Status finish_characters(Reader *reader) {
     size_t held = normalize_finish(&reader->normalizer, reader->normal);
     if (held != 1 || reader->normal[0] != DOS_END_OF_FILE)
         TRY(draft_append(draft, reader->normal, held, reader->error));
-    if (reader->zeros)
-        note(reader->notes, "%s: dropped %" PRIu64 " NUL characters", name, reader->zeros);
+    if (reader->normalizer.zeros)
+        note(reader->notes, "%s: dropped %" PRIu64 " NUL characters", name, reader->normalizer.zeros);
     if (reader->windows_marks)
         note(reader->notes,
              "%s has %" PRIu64 " control characters when read as %s; if they are quotes and dashes, use "
