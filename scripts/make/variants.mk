@@ -49,3 +49,10 @@ test-aarch64: $(ARM_ROOT)/unpacked
 		QEMU_LD_PREFIX=$(ARM_ROOT) QEMU_CPU=cortex-a72 \
 		$(MAKE) test SUITE='$(EMULATED_SUITES)' BUILD=$(BUILD)/aarch64 EMULATOR=qemu-aarch64 \
 		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM_ROOT)' AR=aarch64-linux-gnu-ar
+
+SIMDE_FLAGS = -mavx2 -mfma -Wno-psabi -include tests/kernels/emulated/avx512.h
+SIMDE_BUILD = SUITE='$(EMULATED_SUITES)' BUILD=$(BUILD)/avx512 ISA_FLAGS_set_avx512='$(SIMDE_FLAGS)' \
+	ISA_FLAGS_set_avx512_bf16='$(SIMDE_FLAGS)' ISA_FLAGS_machine='-include tests/kernels/emulated/cpu.h'
+test-avx512:
+	@SCRAWL_ISA=avx512 $(MAKE) test $(SIMDE_BUILD)
+	@SCRAWL_ISA=avx512 EMULATED_BF16=1 $(MAKE) test $(SIMDE_BUILD)

@@ -1,0 +1,67 @@
+/* AVX-512 on a CPU that has only AVX2. `make test-avx512` puts this before the kernel sets. SIMDe
+ * supplies the intrinsics that it has; the rest follow the pseudocode of Intel's intrinsics guide. */
+#ifndef EMULATED_AVX512_H
+#define EMULATED_AVX512_H
+
+#include <immintrin.h>
+#include <simde/x86/avx512.h>
+#include <stdint.h>
+#include <string.h>
+
+static inline float emulated_reduce_add(simde__m512 a) {
+    for (int half = 8; half > 0; half /= 2)
+        for (int i = 0; i < half; i++)
+            a[i] += a[i + half];
+    return a[0];
+}
+
+/* Neither touches the memory of a lane that the mask leaves out. */
+static inline simde__m512 emulated_masked_load(uint16_t mask, const float *from) {
+    simde__m512 a = {0};
+    for (int i = 0; i < 16; i++)
+        if (mask >> i & 1)
+            a[i] = from[i];
+    return a;
+}
+
+static inline void emulated_masked_store(float *to, uint16_t mask, simde__m512 a) {
+    for (int i = 0; i < 16; i++)
+        if (mask >> i & 1)
+            to[i] = a[i];
+}
+
+/* To nearest, ties to even. A denormal becomes zero, and a NaN a quiet one. */
+static inline uint16_t emulated_round_to_bf16(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    if ((bits & 0x7f800000) == 0)
+        return bits >> 16 & 0x8000;
+    if (value != value)
+        return bits >> 16 | 0x40;
+    return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+/* The second operand fills the lower half of the result. */
+static inline simde__m512bh emulated_convert_two(simde__m512 upper, simde__m512 lower) {
+    uint16_t halves[32];
+    for (int i = 0; i < 16; i++) {
+        halves[i] = emulated_round_to_bf16(lower[i]);
+        halves[16 + i] = emulated_round_to_bf16(upper[i]);
+    }
+    simde__m512bh result;
+    memcpy(&result, halves, sizeof result);
+    return result;
+}
+
+/* An intrinsic that is not listed here fails to compile. */
+#define _mm512_set1_ps simde_mm512_set1_ps
+#define _mm512_fmadd_ps simde_mm512_fmadd_ps
+#define _mm512_max_ps simde_mm512_max_ps
+#define _mm512_sqrt_ps simde_mm512_sqrt_ps
+#define _mm512_dpbf16_ps simde_mm512_dpbf16_ps
+#define _mm512_reduce_add_ps emulated_reduce_add
+#define _mm512_maskz_loadu_ps emulated_masked_load
+#define _mm512_mask_storeu_ps emulated_masked_store
+#define _mm512_cvtne2ps_pbh emulated_convert_two
+
+#endif
