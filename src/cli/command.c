@@ -8,13 +8,14 @@
 
 /* In the order of help. */
 static const Command *const commands[] = {
-    &train_command,  //
-    &sample_command, //
-    &eval_command,   //
-    &export_command, //
-    &info_command,   //
-    &bench_command,  //
-    &help_command,   //
+    &train_command,   //
+    &sample_command,  //
+    &eval_command,    //
+    &inspect_command, //
+    &export_command,  //
+    &info_command,    //
+    &bench_command,   //
+    &help_command,    //
 };
 
 const Command *command_at(int index) {

@@ -43,7 +43,7 @@ static Axis fit_shades(const Heatmap *map, size_t cells) {
             shades.low = fmin(shades.low, map->values[i]);
             shades.high = fmax(shades.high, map->values[i]);
         }
-    if (shades.low > shades.high)
+    if (shades.low > shades.high || map->probabilities)
         shades.low = shades.high = 0;
     if (map->diverging) {
         double largest = fmax(-shades.low, shades.high);
@@ -61,7 +61,7 @@ static void begin_image(Buffer *page, int left, int width) {
                   left, FRAME_TOP, width, FRAME_HEIGHT);
 }
 
-static void write_scale(Buffer *page, const Axis *shades, const Palette *palette) {
+static void write_scale(Buffer *page, const Axis *shades, const Palette *palette, double power) {
     uint8_t pixels[SHADES];
     for (int i = 0; i < SHADES; i++)
         pixels[i] = (uint8_t)(SHADES - i);
@@ -71,7 +71,7 @@ static void write_scale(Buffer *page, const Axis *shades, const Palette *palette
     for (int half = 0; half <= 2; half++)
         buffer_printf(page, "<text x=\"%d\" y=\"%d\">%.3g</text>", SCALE_LEFT + SCALE_WIDTH + 4,
                       FRAME_TOP + 9 + half * (FRAME_HEIGHT - 9) / 2,
-                      (shades->high * (2 - half) + shades->low * half) / 2 + 0.0);
+                      pow((shades->high * (2 - half) + shades->low * half) / 2, power) + 0.0);
     buffer_puts(page, "</g>\n");
 }
 
@@ -83,8 +83,10 @@ void heatmap_write(Buffer *page, const Heatmap *map) {
         return;
     }
     Axis shades = fit_shades(map, cells);
-    for (size_t i = 0; i < cells; i++)
-        pixels[i] = isfinite(map->values[i]) ? (uint8_t)lround(axis_place(&shades, map->values[i])) : 0;
+    for (size_t i = 0; i < cells; i++) {
+        float value = map->probabilities ? sqrtf(map->values[i]) : map->values[i];
+        pixels[i] = isfinite(value) ? (uint8_t)lround(axis_place(&shades, value)) : 0;
+    }
     Palette palette = blend(map->diverging ? DIVERGING : SEQUENTIAL);
 
     /* A tick points at the middle of its cell. */
@@ -95,7 +97,7 @@ void heatmap_write(Buffer *page, const Heatmap *map) {
     png_write_url(page, pixels, map->cols, map->rows, &palette);
     buffer_puts(page, "\"/>\n");
     plot_axes(page, &x, &y, false);
-    write_scale(page, &shades, &palette);
+    write_scale(page, &shades, &palette, map->probabilities ? 2 : 1);
     buffer_puts(page, "</svg>\n");
     free(pixels);
 }

@@ -12,6 +12,7 @@ typedef struct {
     int rows, cols;                /* at least 1 */
     /* false: dark to bright from the least value to the greatest. true: blue below zero, orange above. */
     bool diverging;
+    bool probabilities; /* a fixed scale from 0 to 1 that follows the square root, so that small ones show */
 } Heatmap;
 
 /* An <svg> element for a page. */

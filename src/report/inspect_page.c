@@ -1,0 +1,249 @@
+#include "report/inspect_page.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/escape.h"
+#include "report/heatmap.h"
+#include "report/inspect_pointing.h"
+#include "report/page.h"
+
+enum {
+    WEIGHT_UNITS = 10000, /* the script gets weights as whole numbers of these */
+    DARKEST_SURPRISE = 6  /* nats: a probability of 1 in 400 */
+};
+
+static void write_keycap(Buffer *page, const char *label) {
+    buffer_puts(page, "<kbd>");
+    escape_html(page, strcmp(label, " ") == 0 ? "\u2423" : label);
+    buffer_puts(page, "</kbd>");
+}
+
+static void write_number_cell(Buffer *page, double value, int decimals) {
+    if (isfinite(value))
+        buffer_printf(page, "<td>%.*f</td>", decimals, value);
+    else
+        buffer_puts(page, "<td>&ndash;</td>");
+}
+
+/* The prompt with an element for each character. */
+static void write_strip(Buffer *page, const Inspection *inspection, const char *id, bool by_surprise) {
+    buffer_printf(page, "<div class=\"strip\" id=\"%s\" tabindex=\"0\">", id);
+    for (int i = 0; i < inspection->count; i++) {
+        const InspectedCharacter *character = &inspection->characters[i];
+        bool spelled = character->label[0] == '\\' && character->label[1];
+        buffer_puts(page, spelled ? "<span class=\"spelled\"" : "<span");
+        if (by_surprise && i > 0)
+            buffer_printf(page, " style=\"--shade:%.2f\"", fmin(character->surprise / DARKEST_SURPRISE, 1));
+        buffer_puts(page, ">");
+        escape_html(page, character->label);
+        buffer_puts(page, strcmp(character->label, "\\n") == 0 ? "</span><hr>" : "</span>");
+    }
+    buffer_puts(page, "</div>\n");
+}
+
+static void write_predictions(Buffer *page, const Inspection *inspection) {
+    buffer_printf(page,
+                  "<details><summary>Every character, as a table</summary><div class=\"scroll\">\n"
+                  "<table id=\"predictions\"><thead><tr><th>position</th><th>character</th>"
+                  "<th>surprise (nats)</th><th class=\"text\" colspan=\"%d\">expected next</th></tr>"
+                  "</thead><tbody>\n",
+                  inspection->guess_count);
+    for (int i = 0; i < inspection->count; i++) {
+        const InspectedCharacter *character = &inspection->characters[i];
+        buffer_printf(page, "<tr><td>%d</td><td>", i);
+        write_keycap(page, character->label);
+        buffer_puts(page, "</td>");
+        write_number_cell(page, character->surprise, 2);
+        for (int g = 0; g < inspection->guess_count; g++) {
+            buffer_puts(page, "<td class=\"text\">");
+            write_keycap(page, character->next[g].label);
+            buffer_printf(page, "&nbsp;%.1f%%</td>", 100 * character->next[g].probability);
+        }
+        buffer_puts(page, "</tr>\n");
+    }
+    buffer_puts(page, "</tbody></table></div></details>\n");
+}
+
+static void write_surprise(Buffer *page, const Inspection *inspection) {
+    page_element(page, "h2", "Surprise");
+    page_printf(page, "p class=\"muted\"",
+                "A character's surprise is \u2212ln of the probability that the model gave it. The colour "
+                "deepens from 0 to %d nats. Point at a character, or click and use the arrow keys.",
+                DARKEST_SURPRISE);
+    write_strip(page, inspection, "surprise", true);
+    buffer_puts(page, "<p class=\"answer\" id=\"expected\"></p><p class=\"answer\" id=\"next\"></p>\n");
+    write_predictions(page, inspection);
+}
+
+static void write_attention(Buffer *page, const Inspection *inspection) {
+    page_element(page, "h2", "Attention");
+    buffer_puts(page, "<p><label>Point at a character to see what it attends to in <select id=\"head\">");
+    for (int h = 0; h < inspection->head_count; h++) {
+        const InspectedHead *head = &inspection->heads[h];
+        buffer_printf(page, "<option value=\"%d\"%s>layer %d, head %d</option>", h,
+                      head == inspection->steps.head ? " selected" : "", head->layer, head->index);
+    }
+    buffer_puts(page, "</select></label></p>\n");
+    write_strip(page, inspection, "attention", false);
+    buffer_puts(page, "<p class=\"answer\" id=\"attended\"></p>\n");
+}
+
+/* The mean over n rows, when row i is spread evenly over its i + 1 keys. */
+static double even_entropy(int n) {
+    double sum = 0;
+    for (int keys = 1; keys <= n; keys++)
+        sum += log(keys);
+    return sum / n;
+}
+
+static void write_head_table(Buffer *page, const Inspection *inspection) {
+    page_element(page, "h2", "Heads");
+    page_printf(page, "p class=\"muted\"",
+                "Entropy is 0 for a head that looks at one character, and %.2f for one that looks evenly at "
+                "all before it. Distance is how far back it looks, on average. The last column is the change "
+                "in this prompt's loss when that head alone is switched off: heads can stand in for each "
+                "other, and a short prompt is a noisy measure.",
+                even_entropy(inspection->count));
+    buffer_puts(page,
+                "<div class=\"scroll\"><table id=\"heads\"><tr><th>layer</th><th>head</th>"
+                "<th>entropy<br>(nats)</th><th>mean<br>distance</th><th>loss rise<br>(nats)</th></tr>\n");
+    for (int h = 0; h < inspection->head_count; h++) {
+        const InspectedHead *head = &inspection->heads[h];
+        buffer_printf(page, "<tr><td>%d</td><td>%d</td>", head->layer, head->index);
+        write_number_cell(page, head->entropy, 2);
+        write_number_cell(page, head->distance, 1);
+        write_number_cell(page, head->loss_rise, 3);
+        buffer_puts(page, "</tr>\n");
+    }
+    buffer_puts(page, "</table></div>\n");
+}
+
+static void write_figure(Buffer *page, Heatmap map, const char *caption) {
+    page_figure_begin(page, map.title);
+    heatmap_write(page, &map);
+    page_figure_end(page, caption);
+}
+
+/* A matrix [n, n] of queries by keys. */
+static Heatmap pair_map(const char *title, const float *values, int n) {
+    return (Heatmap){.title = title,
+                     .x_label = "key position",
+                     .y_label = "query position",
+                     .values = values,
+                     .rows = n,
+                     .cols = n,
+                     .diverging = true};
+}
+
+/* Keys after the query are left blank. */
+static void write_weights(Buffer *page, const char *title, const float *weights, int n, const char *caption) {
+    float *shown = calloc((size_t)n * (size_t)n, sizeof *shown);
+    if (!shown) {
+        page->failed = true;
+        return;
+    }
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            shown[i * n + j] = j <= i ? weights[i * n + j] : NAN;
+    Heatmap map = pair_map(title, shown, n);
+    map.diverging = false;
+    map.probabilities = true;
+    write_figure(page, map, caption);
+    free(shown);
+}
+
+static void write_maps(Buffer *page, const Inspection *inspection) {
+    page_element(page, "h2", "Every attention map");
+    page_element(page, "p class=\"muted\"",
+                 "A row is one character's attention over those before it, and sums to 1. The colours follow "
+                 "the square root of the weight, so that faint ones show. Point at a cell to read it.");
+    buffer_puts(page, "<div class=\"grid maps\" id=\"maps\">\n");
+    for (int h = 0; h < inspection->head_count; h++) {
+        const InspectedHead *head = &inspection->heads[h];
+        char title[64];
+        snprintf(title, sizeof title, "Layer %d, head %d", head->layer, head->index);
+        write_weights(page, title, head->weights, inspection->count, NULL);
+    }
+    buffer_puts(page, "</div>\n<div id=\"tip\" hidden></div>\n");
+}
+
+/* A matrix [n, d] of positions by channels. */
+static Heatmap channel_map(const char *title, const float *values, const Inspection *inspection) {
+    return (Heatmap){.title = title,
+                     .x_label = "channel",
+                     .y_label = "position",
+                     .values = values,
+                     .rows = inspection->count,
+                     .cols = inspection->steps.size,
+                     .diverging = true};
+}
+
+static void write_steps(Buffer *page, const Inspection *inspection) {
+    const HeadSteps *steps = &inspection->steps;
+    int n = inspection->count;
+    page_printf(page, "h2", "Step by step: layer %d, head %d", steps->head->layer, steps->head->index);
+    page_printf(page, "p class=\"muted\"",
+                "output = softmax(mask(%.3g \u00d7 Q K\u1d40%s)) V. The flags --layer and --head choose the "
+                "head; without them it is the one that the loss misses most.",
+                steps->scale, steps->biased ? " + bias" : "");
+    buffer_puts(page, "<div class=\"grid maps\" id=\"steps\">\n");
+    write_figure(page, channel_map("Q", steps->q, inspection),
+                 "The queries: what each position looks for, after any norm and rotation.");
+    write_figure(page, channel_map("K", steps->k, inspection), "The keys: what each position offers.");
+    write_figure(page, channel_map("V", steps->v, inspection), "The values: what each position hands on.");
+    write_figure(page, pair_map("Scores", steps->scores, n), "Each query's dot product with each key.");
+    write_figure(page, pair_map("Scaled", steps->scaled, n),
+                 "The same picture on another scale, which sets how sharp the softmax is.");
+    write_figure(page, pair_map("Masked", steps->masked, n),
+                 steps->biased ? "The bias by distance is added, and hidden keys (blank) become \u2212\u221e."
+                               : "Hidden keys (blank) become \u2212\u221e.");
+    write_weights(page, "Weights", steps->head->weights, n, "The softmax of each row.");
+    write_figure(page, channel_map("Output", steps->output, inspection),
+                 "Weights times V: each row is a weighted mean of the values.");
+    buffer_puts(page, "</div>\n");
+}
+
+/* Only numbers go into the script, so no text can end it. */
+static void write_script(Buffer *page, const Inspection *inspection) {
+    int n = inspection->count;
+    buffer_printf(page, "<script>\nconst WEIGHT_UNITS = %d;\nconst WEIGHTS = [", WEIGHT_UNITS);
+    for (int h = 0; h < inspection->head_count; h++) {
+        buffer_puts(page, h ? ",\n[" : "[");
+        for (int i = 0; i < n; i++) {
+            const float *row = inspection->heads[h].weights + (size_t)i * (size_t)n;
+            buffer_puts(page, i ? ",[" : "[");
+            for (int j = 0; j <= i; j++)
+                buffer_printf(page, "%ld%c", lroundf(row[j] * WEIGHT_UNITS), j < i ? ',' : ']');
+        }
+        buffer_puts(page, "]");
+    }
+    buffer_printf(page, "];\n%s</script>\n", INSPECT_SCRIPT);
+}
+
+void inspect_page_write(Buffer *page, const char *model_name, const Inspection *inspection) {
+    page_begin(page, "Inside the model", INSPECT_STYLE);
+    page_element(page, "p class=\"muted\"", model_name);
+    if (inspection->cut_note)
+        page_element(page, "p class=\"warning\"", inspection->cut_note);
+    buffer_puts(page, "<dl class=\"facts\">");
+    page_fact(page, "characters", "%d", inspection->count);
+    if (isfinite(inspection->loss))
+        page_fact(page, "loss (mean surprise)", "%.3f nats", inspection->loss);
+    buffer_puts(page, "</dl>\n");
+
+    write_surprise(page, inspection);
+    if (inspection->head_count) {
+        write_attention(page, inspection);
+        write_head_table(page, inspection);
+        write_maps(page, inspection);
+        write_steps(page, inspection);
+    } else {
+        page_element(page, "h2", "Attention");
+        page_element(page, "p", inspection->no_heads_note);
+    }
+    write_script(page, inspection);
+    page_end(page);
+}

@@ -1,0 +1,55 @@
+/* The page of `scrawl inspect`, from plain data. Below, n is the number of characters shown. */
+#ifndef REPORT_INSPECT_PAGE_H
+#define REPORT_INSPECT_PAGE_H
+
+#include "base/buffer.h"
+
+enum { GUESSES = 5, LABEL_SIZE = 16 };
+
+typedef struct {
+    char label[LABEL_SIZE]; /* the character, spelled so that it can be seen: "a", "\n", "\xc3" */
+    double probability;
+} Guess;
+
+typedef struct {
+    char label[LABEL_SIZE];
+    double surprise;     /* -ln p(this character | those before it); NaN for the first */
+    Guess next[GUESSES]; /* the likeliest characters to follow it, best first */
+} InspectedCharacter;
+
+typedef struct {
+    int layer, index;
+    float *weights;   /* [n, n]: row i is how query i shares its attention among the keys */
+    double entropy;   /* of a row, in nats; the mean over rows */
+    double distance;  /* sum_j weights[i, j] (i - j); the mean over rows */
+    double loss_rise; /* when this head is switched off */
+} InspectedHead;
+
+/* One head's arithmetic; its weights lie between `masked` and `output`. */
+typedef struct {
+    const InspectedHead *head;
+    int size;                        /* d, the channels of a head */
+    double scale;                    /* what multiplies the scores */
+    bool biased;                     /* `masked` also holds a bias by distance */
+    float *q, *k, *v, *output;       /* [n, d] */
+    float *scores, *scaled, *masked; /* [n, n]; a hidden cell is -infinity */
+} HeadSteps;
+
+typedef struct {
+    int count; /* n */
+    InspectedCharacter *characters;
+    int guess_count; /* GUESSES, or fewer in a tiny vocabulary */
+    double loss;     /* the mean surprise; NaN for one character */
+
+    size_t left_out;      /* characters at the prompt's start that are not shown ... */
+    const char *cut_note; /* ... and a sentence that says why; NULL if there are none */
+
+    int head_count;            /* over all layers; 0 for a mixer other than softmax ... */
+    const char *no_heads_note; /* ... and a sentence that says why; else NULL */
+    InspectedHead *heads;      /* layer by layer */
+    HeadSteps steps;
+} Inspection;
+
+void inspect_page_write(Buffer *page, const char *model_name, const Inspection *inspection);
+
+#endif

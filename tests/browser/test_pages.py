@@ -1,0 +1,133 @@
+"""Opens every kind of page that scrawl writes in a real browser. Run it with `make test-browser`."""
+
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from chromium import Chromium
+
+PROGRAM = Path(os.environ.get("SCRAWL_TEST_BUILD", "build"), "scrawl").resolve()
+TINY = ["--layers", "2", "--heads", "2", "--width", "16", "--context", "96", "--batch", "4", "--threads", "1"]
+
+# If any of this were taken for markup, it would make a <b> or an <img>, or set `broken`.
+PROMPT = "</script><script>broken=1</script><b>\"&amp;' <!--\n<img src=x onerror=broken=1> é猫😀"
+NAME = "<b>a&amp;'\"<img src=x onerror=broken=1>"
+
+
+def scrawl(*arguments):
+    done = subprocess.run([PROGRAM, *arguments, "--json"], capture_output=True, text=True)
+    if done.returncode != 0:
+        raise RuntimeError(done.stderr)
+    return json.loads(done.stdout)
+
+
+class Pages(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        text, run, gated, study = (cls.folder / (NAME + end) for end in (".txt", "-run", "-sgu", "-study"))
+        text.write_text((PROMPT + "\n") * 100, encoding="utf-8")
+        cls.pages = {
+            "run": run / "report.html",
+            "compare": study / "report.html",
+            "inspect": cls.folder / "inspect.html",
+            "inspect-sgu": cls.folder / "sgu.html",
+        }
+        scrawl("train", text, "-o", run, "--steps", "60", *TINY)
+        scrawl("train", text, "-o", gated, "--steps", "2", "--preset", "classic", "--mixer", "sgu", *TINY)
+        scrawl("compare", text, "-o", study, "--seeds", "2", "--steps", "10", *TINY)
+        scrawl("inspect", gated, "--prompt", PROMPT, "-o", cls.pages["inspect-sgu"])
+        cls.inspected = scrawl("inspect", run, "--prompt", PROMPT, "-o", cls.pages["inspect"])
+        cls.browser = Chromium(cls.folder / "profile")
+        cls.addClassCleanup(cls.browser.close)
+
+    def text_of(self, selector):
+        return self.browser.evaluate(f"document.querySelector({json.dumps(selector)}).textContent")
+
+    def each(self, selector, expression):
+        return self.browser.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})].map(element => {expression})"
+        )
+
+    def test_the_browser_would_report_trouble(self):
+        page = self.folder / "bad.html"
+        page.write_text("<img src=missing.png><script>no_such_function()</script>")
+        self.browser.open(page)
+        self.assertIn("no_such_function", str(self.browser.complaints()))
+        self.assertEqual(len(self.browser.requests()), 2)
+
+    def test_pages_are_quiet_offline_and_fit_the_screen(self):
+        for name, page in self.pages.items():
+            for width, scheme in ((1200, "light"), (1200, "dark"), (360, "light"), (360, "dark")):
+                with self.subTest(page=name, width=width, scheme=scheme):
+                    self.browser.open(page, width, scheme)
+                    self.assertEqual(self.browser.complaints(), [])
+                    self.assertEqual(self.browser.requests(), [page.resolve().as_uri()])
+                    self.assertEqual(self.each("html", "element.scrollWidth - element.clientWidth"), [0])
+                    red = self.each("body", r"+getComputedStyle(element).backgroundColor.match(/\d+/)")[0]
+                    self.assertEqual(red < 128, scheme == "dark")
+                    if folder := os.environ.get("SCREENSHOTS"):
+                        self.browser.screenshot(Path(folder, f"{name}-{width}-{scheme}.png"))
+
+    def test_text_stays_text(self):
+        for name, page in self.pages.items():
+            with self.subTest(page=name):
+                self.browser.open(page)
+                self.assertEqual(self.browser.evaluate("typeof broken"), "undefined")
+                self.assertEqual(self.each("b, img", "element.outerHTML"), [])
+                self.assertIn("<b>a&amp;", self.text_of("body"))
+                if name.startswith("inspect"):
+                    self.assertEqual(self.text_of("#surprise"), PROMPT.replace("\n", "\\n"))
+
+    def test_pointing_at_a_character_shows_its_surprise(self):
+        self.browser.open(self.pages["inspect"])
+        for position in (1, 8, len(PROMPT) - 1):
+            self.browser.point_at("#surprise span", position)
+            surprise = self.inspected["surprises"][position]
+            self.assertIn(f"{PROMPT[position]} cost {surprise:.2f} nats", self.text_of("#expected"))
+            self.assertEqual(len(self.each("#next kbd", "1")), 5)
+        self.assertEqual(self.browser.complaints(), [])
+
+    def test_pointing_at_a_character_shades_what_it_attends_to(self):
+        self.browser.open(self.pages["inspect"])
+        self.browser.point_at("#attention span", 20)
+        for head in (0, 3):
+            self.each("#head", f"(element.value = {head}, element.dispatchEvent(new Event('change')))")
+            self.assertIn(f"{PROMPT[20]} at 20 attends to", self.text_of("#attended"))
+            weights = self.browser.evaluate(f"WEIGHTS[{head}][20]")
+            shades = self.each("#attention span", "+element.style.getPropertyValue('--shade')")
+            self.assertEqual(shades, [weight / max(weights) for weight in weights] + [0] * (len(PROMPT) - 21))
+            colours = self.each("#attention span", "getComputedStyle(element).backgroundColor")
+            self.assertNotEqual(colours[shades.index(1)], colours[-1])
+        self.assertEqual(self.browser.complaints(), [])
+
+    def test_the_keyboard_points_too(self):
+        self.browser.open(self.pages["inspect"])
+        self.browser.call("Input.dispatchMouseEvent", type="mouseMoved", x=0, y=0)
+        self.each("#attention", "element.focus({preventScroll: true})")
+        for key in ("Home", "ArrowLeft", "ArrowRight", "ArrowRight"):
+            self.browser.press(key)
+        self.assertIn(f"{PROMPT[2]} at 2 attends to", self.text_of("#attended"))
+
+    def test_pointing_at_a_map_reads_its_cell(self):
+        self.browser.open(self.pages["inspect"])
+        self.assertEqual(len(self.each("#maps figure", "1")), 4)
+        self.browser.point_at("#maps image:first-of-type", 2, 3.5 / len(PROMPT), 8.5 / len(PROMPT))
+        cell, share = self.text_of("#tip").split(": ")
+        self.assertEqual(cell, f"{PROMPT[8]} at 8 → {PROMPT[3]} at 3")
+        self.assertAlmostEqual(
+            float(share[:-1]), self.browser.evaluate("WEIGHTS[2][8][3]") / 100, delta=0.051
+        )
+        self.assertEqual(self.browser.complaints(), [])
+
+    def test_the_steps_are_named(self):
+        self.browser.open(self.pages["inspect"])
+        names = ["Q", "K", "V", "Scores", "Scaled", "Masked", "Weights", "Output"]
+        self.assertEqual(self.each("#steps h3", "element.textContent"), names)
+
+
+if __name__ == "__main__":
+    unittest.main()
