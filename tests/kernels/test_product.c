@@ -1,0 +1,182 @@
+/* Matrix products against plain loops: on our own tiles and on OpenBLAS, in every layout, with packed
+ * weights, and in bf16 against a reference whose operands are rounded likewise. */
+#include "kernels/product.h"
+
+#include <check.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "support/reference.h"
+#include "support/tapes.h"
+
+static const double TOLERANCE = 1e-5;
+static const float SCALE = -1.5F;
+
+enum { GAP = 3 }; /* floats between rows */
+
+/* The rows of x with NaN between them, and nothing after the last: a stray read shows in the result,
+ * or to a sanitizer. */
+static float *spread_out(Array x) {
+    size_t step = x.cols + GAP, size = x.rows * step - GAP;
+    float *floats = malloc(size * sizeof *floats);
+    for (size_t i = 0; i < size; i++)
+        floats[i] = i % step < (size_t)x.cols ? (float)AT(x, 0, i / step, i % step) : NAN;
+    return floats;
+}
+
+static Array gathered(const float *floats, int rows, int cols) {
+    Array x = array_zeros(1, rows, cols);
+    for (int row = 0; row < rows; row++, floats += cols + GAP) {
+        for (int col = 0; col < cols; col++)
+            AT(x, 0, row, col) = floats[col];
+        for (int col = cols; row + 1 < rows && col < cols + GAP; col++)
+            if (!isnan(floats[col]))
+                ck_abort_msg("a product [%d, %d] wrote past the end of row %d", rows, cols, row);
+    }
+    return x;
+}
+
+typedef struct {
+    Array addend, products[2]; /* a b in fp32 and in bf16 */
+    int k;
+    Matrix a[2], b[2]; /* stored by rows and by columns */
+    float *scratch;
+} Problem;
+
+static void store(Array x, Matrix stored[2]) {
+    stored[0] = matrix_rows(spread_out(x), x.cols + GAP);
+    stored[1] = matrix_transposed(matrix_rows(spread_out(reference_transpose(x)), x.rows + GAP));
+}
+
+/* The bits of a form. Without an addend, c starts as NaN. */
+enum { A_BY_COLUMNS = 1, B_BY_COLUMNS = 2, PACKED = 4, SCALED = 8, ADDEND = 16, IN_PLACE = 32, UPPER = 64 };
+
+static const int forms[] = {
+    0,
+    B_BY_COLUMNS | ADDEND,
+    A_BY_COLUMNS | IN_PLACE,
+    A_BY_COLUMNS | B_BY_COLUMNS | SCALED,
+    PACKED | IN_PLACE | SCALED,
+    PACKED | B_BY_COLUMNS,
+    UPPER | B_BY_COLUMNS | ADDEND | SCALED,
+};
+
+static Array expected_of(const Problem *problem, int form, bool bf16) {
+    Array c = array_scaled(problem->products[bf16], form & SCALED ? SCALE : 1);
+    if (form & (ADDEND | IN_PLACE))
+        c = reference_add(c, problem->addend);
+    return c;
+}
+
+static Array upper_part(Array x) {
+    for (int row = 0; row < x.rows; row++)
+        for (int col = 0; col < row && col < x.cols; col++)
+            AT(x, 0, row, col) = 0;
+    return x;
+}
+
+static void check_form(const Problem *problem, int form, const Machine *machine) {
+    int m = problem->addend.rows, n = problem->addend.cols, k = problem->k;
+    float *c = spread_out(array_scaled(problem->addend, form & IN_PLACE ? 1 : NAN));
+    float *addend = form & ADDEND ? spread_out(problem->addend) : NULL;
+    float *panels = form & PACKED ? floats_new(product_panels_size(machine, k, n)) : NULL;
+    Product product = {.m = m,
+                       .n = n,
+                       .k = k,
+                       .a = problem->a[(form & A_BY_COLUMNS) != 0],
+                       .b = problem->b[(form & B_BY_COLUMNS) != 0],
+                       .b_panels = panels,
+                       .c = c,
+                       .c_step = n + GAP,
+                       .addend = form & IN_PLACE ? c : addend,
+                       .scale = form & SCALED ? SCALE : 1,
+                       .upper_only = form & UPPER};
+    if (panels)
+        machine->kernels->pack_panels(product.b, k, n, machine->bf16, panels);
+    product_run(machine, product, problem->scratch);
+
+    Array actual = gathered(c, m, n), expected = expected_of(problem, form, machine->bf16);
+    assert_close(form & UPPER ? upper_part(actual) : actual, form & UPPER ? upper_part(expected) : expected,
+                 TOLERANCE, "form %d, m %d, n %d, k %d (%s)", form, m, n, k, machine_label(machine));
+    free(panels);
+    free(addend);
+    free(c);
+}
+
+static void check_shape(int m, int n, int k) {
+    size_t start = arrays_mark();
+    Array a = array_normal(1, m, k, 1, 1), b = array_normal(1, k, n, 1, 2);
+    Problem problem = {.addend = array_normal(1, m, n, 1, 3),
+                       .products = {reference_product(a, b),
+                                    reference_product(array_rounded_to_bf16(a), array_rounded_to_bf16(b))},
+                       .k = k,
+                       .scratch = floats_new((size_t)SEVERAL_THREADS * PRODUCT_SCRATCH)};
+    store(a, problem.a);
+    store(b, problem.b);
+    size_t mark = arrays_mark();
+    for (int index = 0; index < 3 * machine_count(); index++) {
+        Machine machine = machine_at(index / 3);
+        machine.bf16 = index % 3 == 1;
+        machine.blas = index % 3 == 2;
+        for (int i = 0; i < COUNT(forms); i++) {
+            check_form(&problem, forms[i], &machine);
+            arrays_release(mark);
+        }
+    }
+    for (int i = 0; i < 2; i++) {
+        free((float *)problem.a[i].data);
+        free((float *)problem.b[i].data);
+    }
+    free(problem.scratch);
+    arrays_release(start);
+}
+
+START_TEST(every_size_up_to_past_the_widest_tile) {
+    for (int size = 1; size <= 66; size++) {
+        check_shape(size % 14 + 1, size, 19);
+        check_shape(size, 17, size);
+    }
+}
+END_TEST
+
+static const int blocks[] = {PRODUCT_BLOCK / PRODUCT_DEPTH, 256, PRODUCT_DEPTH, 2 * PRODUCT_DEPTH};
+
+START_TEST(sizes_below_at_and_above_a_block) {
+    for (int size = blocks[_i] - 1; size <= blocks[_i] + 1; size++) {
+        check_shape(size, 18, 7);
+        check_shape(7, 18, size);
+        check_shape(7, size, PRODUCT_DEPTH);
+    }
+}
+END_TEST
+
+START_TEST(few_rows_as_in_decoding) {
+    check_shape(_i, 331, 197);
+}
+END_TEST
+
+START_TEST(blocks_and_pieces_each_way) {
+    check_shape(150, 150, 2 * PRODUCT_DEPTH + 3);
+    check_shape(2, PRODUCT_BLOCK / 4, 5);
+}
+END_TEST
+
+START_TEST(random_shapes) {
+    uint64_t state = (uint64_t)_i;
+    int m = draw(&state, 1, 150), n = draw(&state, 1, 150);
+    check_shape(m, n, draw(&state, 1, 150));
+}
+END_TEST
+
+Suite *kernels_product_suite(void) {
+    Suite *suite = suite_create("kernels_product");
+    TCase *tests = tcase_create("product");
+    tcase_add_test(tests, every_size_up_to_past_the_widest_tile);
+    tcase_add_loop_test(tests, sizes_below_at_and_above_a_block, 0, COUNT(blocks));
+    tcase_add_loop_test(tests, few_rows_as_in_decoding, 1, 4);
+    tcase_add_test(tests, blocks_and_pieces_each_way);
+    tcase_add_loop_test(tests, random_shapes, 0, 10);
+    suite_add_tcase(suite, tests);
+    return suite;
+}

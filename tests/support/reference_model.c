@@ -1,0 +1,123 @@
+#include "support/reference_model.h"
+
+#include <check.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "support/reference.h"
+
+ReferenceModel reference_model(const Model *model) {
+    return (ReferenceModel){model,
+                            array_of_floats(model->parameters->values, 1, 1, (int)model->parameters->size)};
+}
+
+Array parameter_part(const Parameter *parameter, Array flat) {
+    return (Array){1, parameter->rows, parameter->cols, flat.at + parameter->offset};
+}
+
+/* A part of the model whose weights' names start alike. */
+typedef struct {
+    const ReferenceModel *reference;
+    const Settings *settings;
+    char prefix[32];
+} Part;
+
+static Array weight(const Part *part, const char *name) {
+    char full[PARAMETER_NAME_SIZE];
+    snprintf(full, sizeof full, "%s%s", part->prefix, name);
+    const Parameter *parameter = parameters_find(part->reference->model->parameters, full);
+    if (parameter)
+        return parameter_part(parameter, part->reference->weights);
+    ck_abort_msg("the model has no weight %s", full);
+    return (Array){0};
+}
+
+static Array project(const Part *part, Array x, const char *name) {
+    return reference_linear(x, weight(part, name));
+}
+
+static Array norm(const Part *part, Array x) {
+    if (part->settings->norm == NORM_NONE)
+        return x;
+    Array gain = weight(part, "norm");
+    return part->settings->norm == NORM_LAYER ? reference_layer_norm(x, gain) : reference_rms_norm(x, gain);
+}
+
+static Array sinusoids(const Settings *settings, int length) {
+    Array table = array_zeros(1, length, settings->width);
+    double amplitude = sqrt(2) * settings->pos_scale * settings->embedding_scale;
+    for (int p = 0; p < length; p++)
+        for (int c = 0; c < table.cols; c++) {
+            double angle = p * pow(10000, -(double)(c - c % 2) / table.cols);
+            AT(table, 0, p, c) = amplitude * (c % 2 ? cos(angle) : sin(angle));
+        }
+    return table;
+}
+
+static Array alibi(int heads, int length) {
+    Array bias = array_zeros(1, heads, length);
+    for (int head = 0; head < heads; head++)
+        for (int distance = 0; distance < length; distance++)
+            AT(bias, 0, head, distance) = -distance * pow(2, -8.0 * (head + 1) / heads);
+    return bias;
+}
+
+static Array query_or_key(const Part *part, Array x, const char *name, const char *norm_name) {
+    x = project(part, x, name);
+    if (part->settings->qk_norm)
+        x = reference_rms_norm(x, weight(part, norm_name));
+    return part->settings->pos == POS_ROPE ? reference_rope(x, part->settings->heads) : x;
+}
+
+static Array softmax_mixer(const Part *part, Array x) {
+    const Settings *settings = part->settings;
+    Attention attention = {
+        .q = query_or_key(part, x, "query", "query_norm"),
+        .k = query_or_key(part, x, "key", "key_norm"),
+        .v = project(part, x, "value"),
+        .options = {.heads = settings->heads,
+                    .scale = settings->attention_scale == SETTING_AUTO ? 0 : (float)settings->attention_scale,
+                    .causal = true,
+                    .window = settings->window,
+                    .global_tokens = settings->global_tokens}};
+    if (settings->pos == POS_ALIBI)
+        attention.bias = alibi(settings->heads, x.rows);
+    if (settings->pos == POS_RELATIVE)
+        attention.bias = weight(part, "bias");
+    return project(part, reference_attention(&attention), "output");
+}
+
+static Array feed_forward(const Part *part, Array x) {
+    Array up = project(part, x, "up");
+    Array hidden = part->settings->ffn == FFN_SWIGLU ? reference_swiglu(project(part, x, "gate"), up)
+                   : part->settings->ffn == FFN_GELU ? reference_gelu(up)
+                                                     : reference_relu2(up);
+    return project(part, hidden, "down");
+}
+
+typedef Array Body(const Part *part, Array x);
+
+static Body *const mixers[] = {[MIXER_SOFTMAX] = softmax_mixer};
+
+static Array branch(Part part, int layer, const char *name, Body *body, Array x) {
+    snprintf(part.prefix, sizeof part.prefix, "blocks.%d.%s.", layer, name);
+    Array input = norm(&part, x);
+    if (part.settings->token_shift)
+        input = reference_token_shift(input, weight(&part, "shift"));
+    return part.settings->residual ? reference_add(x, body(&part, input)) : body(&part, input);
+}
+
+Array reference_logits(const ReferenceModel *reference, Array ids) {
+    const Settings *settings = &reference->model->settings;
+    Part top = {reference, settings, ""};
+    Array x = reference_embedding(weight(&top, "tokens"), ids);
+    if (settings->pos == POS_LEARNED)
+        x = reference_add_positions(x, weight(&top, "positions"));
+    if (settings->pos == POS_SINUSOIDAL)
+        x = reference_add_positions(x, sinusoids(settings, ids.rows));
+    for (int layer = 0; layer < settings->layers; layer++) {
+        x = branch(top, layer, "mixer", mixers[settings->mixer], x);
+        x = branch(top, layer, "ffn", feed_forward, x);
+    }
+    return project(&top, norm(&top, x), settings->tied_head ? "tokens" : "head");
+}
