@@ -1,0 +1,239 @@
+"""Measures scrawl beside PyTorch and llama.cpp, in turns, and prints Markdown tables.
+
+Run it on a quiet machine. Commands go to standard error as they start.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from statistics import fmean, median
+
+from sides import FEWEST_STEPS, Finished, PyTorch, SideFailedError, in_turns, ratio, run
+
+SIZES = ("layers", "heads", "width", "context", "batch")
+SHAPES = {"small": "4,4,128,64,12", "wide": "6,6,384,256,8", "long": "4,4,128,2048,1"}
+CLASSIC_STEPS = 2000
+FP32 = ("--precision", "fp32")
+
+Options = argparse.Namespace
+Rows = Iterator[list[str]]  # the first is the table's head
+
+
+def shape_flags(options: Options, shape: str) -> list[str]:
+    sizes = SHAPES.get(shape, shape).split(",")
+    return [f"--{name}={size}" for name, size in zip(SIZES, sizes, strict=True)] + [
+        f"--threads={options.threads}"
+    ]
+
+
+def our_bench(options: Options, shape: str, *flags: object) -> Finished:
+    return run(options.program, "bench", "--preset=classic", *shape_flags(options, shape), *flags, "--json")
+
+
+def our_step(options: Options, shape: str, *flags: object) -> Callable[[], float]:
+    return lambda: our_bench(options, shape, f"--time={options.seconds}", *flags).number("step_ms")
+
+
+def timed_pair(options: Options, ours: Callable[[], float], other: Callable[[], float]) -> list[str]:
+    our_times, other_times = in_turns(options.rounds, ours, other)
+    return [f"{median(our_times):.1f}", f"{median(other_times):.1f}", ratio(other_times, our_times)]
+
+
+def step(options: Options) -> Rows:
+    """A training step in fp32, against eager PyTorch with fused attention and fused AdamW"""
+    yield ["shape", "scrawl ms", "PyTorch ms", "speed-up"]
+    for shape in options.shapes:
+        with PyTorch(*shape_flags(options, shape)) as peer:
+            theirs = partial(peer.step_ms, options.seconds)
+            yield [shape, *timed_pair(options, our_step(options, shape, *FP32), theirs)]
+
+
+def cpu_has_bf16() -> bool:
+    cpuinfo = Path("/proc/cpuinfo")
+    return cpuinfo.exists() and "bf16" in cpuinfo.read_text()
+
+
+def best(options: Options) -> Rows:
+    """A training step with `--precision auto`, against the fastest of PyTorch's modes"""
+    yield ["shape", "scrawl ms", "PyTorch ms", "speed-up", "PyTorch's modes in one trial, ms"]
+    modes = {"eager": [], "compiled": ["--compile"]}
+    if cpu_has_bf16():
+        modes |= {f"{name} bf16": [*flags, "--bf16"] for name, flags in modes.items()}
+    for shape in options.shapes:
+        with ExitStack() as stack:
+            peers = {
+                name: stack.enter_context(PyTorch(*shape_flags(options, shape), *flags))
+                for name, flags in modes.items()
+            }
+            trials = sorted((peer.step_ms(options.seconds), name) for name, peer in peers.items())
+            theirs = partial(peers[trials[0][1]].step_ms, options.seconds)
+            pair = timed_pair(options, our_step(options, shape, "--precision=auto"), theirs)
+            yield [shape, *pair, ", ".join(f"{name} {ms:.1f}" for ms, name in trials)]
+
+
+def threads(options: Options) -> Rows:
+    """A training step in fp32 on several threads and on one"""
+    yield ["shape", f"{options.threads} threads ms", "1 thread ms", "speed-up"]
+    for shape in options.shapes:
+        alone = our_step(options, shape, *FP32, "--threads=1")
+        yield [shape, *timed_pair(options, our_step(options, shape, *FP32), alone)]
+
+
+def products(options: Options) -> Rows:
+    """A training step in fp32 with scrawl's own products and with `--products blas`"""
+    yield ["shape", "own ms", "OpenBLAS ms", "speed-up"]
+    for shape in options.shapes:
+        blas = our_step(options, shape, *FP32, "--products=blas")
+        yield [shape, *timed_pair(options, our_step(options, shape, *FP32), blas)]
+
+
+def memory(options: Options) -> Rows:
+    """Peak resident memory of the whole process while training in fp32"""
+    yield ["shape", "scrawl MB", "PyTorch MB", "share"]
+    for shape in options.shapes:
+        ours = our_bench(options, shape, *FP32, f"--steps={FEWEST_STEPS}").megabytes
+        with PyTorch(*shape_flags(options, shape)) as peer:
+            peer.step_seconds(1)
+        yield [shape, f"{ours:.0f}", f"{peer.megabytes:.0f}", f"{ours / peer.megabytes:.2f}"]
+
+
+def context(options: Options) -> Rows:
+    """scrawl's peak resident memory by context, at the long shape"""
+    yield ["context", "MB", "KB for each added position", "step ms"]
+    length, previous = 256, None
+    while length <= options.longest_context:
+        result = our_bench(options, "long", *FP32, f"--context={length}", "--steps=1")
+        added = "" if previous is None else f"{1000 * (result.megabytes - previous) / (length / 2):.1f}"
+        yield [f"{length:,}", f"{result.megabytes:.0f}", added, f"{result.number('step_ms'):.0f}"]
+        length, previous = 2 * length, result.megabytes
+
+
+def train(options: Options, preset: str, folder: str, *flags: object) -> Finished:
+    settings = (f"--preset={preset}", f"--threads={options.threads}", *flags)
+    return run(options.program, "train", options.text, "-o", folder, *settings, "--json", "--quiet")
+
+
+def presets(options: Options) -> Rows:
+    """A whole command, against PyTorch's 2,000 `classic` steps without its start-up and validation"""
+    steps = options.torch_steps
+    yardstick = f"PyTorch s, from {steps:,} steps before and after"
+    yield ["preset", "last validation loss", "best", "seconds", "MB", yardstick, "share"]
+    with PyTorch(*shape_flags(options, "small")) as peer:
+        before = peer.step_seconds(steps)
+        for preset in options.presets:
+            with tempfile.TemporaryDirectory() as folder:
+                ours = train(options, preset, f"{folder}/run")
+            after = peer.step_seconds(steps)
+            theirs = CLASSIC_STEPS * fmean(before + after)
+            losses = [f"{ours.number(key):.4f}" for key in ("val_loss", "best_val_loss")]
+            costs = [f"{ours.seconds:.1f}", f"{ours.megabytes:.0f}"]
+            yield [preset, *losses, *costs, f"{theirs:.1f}", f"{ours.seconds / theirs:.2f}"]
+            before = after
+
+
+def our_sampling(options: Options, model: str, thread_count: int) -> float:
+    """Whole commands: start-up, choosing and printing characters, and refilling the cache all count."""
+    flags = ("-n", options.characters, f"--threads={thread_count}", *FP32, "--seed=1", "--quiet")
+    return float(options.characters / run(options.program, "sample", model, *flags).seconds)
+
+
+def llama_sampling(options: Options, gguf: str, length: int, thread_count: int) -> float:
+    """llama-bench times the model alone, from an empty cache to a full context."""
+    repeats = max(1, options.characters // length // 4)
+    flags = ("-p", 0, "-n", length, "-t", thread_count, "-r", repeats, "-ngl", 0, "-o", "json")
+    return float(median(json.loads(run(options.llama_bench, "-m", gguf, *flags).output)[0]["samples_ts"]))
+
+
+def sampling(options: Options) -> Rows:
+    """Sampling the `default` shape with fp32 weights, against llama-bench on the exported file"""
+    yield ["threads", "scrawl characters/s", "llama.cpp characters/s", "speed-up"]
+    with tempfile.TemporaryDirectory() as folder:
+        model, gguf = f"{folder}/run", f"{folder}/model.gguf"
+        train(options, "default", model, "--steps=1")  # the speed does not depend on the weights
+        run(options.program, "export", model, "--format=gguf", "-o", gguf)
+        length = int(json.loads(run(options.program, "info", model, "--json").output)["settings"]["context"])
+        for count in sorted({1, options.threads}):
+            ours, theirs = in_turns(
+                options.rounds,
+                partial(our_sampling, options, model, count),
+                partial(llama_sampling, options, gguf, length, count),
+            )
+            yield [str(count), f"{median(ours):,.0f}", f"{median(theirs):,.0f}", ratio(ours, theirs)]
+
+
+PARTS = {part.__name__: part for part in (step, best, threads, products, memory, context, presets, sampling)}
+
+
+def parse_options() -> Options:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    add = parser.add_argument
+    add("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all if none is named")
+    add("--program", default="build/scrawl", help="the program to measure")
+    add("--shapes", nargs="+", default=list(SHAPES), help=f"names, or {','.join(SIZES)}")
+    add("--threads", type=int, default=min(2, os.cpu_count() or 1), help="for both sides")
+    add("--rounds", type=int, default=3, help="turns for each side")
+    add("--seconds", type=float, default=2, help="of steps in a turn")
+    add("--longest-context", type=int, default=16384, help="for the part `context`")
+    add("--text", default="data/tinyshakespeare.txt", help="for `presets` and `sampling`")
+    add("--presets", nargs="+", default=["quick", "default"], help="for `presets`")
+    add("--torch-steps", type=int, default=100, help="timed around each preset; 2000 runs them in full")
+    add("--llama-bench", default="llama-bench", help="llama.cpp's program, for `sampling`")
+    add("--characters", type=int, default=10000, help="sampled in a turn")
+    options = parser.parse_args()
+    for part in options.parts:
+        if part not in PARTS:
+            parser.error(f"no part is named {part}; choose from {', '.join(PARTS)}")
+    for shape in options.shapes:
+        if len(SHAPES.get(shape, shape).split(",")) != len(SIZES):
+            parser.error(f"a shape is one of {', '.join(SHAPES)}, or five numbers such as {SHAPES['small']}")
+    return options
+
+
+def missing_for(part: str, options: Options) -> str | None:
+    if part in ("presets", "sampling") and not Path(options.text).exists():
+        return f"{options.text} is missing; run scripts/get-data or give --text"
+    if part == "sampling" and not shutil.which(options.llama_bench):
+        return f"{options.llama_bench} is missing; install llama.cpp or give --llama-bench"
+    return None
+
+
+def print_table(name: str, options: Options) -> None:
+    print(f"\n### {PARTS[name].__doc__}\n", flush=True)
+    missing = missing_for(name, options)
+    if missing:
+        if options.parts:
+            raise SideFailedError(missing)
+        print(f"Not measured: {missing}.")
+        return
+    for number, row in enumerate(PARTS[name](options)):
+        print(
+            f"| {' | '.join(row)} |" + ("\n" + "| --- " * len(row) + "|" if number == 0 else ""), flush=True
+        )
+
+
+def main() -> None:
+    options = parse_options()
+    try:
+        print(f"```\n{run(options.program, 'info').output}```\n")
+        print(
+            f"PyTorch {version('torch')}, {options.threads} threads. Medians of {options.rounds} turns each;"
+        )
+        print("brackets give the lowest and highest ratio of a round.")
+        for name in options.parts or PARTS:
+            print_table(name, options)
+    except SideFailedError as error:
+        sys.exit(f"bench.py: {error}")
+
+
+if __name__ == "__main__":
+    main()

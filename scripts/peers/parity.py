@@ -1,0 +1,120 @@
+"""Writes weights, batches and what PyTorch makes of them, for tests/train/test_parity.c to repeat.
+
+PyTorch works in double precision here, so any difference is scrawl's.
+"""
+
+import argparse
+import copy
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch_model import Optimizer, Settings, Transformer, role
+
+STEPS = 10
+VOCABULARY = 11
+CLASSIC = Settings(lr=0.003, embedding_scale=0.5, pos_scale=1.5)
+BLOCKS = {
+    "classic": CLASSIC,
+    "llama": replace(CLASSIC, norm="rms", ffn="swiglu"),
+    "quick": replace(CLASSIC, norm="rms", ffn="relu2", qk_norm=True, token_shift=True, tied_head=False),
+}
+ENCODINGS = ("learned", "sinusoidal", "rope", "alibi", "relative", "none")
+SMALL_CASES = (
+    ("classic", "learned"),
+    ("classic", "sinusoidal"),
+    ("llama", "rope"),
+    ("llama", "alibi"),
+    ("quick", "rope"),
+    ("quick", "relative"),
+)
+
+
+def cases(*, small: bool) -> dict[str, Settings]:
+    if small:
+        return {
+            f"{block}-{pos}": replace(
+                BLOCKS[block], pos=pos, layers=2, heads=2, width=8, ffn_width=12, context=6, batch=2
+            )
+            for block, pos in SMALL_CASES
+        }
+    return {"classic-full-size": CLASSIC} | {
+        f"{block}-{pos}": replace(
+            settings, pos=pos, layers=2, heads=3, width=48, ffn_width=100, context=72, batch=3
+        )
+        for block, settings in BLOCKS.items()
+        for pos in ENCODINGS
+    }
+
+
+def model_of_order_one(settings: Settings) -> Transformer:
+    """At the usual 0.02 a wrong gradient hides in the noise. Multiples of 1/256 are exact as floats."""
+    model = Transformer(settings, VOCABULARY)
+    for name, weight in model.named_parameters():
+        mean, deviation = (0.8, 0.3) if role(name) == "gain" else (0.0, weight.shape[-1] ** -0.5)
+        weight.data = (256 * (mean + deviation * torch.randn_like(weight))).round() / 256
+    return model
+
+
+def numbers(tensor: Tensor | None) -> list[float]:
+    assert tensor is not None
+    return [float(f"{value:.8g}") for value in tensor.flatten().tolist()]
+
+
+def train(model: Transformer, batches: Tensor, shares: list[float], *, muon: bool) -> dict[str, list[float]]:
+    optimizer = Optimizer(model, muon=muon)
+    losses, norms = [], []
+    for batch, share in zip(batches, shares, strict=True):
+        loss = model.loss(batch[:, :-1], batch[:, 1:])
+        torch.autograd.backward(loss)
+        losses.append(loss.item())
+        norms.append(optimizer.update(share))
+    return {"losses": losses, "gradient_norms": norms}
+
+
+def vectors(settings: Settings) -> dict[str, object]:
+    torch.manual_seed(0)
+    model = model_of_order_one(settings)
+    # Each character is the last plus 0, 1 or 2, so there is something to learn.
+    batches = torch.randint(3, (STEPS, settings.batch, settings.context + 1)).cumsum(-1) % VOCABULARY
+    shares = [1 - step / 16 for step in range(STEPS)]
+    runs = {
+        name: train(copy.deepcopy(model), batches, shares, muon=name == "muon") for name in ("adamw", "muon")
+    }
+    inputs, targets = batches[..., :-1], batches[..., 1:]
+    torch.autograd.backward(model.loss(inputs[0], targets[0]))
+    spelled = {
+        name.replace("_", "-"): ("on" if value else "off") if isinstance(value, bool) else value
+        for name, value in asdict(settings).items()
+    }
+    return {
+        "source": f"scripts/peers/parity.py with PyTorch {torch.__version__}",
+        "settings": " ".join(f"{name}={value}" for name, value in spelled.items()),
+        "vocabulary": VOCABULARY,
+        "inputs": inputs.flatten().tolist(),
+        "targets": targets.flatten().tolist(),
+        "rate_shares": shares,
+        "weights": {name: numbers(weight) for name, weight in model.named_parameters()},
+        "logits": numbers(model(inputs[0])),
+        "gradients": {name: numbers(weight.grad) for name, weight in model.named_parameters()},
+        **runs,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--small", action="store_true", help="the few tiny cases that are committed")
+    arguments = parser.parse_args()
+    torch.set_default_dtype(torch.float64)
+    torch.set_num_threads(1)
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for name, settings in cases(small=arguments.small).items():
+        text = json.dumps(vectors(settings), separators=(",", ":"))
+        (arguments.folder / f"{name}.json").write_text(text + "\n")
+
+
+if __name__ == "__main__":
+    main()
