@@ -11,6 +11,7 @@ static const Command *const commands[] = {
     &train_command,   //
     &sample_command,  //
     &eval_command,    //
+    &compare_command, //
     &inspect_command, //
     &export_command,  //
     &info_command,    //

@@ -52,6 +52,7 @@ typedef struct {
 extern const Command train_command;
 extern const Command sample_command;
 extern const Command eval_command;
+extern const Command compare_command;
 extern const Command inspect_command;
 extern const Command export_command;
 extern const Command info_command;

@@ -143,6 +143,8 @@ static int lay_out_legend(Buffer *out, const Chart *chart) {
     int left = PLOT_LEFT, rows = 1;
     for (int i = 0; i < chart->series_count; i++) {
         const char *name = chart->series[i].name;
+        if (!name)
+            continue;
         int width = LEGEND_SWATCH + 5 + LETTER_WIDTH * (int)MIN(strlen(name), PLOT_WIDTH);
         if (left > PLOT_LEFT && left + width > PLOT_WIDTH) {
             left = PLOT_LEFT;

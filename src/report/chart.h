@@ -7,7 +7,7 @@
 
 /* A point whose y is not finite is left out, and breaks the line. */
 typedef struct {
-    const char *name;
+    const char *name; /* in the legend, which two or more series get; NULL for none */
     size_t count;
     const double *x, *y;
     const double *low, *high; /* the band around y; NULL for none */

@@ -255,7 +255,7 @@ static Status settle_losses(Trainer *trainer, Error *error) {
 static void advise(const RunRecord *record, const Notes *notes) {
     double guessing = log((double)record->progress.vocabulary_size);
     Buffer advice = {0};
-    if (record->progress.train_loss > 1.5 * guessing + 1)
+    if (record_ran_away(record))
         note(notes, "the loss is %.3g, and guessing would give %.3g; train again with a lower --lr",
              record->progress.train_loss, guessing);
     else if (run_report_overfitting(record, &advice) && !advice.failed)

@@ -113,7 +113,10 @@ static void write_warnings(Buffer *page, const RunRecord *record, const char *di
                     "This run stopped at step %" PRId64 " of %" PRId64 ". --resume continues it.",
                     record->progress.step, record->progress.steps);
     Buffer advice = {0};
-    if (run_report_overfitting(record, &advice))
+    if (!diverged && record_ran_away(record))
+        page_element(page, "p class=\"warning\"",
+                     "The training loss is far above that of a blind guess. Train again with a lower --lr.");
+    else if (run_report_overfitting(record, &advice))
         page_element(page, "p class=\"warning\"", buffer_text(&advice));
     page->failed |= advice.failed;
     buffer_free(&advice);

@@ -1,0 +1,264 @@
+#include <jansson.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/random.h"
+#include "base/sizes.h"
+#include "support/program.h"
+
+#define TINY                                                                                                 \
+    "--layers", "1", "--width", "16", "--heads", "2", "--context", "8", "--batch", "4", "--threads", "1"
+#define COMPARE(...) SCRAWL("compare", "text.txt", "-o", "study", TINY, "--steps", "12", __VA_ARGS__)
+
+static json_t *parsed_so_far;
+
+/* 400 of the five words, at random. */
+static void write_words(const char *name, const char *const words[5]) {
+    const char *text = "";
+    for (uint64_t i = 0; i < 400; i++)
+        text = formatted("%s%s ", text, words[random_bits(1, i) % 5]);
+    temp_text(name, text);
+}
+
+static void set_up(void) {
+    parsed_so_far = json_array();
+    write_words("text.txt", WORDS("the", "fox", "saw", "grapes", "and"));
+}
+
+static void tear_down(void) {
+    json_decref(parsed_so_far);
+}
+
+static json_t *parsed(Outcome outcome) {
+    assert_status(outcome, 0);
+    json_t *object = json_loads(outcome.out, 0, NULL);
+    ck_assert_msg(json_array_append_new(parsed_so_far, object) == 0, "no JSON: %s", outcome.out);
+    return object;
+}
+
+static json_t *of_variant(json_t *study, int variant, const char *key) {
+    return json_object_get(json_array_get(json_object_get(study, "variants"), (size_t)variant), key);
+}
+
+static double number(json_t *value) {
+    ck_assert(json_is_number(value));
+    return json_number_value(value);
+}
+
+static double loss_of(json_t *study, int variant, int seed) {
+    return number(json_array_get(of_variant(study, variant, "val_losses"), (size_t)seed));
+}
+
+static json_t *loss_by_context(json_t *study, int variant, int level) {
+    return json_object_get(json_array_get(of_variant(study, variant, "by_context"), (size_t)level), "loss");
+}
+
+static const char *verdict(json_t *study) {
+    return json_string_value(json_object_get(study, "verdict"));
+}
+
+static const char *output(const char *name) {
+    return read_whole(temp_path(formatted("study/%s", name)), NULL);
+}
+
+START_TEST(by_default_it_compares_two_encodings_on_three_seeds) {
+    Outcome outcome = COMPARE("--quiet");
+    assert_status(outcome, 0);
+    ck_assert_str_eq(outcome.err, "");
+    assert_contains(outcome.out, "pos=learned");
+    assert_contains(outcome.out, "pos=sinusoidal");
+    assert_contains(outcome.out, "over 3 seeds).\n");
+    assert_contains(outcome.out, "Token shift is off");
+    assert_contains(outcome.out, "past table");
+    assert_contains(output("results.csv"), "\npos=sinusoidal,3,finished,");
+    assert_contains(output("chart.svg"), "Loss at longer contexts");
+    assert_contains(output("report.html"), "<pre>\nscrawl train text.txt");
+    assert_contains(output("pos-learned-seed-2/report.html"), "<dt>token-shift</dt>\n<dd>off</dd>");
+    assert_status(SCRAWL("sample", "study/pos-sinusoidal-seed-3", "-n", "5"), 0);
+}
+END_TEST
+
+START_TEST(train_reproduces_each_loss_exactly) {
+    json_t *study = parsed(COMPARE("--seeds", "2", "--seed", "7", "--json"));
+    for (int variant = 0; variant < 2; variant++)
+        for (int seed = 0; seed < 2; seed++) {
+            json_t *run = json_array_get(of_variant(study, variant, "runs"), (size_t)seed);
+            const char *command = json_string_value(json_object_get(run, "command"));
+            json_t *again = parsed(run_shell(formatted("%s --json", command)));
+            ck_assert_double_eq(number(json_object_get(again, "val_loss")), loss_of(study, variant, seed));
+        }
+    json_t *typed = parsed(SCRAWL("train", "text.txt", "--preset", "quick", TINY, "--steps", "12", "--pos",
+                                  "sinusoidal", "--token-shift", "off", "--seed", "8", "--json"));
+    ck_assert_double_eq(number(json_object_get(typed, "val_loss")), loss_of(study, 1, 1));
+    ck_assert_double_ne(loss_of(study, 0, 0), loss_of(study, 0, 1));
+    ck_assert_double_ne(loss_of(study, 0, 0), loss_of(study, 1, 0));
+}
+END_TEST
+
+static const char *const WITHOUT_EFFECT[] = {"pos-scale=1,2", "save-every=5,7", "tokenizer=char,byte"};
+
+START_TEST(a_setting_without_effect_differs_by_zero) {
+    json_t *study = parsed(COMPARE("--pos", "rope", "--vary", WITHOUT_EFFECT[_i], "--seeds", "2", "--json"));
+    json_t *difference = json_array_get(json_object_get(study, "differences"), 0);
+    ck_assert_double_eq(number(json_object_get(difference, "mean")), 0);
+    ck_assert_double_eq(number(json_object_get(difference, "high")), 0);
+    assert_contains(verdict(study), "no clear difference");
+}
+END_TEST
+
+START_TEST(longer_contexts_agree_with_eval_and_stop_at_a_learned_table) {
+    char *held_out = read_whole(temp_path("text.txt"), NULL);
+    temp_bytes("held.txt", held_out, 2 * 64 + 1); /* whole windows of 8 x 8 */
+    json_t *study = parsed(COMPARE("--vary", "pos=learned,sinusoidal,rope,alibi,relative,none", "--val",
+                                   "held.txt", "--seeds", "1", "--json"));
+    assert_contains(verdict(study), "One seed cannot");
+    ck_assert(json_is_number(loss_by_context(study, 0, 0)) && json_is_null(loss_by_context(study, 0, 1)));
+    for (int level = 0; level < 4; level++) {
+        json_t *scored = parsed(SCRAWL("eval", "study/pos-alibi-seed-1", "held.txt", "--context",
+                                       formatted("%d", 8 << level), "--threads", "1", "--json"));
+        ck_assert_double_eq_tol(number(loss_by_context(study, 3, level)),
+                                number(json_object_get(scored, "loss")), 1e-6);
+    }
+    int pictures = 0;
+    for (const char *at = output("report.html"); (at = strstr(at, "<image")); at++)
+        pictures++;
+    ck_assert_int_eq(pictures, 5 * 2 * 2); /* five encodings, two maps each, and their colour scales */
+}
+END_TEST
+
+static const char *const RUINOUS[] = {"lr=1e30,0.001", "lr=300,0.001"};
+
+START_TEST(the_rest_go_on_after_a_variant_diverges) {
+    for (int repeat = 0; repeat < 2; repeat++) {
+        json_t *study = parsed(COMPARE("--vary", RUINOUS[_i], "--seeds", "2", "--json"));
+        ck_assert(json_is_true(of_variant(study, 0, "diverged")) &&
+                  json_is_null(of_variant(study, 0, "mean")));
+        ck_assert_double_lt(loss_of(study, 1, 1), 4);
+        assert_contains(verdict(study), " diverged.");
+        assert_contains(output("results.csv"), ",2,diverged,");
+    }
+}
+END_TEST
+
+START_TEST(bytes_are_put_on_the_scale_of_characters) {
+    write_words("text.txt", WORDS("été", "où", "ça", "là", "né"));
+    Outcome split = COMPARE("--vary", "tokenizer=char,byte");
+    assert_status(split, 2);
+    assert_contains(split.err, "--val FILE");
+
+    temp_text("held.txt", "été où ça là"); /* 12 characters in 17 bytes */
+    json_t *study =
+        parsed(COMPARE("--vary", "tokenizer=char,byte", "--val", "held.txt", "--seeds", "1", "--json"));
+    json_t *bytes = parsed(SCRAWL("train", "text.txt", "--preset", "quick", TINY, "--steps", "12", "--val",
+                                  "held.txt", "--tokenizer", "byte", "--json"));
+    ck_assert_double_eq_tol(loss_of(study, 1, 0), number(json_object_get(bytes, "val_loss")) * 16 / 11,
+                            1e-12);
+}
+END_TEST
+
+static const char *const REFUSED[][3] = {
+    {"--vary", "colour=red,blue", "colour"},
+    {"--vary", "pos=learned,spiral", "spiral"},
+    {"--vary", "global-tokens=0,2", "global-tokens=2: "},
+    {"--vary", "val-fraction=0.1,0.2", "cannot be compared"},
+    {"--val-fraction", "0", "validation"},
+    {"--pos", "rope", "--pos fixes"},
+    {"--time", "5s", "--steps"},
+    {"--seeds", "0", "--seeds"},
+};
+
+START_TEST(bad_usage_is_refused_before_any_run) {
+    Outcome outcome = COMPARE(REFUSED[_i][0], REFUSED[_i][1]);
+    assert_status(outcome, 2);
+    assert_contains(outcome.err, REFUSED[_i][2]);
+    ck_assert(!path_exists(temp_path("study")));
+}
+END_TEST
+
+START_TEST(a_variant_beyond_the_text_or_the_memory_is_refused_before_any_run) {
+    const char *vary = _i ? "context=8,100000" : "width=16,65536";
+    Outcome outcome =
+        SCRAWL("compare", "text.txt", "-o", "study", "--heads", "2", "--layers", "64", "--vary", vary);
+    ck_assert_int_gt(outcome.status, 0);
+    assert_contains(outcome.err, _i ? "context=100000: " : "width=65536: ");
+    ck_assert(!path_exists(temp_path("study")));
+}
+END_TEST
+
+static ino_t file_identity(const char *name) {
+    struct stat status;
+    ck_assert_int_eq(stat(temp_path(name), &status), 0);
+    return status.st_ino;
+}
+
+START_TEST(an_interrupted_study_continues_to_the_same_losses) {
+#define LONGER "compare", "text.txt", TINY, "--vary", "steps=5,3000", "--seeds", "1", "--json", "-o"
+    Process process = SCRAWL_START((Launch){0}, LONGER, "study");
+    while (!path_exists(temp_path("study/steps-3000-seed-1")))
+        nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+    kill(process.id, SIGTERM);
+    Outcome stopped = process_finish(process);
+    assert_status(stopped, 143);
+    assert_contains(stopped.err, "-o study continues");
+
+    ino_t finished = file_identity("study/steps-5-seed-1/state.safetensors");
+    json_t *continued = parsed(SCRAWL(LONGER, "study")), *unbroken = parsed(SCRAWL(LONGER, "unbroken"));
+    ck_assert(file_identity("study/steps-5-seed-1/state.safetensors") == finished);
+    for (int variant = 0; variant < 2; variant++)
+        ck_assert_double_eq(loss_of(continued, variant, 0), loss_of(unbroken, variant, 0));
+}
+END_TEST
+
+START_TEST(a_folder_takes_more_seeds_but_no_other_work) {
+    double first = loss_of(parsed(COMPARE("--seeds", "1", "--json")), 1, 0);
+    const char *results = output("results.csv");
+    Outcome other_rate = COMPARE("--vary", "pos=rope,learned", "--lr", "0.0123");
+    assert_status(other_rate, 2);
+    assert_contains(other_rate.err, "lr");
+    ck_assert(!path_exists(temp_path("study/pos-rope-seed-1")));
+    assert_status(COMPARE("--vary", "norm=rms,layer"), 2);
+    write_words("other.txt", WORDS("the", "fox", "was", "grapes", "and"));
+    assert_status(SCRAWL("compare", "other.txt", "-o", "study", TINY, "--steps", "12"), 1);
+    ck_assert_str_eq(output("results.csv"), results);
+
+    ck_assert_double_eq(loss_of(parsed(COMPARE("--seeds", "2", "--json")), 1, 0), first);
+
+    temp_text("mine/results.csv", "mine");
+    assert_status(SCRAWL("compare", "text.txt", "-o", "mine", TINY, "--steps", "12"), 2);
+}
+END_TEST
+
+START_TEST(names_stay_text) {
+    write_words("=1+1<b>.txt", WORDS("</script>", "<b>", "=1+1", "a", "b"));
+    temp_text("<i>\"a", "lr = 0.001\n");
+    temp_text("<i>'a", "lr = 0.002\n");
+    json_t *study = parsed(SCRAWL("compare", "=1+1<b>.txt", "-o", "study", TINY, "--steps", "3", "--seeds",
+                                  "2", "--vary", "preset=<i>\"a,<i>'a", "--json"));
+    ck_assert_double_ne(loss_of(study, 0, 0), loss_of(study, 1, 0));
+    assert_contains(output("report.html"), "=1+1&lt;b&gt;.txt");
+    assert_lacks(output("report.html"), "<b>");
+    assert_lacks(output("report.html"), "<i>");
+    assert_lacks(output("chart.svg"), "<i>");
+    assert_contains(output("results.csv"), "\n\"preset=<i>\"\"a\",1,");
+}
+END_TEST
+
+Suite *cli_compare_suite(void) {
+    Suite *suite = suite_create("cli_compare");
+    TCase *tests = tcase_create("all");
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, by_default_it_compares_two_encodings_on_three_seeds);
+    tcase_add_test(tests, train_reproduces_each_loss_exactly);
+    tcase_add_loop_test(tests, a_setting_without_effect_differs_by_zero, 0, COUNT_OF(WITHOUT_EFFECT));
+    tcase_add_test(tests, longer_contexts_agree_with_eval_and_stop_at_a_learned_table);
+    tcase_add_loop_test(tests, the_rest_go_on_after_a_variant_diverges, 0, COUNT_OF(RUINOUS));
+    tcase_add_test(tests, bytes_are_put_on_the_scale_of_characters);
+    tcase_add_loop_test(tests, bad_usage_is_refused_before_any_run, 0, COUNT_OF(REFUSED));
+    tcase_add_loop_test(tests, a_variant_beyond_the_text_or_the_memory_is_refused_before_any_run, 0, 2);
+    tcase_add_test(tests, an_interrupted_study_continues_to_the_same_losses);
+    tcase_add_test(tests, a_folder_takes_more_seeds_but_no_other_work);
+    tcase_add_test(tests, names_stay_text);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
