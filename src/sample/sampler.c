@@ -182,7 +182,7 @@ static Status deliver(Job *job) {
 static Status write_group(Job *job) {
     Sampler *sampler = job->sampler;
     TRY(ready_decoder(sampler, job->count, job->error));
-    int32_t ids[GROUP_MAX];
+    int32_t ids[GROUP_MAX] = {0};
     for (int i = 0; i < job->count; i++) {
         begin_stream(job, &job->streams[i]);
         ids[i] = job->opening[job->opening_length - 1];

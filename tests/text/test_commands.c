@@ -1,0 +1,53 @@
+/* The reader as the program's users meet it. */
+#include "loading.h"
+#include "support/program.h"
+
+#define TINY " --layers 1 --heads 1 --width 16 --context 8 --batch 2 --steps 2 --threads 1 --quiet"
+
+START_TEST(a_windows_file_in_a_pipe_gives_the_same_model_under_any_locale) {
+    temp_text("clean", repeated("Früh 字😀\n", 30));
+    temp_gzip("windows.gz", "wb", "\xef\xbb\xbf", 1);
+    temp_gzip("windows.gz", "ab", "Fru\xcc\x88h 字😀\r\n", 30);
+    assert_status(run_shell("LC_ALL=C.UTF-8 scrawl train clean -o a" TINY), 0);
+    assert_status(run_shell("cat windows.gz | LC_ALL=C scrawl train - -o b" TINY), 0);
+    Outcome a = run_shell("LC_ALL=C.UTF-8 scrawl sample a --seed 1 -n 60 --threads 1 --prompt Früh");
+    Outcome b = run_shell("LC_ALL=C scrawl sample b --seed 1 -n 60 --threads 1 --prompt Fru\xcc\x88h");
+    assert_contains(a.out, "😀");
+    ck_assert_str_eq(a.out, b.out);
+    a = run_shell("scrawl eval a clean --json --threads 1");
+    b = run_shell("scrawl eval b windows.gz --json --threads 1");
+    assert_contains(a.out, "loss");
+    ck_assert_str_eq(a.out, b.out);
+}
+END_TEST
+
+START_TEST(a_list_gives_as_many_whole_lines_as_asked_for) {
+    temp_text("names", repeated("ann\nbob\ncleo\n", 30));
+    assert_status(run_shell("scrawl train names --lines -o run" TINY), 0);
+    Outcome sampled = run_shell("scrawl sample run --count 20 --seed 1 --threads 1");
+    int lines = 0;
+    for (const char *at = sampled.out; *at; at++)
+        lines += *at == '\n';
+    ck_assert_int_eq(lines, 20);
+    assert_lacks(formatted("\n%s", sampled.out), "\n\n");
+}
+END_TEST
+
+START_TEST(a_small_text_gets_a_smaller_context) {
+    temp_text("small", "A text of one line is still a text.\n");
+    Outcome trained =
+        run_shell("scrawl train small -o run --layers 1 --heads 1 --width 16 --steps 1 --threads 1");
+    assert_status(trained, 0);
+    assert_contains(trained.err, "the text is small");
+}
+END_TEST
+
+Suite *text_commands_suite(void) {
+    Suite *suite = suite_create("text_commands");
+    TCase *tests = tcase_create("commands");
+    tcase_add_test(tests, a_windows_file_in_a_pipe_gives_the_same_model_under_any_locale);
+    tcase_add_test(tests, a_list_gives_as_many_whole_lines_as_asked_for);
+    tcase_add_test(tests, a_small_text_gets_a_smaller_context);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
