@@ -11,7 +11,7 @@ enum {
     FRAME_RIGHT = PLOT_WIDTH - 18,
     LEGEND_ROW = 19,
     LEGEND_SWATCH = 26,
-    LETTER_WIDTH = 7, /* on average */
+    LETTER_WIDTH = 8, /* on average, in a wide font */
     MARGIN = 8,
     MARKER_RADIUS = 3,
     FILE_PADDING = 16,
@@ -51,7 +51,7 @@ static Axis fit_x(const Chart *chart) {
 
 static Axis fit_y(const Chart *chart, const Axis *x, double top) {
     Axis y = {INFINITY, -INFINITY, top + FRAME_HEIGHT, top, false, false, chart->y_label};
-    double from = x->low + chart->y_fit_from * (x->high - x->low);
+    double from = chart->y_fit_from > 0 ? chart->y_fit_from * x->high : x->low;
     for (const Series *series = chart->series; series < chart->series + chart->series_count; series++)
         for (size_t i = 0; i < series->count; i++) {
             if (series->x[i] < from && i + 1 < series->count)

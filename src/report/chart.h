@@ -21,7 +21,7 @@ typedef struct {
     int series_count;
     bool doubling_x; /* each doubling of x takes the same width; x > 0 */
     bool y_from_zero;
-    /* If not 0, the y axis fits only the points beyond this share of the x axis, and earlier ones may
+    /* If not 0, the y axis fits only the points beyond this share of the last x, and earlier ones may
      * leave the frame: the first steps of training would flatten the rest of a loss curve. */
     double y_fit_from;
 } Chart;

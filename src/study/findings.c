@@ -152,6 +152,25 @@ static bool any_reach(const Study *study, ReachOutcome outcome) {
     return false;
 }
 
+/* What the verdict leaves out: that more seeds may settle it, and the pairs without the best. */
+static void write_open_questions(Buffer *out, const Study *study, const Findings *findings) {
+    int undecided = 0, clear_elsewhere = 0;
+    for (int a = 0; a < study->variants.count; a++)
+        for (int b = 0; b < a; b++) {
+            Interval gap = findings_difference(study, findings, a, b);
+            if (a == findings->best || b == findings->best)
+                undecided += gap.low < 0 && gap.high > 0;
+            else
+                clear_elsewhere += interval_excludes_zero(gap);
+        }
+    if (clear_elsewhere)
+        buffer_printf(out, "Clear differences among the other variants: %d; the report lists every pair.\n",
+                      clear_elsewhere);
+    if (undecided)
+        buffer_puts(
+            out, "More --seeds would narrow the intervals; with this folder as -o, these runs are kept.\n");
+}
+
 static void write_remarks(Buffer *out, const Study *study, const Findings *findings) {
     buffer_puts(out, same_batches(study)
                          ? "A seed gives every variant the same batches, and the same initial values for the "
@@ -178,6 +197,7 @@ static void write_remarks(Buffer *out, const Study *study, const Findings *findi
                          "and are never wrapped or clamped.\n");
     if (any_reach(study, REACH_PAST_TEXT))
         buffer_puts(out, "Short text: the validation text does not fill one window of that length.\n");
+    write_open_questions(out, study, findings);
 }
 
 Status findings_draw(const Study *study, Findings *findings, Error *error) {

@@ -10,6 +10,9 @@
  * 1/18 of the cost. */
 enum { TRAINED_PER_SCORED = 24, LEAST_CHARACTERS = 2048 };
 
+/* With a fine start, the longest context of 2^20 has 17 more: still within REACH_BINS. */
+enum { EVEN_BINS = 16 };
+
 size_t reach_characters(size_t available, double trained, int context) {
     size_t window = (size_t)context << (REACH_LEVELS - 1);
     while (window > available && window > (size_t)context)
@@ -25,11 +28,12 @@ void reach_skip(int context, Reach levels[REACH_LEVELS]) {
         levels[level] = (Reach){.outcome = REACH_UNMEASURED, .context = context << level, .loss = NAN};
 }
 
-static void fill_bins(Reach *reach, const double *by_position) {
-    int size = divide_up(reach->context, REACH_BINS);
-    reach->bins = divide_up(reach->context, size);
-    for (int bin = 0; bin < reach->bins; bin++) {
-        int first = bin * size, end = MIN(first + size, reach->context);
+/* The loss falls fast over the first positions, so with `fine_start` the bins begin 1, 1, 2, 4 wide. */
+static void fill_bins(Reach *reach, const double *by_position, bool fine_start) {
+    int widest = divide_up(reach->context, EVEN_BINS);
+    for (int first = 0, end; first < reach->context; first = end) {
+        int bin = reach->bins++, size = fine_start ? MIN(MAX(first, 1), widest) : widest;
+        end = MIN(first + size, reach->context);
         double sum = 0;
         for (int position = first; position < end; position++)
             sum += by_position[position];
@@ -49,7 +53,7 @@ static Status measure_level(const Model *model, const Machine *machine, const To
     if (status == SCRAWL_OK) {
         reach->outcome = REACH_MEASURED;
         reach->loss = evaluation.loss;
-        fill_bins(reach, by_position);
+        fill_bins(reach, by_position, reach->context == model->settings.context);
     }
     free(by_position);
     return status;

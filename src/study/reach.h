@@ -6,7 +6,7 @@
 #include "text/tokens.h"
 
 /* Level i has windows of 2^i times the training context. */
-enum { REACH_LEVELS = 4, REACH_BINS = 32 };
+enum { REACH_LEVELS = 4, REACH_BINS = 40 };
 
 typedef enum { REACH_UNMEASURED, REACH_MEASURED, REACH_PAST_TABLE, REACH_PAST_TEXT } ReachOutcome;
 
@@ -14,7 +14,7 @@ typedef struct {
     ReachOutcome outcome;
     int context;
     double loss; /* NaN unless measured */
-    /* Neighbouring positions are averaged into at most REACH_BINS bins. */
+    /* Neighbouring positions are averaged into bins, since one position has few characters. */
     int bins;
     double bin_middle[REACH_BINS], bin_loss[REACH_BINS];
 } Reach;

@@ -45,9 +45,10 @@ static void trace_positions(const Reach *reach, Trace *trace) {
         add_point(trace, reach->bin_middle[bin], reach->bin_loss[bin]);
 }
 
+/* Past the training context. It has no bins if the model cannot go there. */
 static const Reach *farthest_reach(const Trial *trial) {
     int level = REACH_LEVELS - 1;
-    while (level > 0 && trial->reach[level].outcome != REACH_MEASURED)
+    while (level > 1 && trial->reach[level].outcome != REACH_MEASURED)
         level--;
     return &trial->reach[level];
 }
@@ -110,11 +111,12 @@ static bool gather_series(const Study *study, int variant, StudyChart chart, Are
         low[i] = summary.low;
         high[i] = summary.high;
     }
-    *series = (Series){series->name, n, shortest->x, mean, low, high, chart == CHART_BY_CONTEXT};
+    *series = (Series){study->variants.list[variant].name, n, shortest->x, mean, low, high,
+                       chart == CHART_BY_CONTEXT};
     return true;
 }
 
-/* A variant that diverged keeps its place, so that the others keep their colours, but has no name. */
+/* A variant with nothing to show keeps its place, so that the others keep their colours, but has no name. */
 static bool gather_chart(const Study *study, const Findings *findings, StudyChart kind, Arena *arena,
                          Chart *chart) {
     Series *series = arena_take(arena, (size_t)study->variants.count, sizeof *series);
@@ -124,20 +126,12 @@ static bool gather_chart(const Study *study, const Findings *findings, StudyChar
     for (int i = 0; i < study->variants.count; i++) {
         if (findings->variants[i].diverged)
             continue;
-        series[i].name = study->variants.list[i].name;
         if (!gather_series(study, i, kind, arena, &series[i]))
             return false;
         if (series[i].count)
             chart->series_count = study->variants.count;
     }
     return true;
-}
-
-static bool any_goes_far(const Study *study) {
-    for (int i = 0; i < study->trial_count; i++)
-        if (farthest_reach(&study->trials[i]) != study->trials[i].reach)
-            return true;
-    return false;
 }
 
 Status study_charts(const Study *study, const Findings *findings, Arena *arena, Chart charts[CHART_COUNT],
@@ -153,8 +147,7 @@ Status study_charts(const Study *study, const Findings *findings, Arena *arena, 
     charts[CHART_BY_FAR_POSITION] = (Chart){.title = "Loss by position, longest window", .x_label = position};
     for (StudyChart kind = 0; kind < CHART_COUNT; kind++) {
         charts[kind].y_label = study->bytes ? "loss (nats a byte)" : "loss (nats a character)";
-        bool wanted = kind != CHART_BY_FAR_POSITION || any_goes_far(study);
-        if (wanted && !gather_chart(study, findings, kind, arena, &charts[kind]))
+        if (!gather_chart(study, findings, kind, arena, &charts[kind]))
             return FAIL_NO_MEMORY(error, "the charts");
     }
     return SCRAWL_OK;

@@ -11,7 +11,8 @@
 #include "study/study_charts.h"
 #include "study/study_tables.h"
 
-static const char STYLE[] = ".run{margin:1em 0 0}.remarks{padding-left:1.2em;font-size:.92em}\n";
+static const char STYLE[] = ".run{margin:1em 0 0}.remarks{padding-left:1.2em;font-size:.92em}\n"
+                            ".remarks li{max-width:none}body>h3{margin:1.8em 0 0;font-size:1.15em}\n";
 
 static void write_table(Buffer *page, Table table) {
     table_write_html(page, &table);
@@ -58,15 +59,23 @@ static void write_answer(Buffer *page, const Study *study, const Findings *findi
     }
 }
 
+static bool any_subset(const Study *study) {
+    for (int i = 0; i < study->trial_count; i++)
+        if (study->trials[i].run.record.subset_windows)
+            return true;
+    return false;
+}
+
 static void write_curves(Buffer *page, const Study *study, const Findings *findings, const Chart *charts) {
     page_element(page, "h2", "Learning");
     page_element(page, "p",
                  "A line is the mean over the seeds, and its band spans the lowest and the highest.");
     buffer_puts(page, "<div class=\"grid\">\n");
-    write_figure(page, &charts[CHART_VALIDATION],
-                 study->trials[0].run.record.subset_windows
-                     ? "On a fixed part of the validation text, so it ends a little off the table's loss."
-                     : NULL);
+    write_figure(
+        page, &charts[CHART_VALIDATION],
+        any_subset(study)
+            ? "Each run draws it from a fixed part of the validation text, so it ends off the table's loss."
+            : NULL);
     write_figure(page, &charts[CHART_TRAINING], NULL);
     buffer_puts(page, "</div>\n");
 
@@ -79,7 +88,8 @@ static void write_curves(Buffer *page, const Study *study, const Findings *findi
     write_figure(
         page, &charts[CHART_BY_POSITION],
         "The first positions have little to go on. Bumps that all variants share come from the text.");
-    write_figure(page, &charts[CHART_BY_FAR_POSITION], "Where past the training context a model fails.");
+    write_figure(page, &charts[CHART_BY_FAR_POSITION],
+                 "Shows where, past the training context, a model begins to fail.");
     buffer_puts(page, "</div>\n");
 }
 

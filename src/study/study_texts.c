@@ -1,5 +1,25 @@
 #include "study/study_texts.h"
 
+#include <string.h>
+#include <sys/stat.h>
+
+static bool is_pipe(const char *path) {
+    struct stat status;
+    return strcmp(path, "-") == 0 ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+static Status check_readable_again(const StudyRequest *request, const Variant *variant, Error *error) {
+    bool piped = is_pipe(request->settings.val);
+    for (int i = 0; i < request->path_count; i++)
+        piped = piped || is_pipe(request->paths[i]);
+    if (piped)
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "%s must read the text again, and a pipe gives it only once; save it to a file",
+                    variant->name);
+    return SCRAWL_OK;
+}
+
 static bool read_alike(const Settings *a, const Settings *b) {
     for (int i = 0; setting_at(i); i++)
         if (setting_at(i)->group == GROUP_TEXT && !setting_equal(setting_at(i), a, b))
@@ -20,6 +40,8 @@ static Status load_text(Study *study, int index, Error *error) {
                     "raise it, or add --val FILE",
                     variant->name);
     const StudyRequest *request = &study->request;
+    if (index > 0)
+        TRY(check_readable_again(request, variant, error));
     study->workloads[index].corpus = &study->corpora[index];
     return run_load_corpus(&variant->settings, request->paths, request->path_count, NULL, &request->notes,
                            &study->corpora[index], error);

@@ -229,6 +229,15 @@ START_TEST(a_folder_takes_more_seeds_but_no_other_work) {
 }
 END_TEST
 
+START_TEST(a_pipe_serves_all_runs_but_is_not_read_twice) {
+    Launch piped = {.input = read_whole(temp_path("text.txt"), NULL)};
+    assert_status(SCRAWL_WITH(piped, "compare", "-", TINY, "--steps", "2", "--seeds", "1"), 0);
+    Outcome twice = SCRAWL_WITH(piped, "compare", "-", TINY, "--vary", "tokenizer=char,byte");
+    assert_status(twice, 2);
+    assert_contains(twice.err, "save it to a file");
+}
+END_TEST
+
 START_TEST(names_stay_text) {
     write_words("=1+1<b>.txt", WORDS("</script>", "<b>", "=1+1", "a", "b"));
     temp_text("<i>\"a", "lr = 0.001\n");
@@ -258,6 +267,7 @@ Suite *cli_compare_suite(void) {
     tcase_add_loop_test(tests, a_variant_beyond_the_text_or_the_memory_is_refused_before_any_run, 0, 2);
     tcase_add_test(tests, an_interrupted_study_continues_to_the_same_losses);
     tcase_add_test(tests, a_folder_takes_more_seeds_but_no_other_work);
+    tcase_add_test(tests, a_pipe_serves_all_runs_but_is_not_read_twice);
     tcase_add_test(tests, names_stay_text);
     suite_add_tcase(suite, tests);
     return suite;

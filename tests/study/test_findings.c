@@ -71,6 +71,8 @@ START_TEST(the_verdict_claims_what_the_intervals_show) {
     Error error;
     assert_ok(findings_draw(&study, &findings, &error), error);
     ck_assert_str_eq(findings.verdict.data, CASES[_i].verdict);
+    bool undecided = strstr(CASES[_i].verdict, "no clear difference");
+    ck_assert(undecided == (strstr(findings.remarks.data, "More --seeds") != NULL));
     findings_free(&findings);
 }
 END_TEST
