@@ -114,15 +114,17 @@ static void write_maps(Buffer *page, const Encoding *encoding, const float *tabl
     const char *similarity = "Position-to-position similarity";
     if (encoding->bias) {
         relate_biases(pairs, table, rows, cols);
-        write_map(page, (Heatmap){"Encoding", "distance", "head", table, rows, cols, false},
+        write_map(page, (Heatmap){"Encoding", "distance", "head", table, rows, cols, .diverging = false},
                   encoding->caption);
-        write_map(page, (Heatmap){similarity, "key position", "query position", pairs, cols, cols, false},
-                  encoding->pairs_caption);
+        write_map(
+            page,
+            (Heatmap){similarity, "key position", "query position", pairs, cols, cols, .diverging = false},
+            encoding->pairs_caption);
     } else {
         relate_vectors(pairs, table, rows, cols);
-        write_map(page, (Heatmap){"Encoding", "channel", "position", table, rows, cols, true},
+        write_map(page, (Heatmap){"Encoding", "channel", "position", table, rows, cols, .diverging = true},
                   encoding->caption);
-        write_map(page, (Heatmap){similarity, "position", "position", pairs, rows, rows, false},
+        write_map(page, (Heatmap){similarity, "position", "position", pairs, rows, rows, .diverging = false},
                   encoding->pairs_caption);
     }
 }
