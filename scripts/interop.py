@@ -52,7 +52,7 @@ class Checker:
 
     def run(self, *words: str | Path) -> bytes:
         done = subprocess.run(
-            words, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, check=False, timeout=600
+            words, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, check=False, timeout=120
         )
         if done.returncode != 0:
             sys.exit(f"{' '.join(map(str, words))} failed:\n{done.stderr.decode(errors='replace')}")
@@ -158,12 +158,16 @@ def check_llama_cpp(checker: Checker, run: Path, model: Any, tokenizer: Any, arc
         same = same_text(theirs, ours)
         checker.check(same, f"llama.cpp's greedy text is ours: {ours[:50]!r}" + ("" if same else repr(theirs)))
 
+    # No training text holds this Cyrillic letter, whose first byte starts others, or the bell.
+    answer = checker.ask_llama("llama-completion", gguf, "The \u0452\a", "-n", "1", "-no-cnv")
+    checker.check(answer.startswith(b"The "), "llama.cpp survives foreign characters in a prompt")
+
     # Greedy text hides small errors, so the logits are compared too.
     checker.ask_llama("llama-debug", gguf, AWKWARD[:45], "--save-logits", "--logits-output-dir", "logits")
     found = np.fromfile(checker.folder / "logits" / f"llamacpp-{gguf.stem}.bin", dtype=np.float32)
     with torch.no_grad():
         expected = model(**tokenizer(AWKWARD[:45], return_tensors="pt")).logits[0, -1].numpy()
-    gap = np.abs(found - expected).max() / np.abs(expected).max()
+    gap = np.abs(found[: len(expected)] - expected).max() / np.abs(expected).max()
     checker.check(gap <= LOGIT_TOLERANCE[architecture], f"llama.cpp's logits are {gap:.1e} from transformers'")
 
 

@@ -30,7 +30,7 @@ static Status run(Invocation *invocation, Error *error) {
     Model *model;
     TRY(model_file_load(invocation->operands[0], &model, error));
     Status status = export_model(model, strcmp(format, "hf") == 0 ? EXPORT_HF : EXPORT_GGUF, path,
-                                 flag_value(invocation, "force") != NULL, error);
+                                 flag_value(invocation, "force") != NULL, &printed_notes, error);
     if (status == SCRAWL_OK)
         status = report(invocation, model, format, path, error);
     model_free(model);

@@ -101,12 +101,19 @@ static Status write_file(const Export *job, const char *path, bool replace, Erro
     return export_write_gguf(job, path, error);
 }
 
-Status export_model(const Model *model, ExportFormat format, const char *path, bool replace, Error *error) {
+Status export_model(const Model *model, ExportFormat format, const char *path, bool replace,
+                    const Notes *notes, Error *error) {
     Export job = {.model = model, .format = format};
     TRY(export_architecture(&model->settings, &job.architecture, error));
     Status status = export_list_tensors(&job, error);
     if (status == SCRAWL_OK)
         status = (format == EXPORT_HF ? write_folder : write_file)(&job, path, replace, error);
+    if (status == SCRAWL_OK && job.guard_count > 0)
+        note(notes,
+             "added %d tokens for the first bytes of non-ASCII characters, without which a foreign "
+             "character in a prompt hangs llama.cpp; none is ever the likeliest, but sampling with "
+             "no --top-k or --min-p may now and then draw one",
+             job.guard_count);
     arena_free(&job.arena);
     return status;
 }

@@ -20,6 +20,7 @@ Status export_architecture(const Settings *settings, Architecture *architecture,
 
 /* Writes nothing if the model has no equivalent, or if a file is in the way and `replace` is false.
  * Never replaces a model or a state of our own. Makes missing folders. */
-Status export_model(const Model *model, ExportFormat format, const char *path, bool replace, Error *error);
+Status export_model(const Model *model, ExportFormat format, const char *path, bool replace,
+                    const Notes *notes, Error *error);
 
 #endif

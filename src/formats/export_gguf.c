@@ -85,29 +85,35 @@ static void add_architecture(Header *header, const Export *job) {
 }
 
 /* The "rwkv" tokenizer's spelling: a backslash and each byte outside printable ASCII are \xNN. */
-static void put_token(Header *header, const Vocabulary *vocabulary, int id) {
-    char bytes[SYMBOL_MAX_BYTES], token[4 * SYMBOL_MAX_BYTES + 1] = "";
-    int size = vocabulary_spell(vocabulary, id, bytes);
+static void put_token(Header *header, const char *bytes, int size) {
+    char token[4 * SYMBOL_MAX_BYTES + 1] = "";
     for (int i = 0; i < size; i++) {
         unsigned char byte = (unsigned char)bytes[i];
         size_t used = strlen(token);
-        snprintf(token + used, sizeof token - used,
-                 byte >= ' ' && byte <= '~' && byte != '\\' ? "%c" : "\\x%02x", byte);
+        bool plain = byte >= ' ' && byte <= '~' && byte != '\\';
+        snprintf(token + used, sizeof token - used, plain ? "%c" : "\\x%02x", byte);
     }
     put_string(header, token);
 }
 
 /* Of llama.cpp's tokenizers, "rwkv" is the one that only looks bytes up in a list. "llama" and "gpt2"
- * insist on an end token: either a real character would end the text, or an added token would take
- * some of the probability. */
-static void add_tokenizer(Header *header, const Vocabulary *vocabulary) {
+ * insist on an end token, and "llama" cannot tell a space from U+2581. Without an unknown token, a
+ * foreign character in a prompt would abort llama.cpp; a space stands in for it. */
+static void add_tokenizer(Header *header, const Export *job) {
+    const Vocabulary *vocabulary = &job->model->vocabulary;
     const char *group = "tokenizer.ggml";
+    int count = vocabulary->size + job->guard_count, space = vocabulary_find(vocabulary, ' ');
     add_string(header, group, "model", "rwkv");
-    start_array(header, group, "tokens", TYPE_STRING, vocabulary->size);
-    for (int id = 0; id < vocabulary->size; id++)
-        put_token(header, vocabulary, id);
-    start_array(header, group, "token_type", TYPE_I32, vocabulary->size);
-    for (int id = 0; id < vocabulary->size; id++)
+    add_integer(header, group, "unknown_token_id", MAX(space, 0));
+    start_array(header, group, "tokens", TYPE_STRING, count);
+    for (int id = 0; id < vocabulary->size; id++) {
+        char bytes[SYMBOL_MAX_BYTES];
+        put_token(header, bytes, vocabulary_spell(vocabulary, id, bytes));
+    }
+    for (int i = 0; i < job->guard_count; i++)
+        put_token(header, (const char *)&job->guards[i], 1);
+    start_array(header, group, "token_type", TYPE_I32, count);
+    for (int id = 0; id < count; id++)
         put_u32(header, TOKEN_NORMAL);
 }
 
@@ -137,7 +143,7 @@ static void make_header(Header *header, const Export *job) {
     size_t field_count_at = header->bytes.size;
     put_u64(header, 0);
     add_architecture(header, job);
-    add_tokenizer(header, &job->model->vocabulary);
+    add_tokenizer(header, job);
     put_tensor_list(header, job);
     if (!header->bytes.failed)
         memcpy(header->bytes.data + field_count_at, &header->fields, sizeof header->fields);

@@ -9,6 +9,8 @@
 #define EXPORT_NORM_EPSILON 1e-5
 #define EXPORT_ROPE_BASE 10000.0
 
+enum { MAX_GUARDS = 64 }; /* a UTF-8 sequence starts with the bits 11 */
+
 typedef struct {
     char name[PARAMETER_NAME_SIZE];
     int rows, cols; /* `rows` is 0 for a vector */
@@ -21,6 +23,8 @@ typedef struct {
     Architecture architecture;
     ExportTensor *tensors;
     int count;
+    uint8_t guards[MAX_GUARDS]; /* tokens after the vocabulary: see list_guards */
+    int guard_count;
     Arena arena; /* holds the list and its values */
 } Export;
 

@@ -11,6 +11,7 @@ enum {
     BIASED = 2,     /* they also want a bias, which is zeros */
     TRANSPOSED = 4, /* transformers stores it [in, out] (GPT-2's Conv1D); GGUF as we do */
     ROTATED = 8,    /* RoPE acts on its output, and GGUF pairs the channels differently */
+    BY_TOKEN = 16,  /* it has a row for each token, and so needs one for each guard */
 };
 
 enum { MAX_STACKED = 3 };
@@ -22,10 +23,10 @@ typedef struct {
 } Mapping;
 
 static const Mapping GPT2_OUTER[] = {
-    {{"tokens"}, {"transformer.wte", "token_embd"}, 0},
+    {{"tokens"}, {"transformer.wte", "token_embd"}, BY_TOKEN},
     {{"positions"}, {"transformer.wpe", "position_embd"}, 0},
     {{"norm"}, {"transformer.ln_f", "output_norm"}, GAIN | BIASED},
-    {{"head"}, {"lm_head", "output"}, 0},
+    {{"head"}, {"lm_head", "output"}, BY_TOKEN},
 };
 
 static const Mapping GPT2_BLOCK[] = {
@@ -38,9 +39,9 @@ static const Mapping GPT2_BLOCK[] = {
 };
 
 static const Mapping LLAMA_OUTER[] = {
-    {{"tokens"}, {"model.embed_tokens", "token_embd"}, 0},
+    {{"tokens"}, {"model.embed_tokens", "token_embd"}, BY_TOKEN},
     {{"norm"}, {"model.norm", "output_norm"}, GAIN},
-    {{"head"}, {"lm_head", "output"}, 0},
+    {{"head"}, {"lm_head", "output"}, BY_TOKEN},
 };
 
 static const Mapping LLAMA_BLOCK[] = {
@@ -88,6 +89,31 @@ static void place(const Export *job, const Parameter *weight, int traits, size_t
     }
 }
 
+/* llama.cpp's tokenizer loops for ever on a foreign character whose first byte also starts one of
+ * ours, unless that byte is a token by itself. So GGUF gets each such byte as a token: a guard. */
+static void list_guards(Export *job) {
+    const Vocabulary *vocabulary = &job->model->vocabulary;
+    for (int id = 0; id < vocabulary->size; id++) {
+        char bytes[SYMBOL_MAX_BYTES];
+        if (vocabulary_spell(vocabulary, id, bytes) > 1 &&
+            (job->guard_count == 0 || job->guards[job->guard_count - 1] != (uint8_t)bytes[0]))
+            job->guards[job->guard_count++] = (uint8_t)bytes[0];
+    }
+}
+
+/* A guard's row is the mean of the characters' rows. Its logit is then the mean of theirs, so it never
+ * comes first, and the odds between characters stay as they were. */
+static void fill_guard_rows(const Export *job, size_t width, float *values) {
+    size_t characters = (size_t)job->model->vocabulary.size;
+    for (size_t channel = 0; channel < width; channel++) {
+        double sum = 0;
+        for (size_t row = 0; row < characters; row++)
+            sum += values[row * width + channel];
+        for (size_t guard = 0; guard < (size_t)job->guard_count; guard++)
+            values[(characters + guard) * width + channel] = (float)(sum / (double)characters);
+    }
+}
+
 /* Adds a tensor of zeros to the list, and returns its values; NULL without memory. */
 static float *add_tensor(Export *job, const char *stem, const char *suffix, int rows, int cols) {
     float *values = arena_take(&job->arena, (size_t)MAX(rows, 1) * (size_t)cols, sizeof(float));
@@ -110,7 +136,8 @@ static bool add_mapping(Export *job, const Mapping *mapping, const char *our_pre
         return true;
 
     int traits = mapping->traits & ~(job->format == EXPORT_HF ? ROTATED : TRANSPOSED);
-    int outputs = count * weights[0]->rows, inputs = weights[0]->cols;
+    int outputs = count * weights[0]->rows + (traits & BY_TOKEN ? job->guard_count : 0);
+    int inputs = weights[0]->cols;
     snprintf(name, sizeof name, "%s%s", their_prefix, mapping->theirs[job->format]);
     float *values = traits & TRANSPOSED
                         ? add_tensor(job, name, "weight", inputs, outputs)
@@ -119,6 +146,8 @@ static bool add_mapping(Export *job, const Mapping *mapping, const char *our_pre
         return false;
     for (int i = 0; i < count; i++)
         place(job, weights[i], traits, (size_t)i * (size_t)weights[0]->rows, (size_t)outputs, values);
+    if (traits & BY_TOKEN)
+        fill_guard_rows(job, (size_t)inputs, values);
     return !(traits & BIASED) || add_tensor(job, name, "bias", 0, traits & GAIN ? inputs : outputs);
 }
 
@@ -130,6 +159,8 @@ Status export_list_tensors(Export *job, Error *error) {
     job->tensors = arena_take(&job->arena, most, sizeof(ExportTensor));
     bool listed = job->tensors != NULL;
 
+    if (job->format == EXPORT_GGUF)
+        list_guards(job);
     const Layout *layout = &LAYOUTS[job->architecture];
     for (size_t i = 0; listed && i < layout->outer_count; i++)
         listed = add_mapping(job, &layout->outer[i], "", "");

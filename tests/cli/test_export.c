@@ -9,6 +9,7 @@ START_TEST(both_formats_are_written_into_new_folders) {
     ck_assert(path_exists(temp_path("a/b/config.json")));
     Outcome gguf = SCRAWL("export", "run/model.safetensors", "--format", "gguf", "-o", "c/m.gguf", "--json");
     assert_status(gguf, 0);
+    assert_contains(gguf.err, "added 4 tokens");
     assert_contains(gguf.out, "\"Llama\"");
     ck_assert_mem_eq(read_whole(temp_path("c/m.gguf"), NULL), "GGUF", 4);
 }

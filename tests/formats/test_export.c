@@ -17,7 +17,7 @@ typedef struct {
 static Model *exported(const char *changes, ExportFormat format) {
     Model *model = example_model(changes);
     Error error;
-    assert_ok(export_model(model, format, temp_path("out"), false, &error), error);
+    assert_ok(export_model(model, format, temp_path("out"), false, NULL, &error), error);
     return model;
 }
 
@@ -228,12 +228,15 @@ START_TEST(llama_for_llama_cpp) {
         "\"llama.embedding_length\": 12, \"llama.feed_forward_length\": 12,"
         "\"llama.attention.head_count\": 2, \"llama.attention.layer_norm_rms_epsilon\": \"1e-05\","
         "\"llama.rope.dimension_count\": 6, \"llama.rope.freq_base\": \"10000\","
-        "\"tokenizer.ggml.model\": \"rwkv\", \"tokenizer.ggml.token_type\": [1, 1, 1, 1, 1, 1, 1, 1],"
+        "\"tokenizer.ggml.model\": \"rwkv\", \"tokenizer.ggml.token_type\": [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, "
+        "1, 1],"
+        "\"tokenizer.ggml.unknown_token_id\": 1,"
         "\"tokenizer.ggml.tokens\": [\"\\\\x0a\", \" \", \"\\\\x5c\", \"a\", \"\\\\xd0\\\\xb6\","
-        "\"\\\\xd1\\\\x83\", \"\\\\xe4\\\\xb8\\\\xad\", \"\\\\xf0\\\\x9f\\\\x98\\\\x80\"]}");
+        "\"\\\\xd1\\\\x83\", \"\\\\xe4\\\\xb8\\\\xad\", \"\\\\xf0\\\\x9f\\\\x98\\\\x80\","
+        "\"\\\\xd0\", \"\\\\xd1\", \"\\\\xe4\", \"\\\\xf0\"]}");
     ck_assert_uint_eq(json_object_size(loaded.tensors), 2 + 2 * 9);
     expect_copies(model, loaded,
-                  (const char *const[][3]){{"tokens", "token_embd.weight", "[8, 12]"},
+                  (const char *const[][3]){{"tokens", "token_embd.weight", "[12, 12]"},
                                            {"norm", "output_norm.weight", "[12]"},
                                            {"blocks.0.mixer.norm", "blk.0.attn_norm.weight", "[12]"},
                                            {"blocks.1.mixer.value", "blk.1.attn_v.weight", "[12, 12]"},
@@ -243,6 +246,10 @@ START_TEST(llama_for_llama_cpp) {
                                            {"blocks.1.ffn.up", "blk.1.ffn_up.weight", "[12, 12]"},
                                            {"blocks.1.ffn.down", "blk.1.ffn_down.weight", "[12, 12]"},
                                            {0}});
+    /* The example's rows rise evenly, so the mean of all eight is that of the first and the last. */
+    const float *tokens = theirs(loaded, "token_embd.weight", "[12, 12]");
+    for (int i = 8 * 12; i < 12 * 12; i++)
+        ck_assert_float_eq(tokens[i], (tokens[i % 12] + tokens[7 * 12 + i % 12]) / 2);
     const int paired[] = {0, 2, 4, 1, 3, 5, 6, 8, 10, 7, 9, 11};
     expect_weight(model, "blocks.1.mixer.query", theirs(loaded, "blk.1.attn_q.weight", "[12, 12]"), paired,
                   12, 1);
@@ -260,7 +267,7 @@ START_TEST(gpt2_for_llama_cpp) {
     ck_assert_uint_eq(json_object_size(loaded.tensors), 5 + 2 * 12);
     expect_copies(model, loaded,
                   (const char *const[][3]){{"positions", "position_embd.weight", "[6, 8]"},
-                                           {"head", "output.weight", "[8, 8]"},
+                                           {"head", "output.weight", "[12, 8]"},
                                            {"blocks.1.mixer.output", "blk.1.attn_output.weight", "[8, 8]"},
                                            {"blocks.1.ffn.up", "blk.1.ffn_up.weight", "[12, 8]"},
                                            {"blocks.1.ffn.down", "blk.1.ffn_down.weight", "[8, 12]"},
@@ -292,7 +299,7 @@ START_TEST(a_model_without_an_equivalent_is_refused) {
     Model *model = example_model(REFUSALS[_i][0]);
     Error error;
     ck_assert_int_eq(
-        export_model(model, _i % 2 ? EXPORT_HF : EXPORT_GGUF, temp_path("new/out"), true, &error),
+        export_model(model, _i % 2 ? EXPORT_HF : EXPORT_GGUF, temp_path("new/out"), true, NULL, &error),
         SCRAWL_BAD_INPUT);
     assert_contains(error.message, REFUSALS[_i][1]);
     ck_assert(!path_exists(temp_path("new")));
@@ -314,7 +321,7 @@ START_TEST(every_setting_of_the_model_has_been_considered) {
     const char *considered =
         " layers heads width context dropout pos pos-scale norm residual ffn ffn-width mixer"
         " attention-scale window global-tokens qk-norm token-shift tied-head zero-init"
-        " embedding-scale ";
+        " embedding-scale weight-scale ";
     for (int i = 0; setting_at(i); i++)
         if (setting_at(i)->group == GROUP_MODEL)
             assert_contains(considered, formatted(" %s ", setting_at(i)->name));

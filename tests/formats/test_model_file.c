@@ -138,8 +138,8 @@ START_TEST(stored_models_of_format_1_keep_their_meaning) {
     static const struct {
         const char *path;
         double loss;
-    } stored[] = {{"tests/formats/stored/format-1-gpt2.safetensors", 0},
-                  {"tests/formats/stored/format-1-llama.safetensors", 0}};
+    } stored[] = {{"tests/formats/stored/format-1-gpt2.safetensors", 1.0570828},
+                  {"tests/formats/stored/format-1-llama.safetensors", 0.4249483}};
     Model *model = load(project_path(stored[_i].path));
     const char *path = project_path("tests/formats/stored/text.txt");
     Tokens text;
