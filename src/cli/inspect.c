@@ -62,18 +62,18 @@ static Status print_summary(const Inspection *inspection, const char *path, bool
                                     (json_int_t)inspection->left_out, "loss", json_finite(inspection->loss),
                                     "surprises", surprises_json(inspection), "heads", heads_json(inspection)),
                           error);
-    if (isfinite(inspection->loss)) {
-        printf("loss %.4f nats a character, over %d characters\n", inspection->loss, inspection->count);
-        if (inspection->head_count)
-            printf("layer  head  entropy  mean distance  loss rise when off\n");
-        for (int h = 0; h < inspection->head_count; h++) {
-            const InspectedHead *head = &inspection->heads[h];
-            printf("%5d %5d %8.2f %14.1f %+19.3f\n", head->layer, head->index, head->entropy, head->distance,
-                   head->loss_rise);
-        }
+    Buffer text = {0};
+    if (isfinite(inspection->loss))
+        buffer_printf(&text, "%d characters, with a loss of %.4f nats\n", inspection->count,
+                      inspection->loss);
+    if (inspection->head_count) {
+        Table table = inspect_head_table(inspection);
+        table_write_text(&text, &table);
     }
-    print_safely(stdout, "wrote %s\n", path);
-    return SCRAWL_OK;
+    print_safely(stdout, "%swrote %s\n", buffer_text(&text), path);
+    Status status = text.failed ? FAIL_NO_MEMORY(error, "the table of heads") : SCRAWL_OK;
+    buffer_free(&text);
+    return status;
 }
 
 static Status inspect_to_page(const Invocation *invocation, const InspectRequest *request, const char *path,

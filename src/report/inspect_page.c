@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sizes.h"
 #include "report/escape.h"
 #include "report/heatmap.h"
 #include "report/inspect_pointing.h"
@@ -19,13 +20,6 @@ static void write_keycap(Buffer *page, const char *label) {
     buffer_puts(page, "<kbd>");
     escape_html(page, strcmp(label, " ") == 0 ? "\u2423" : label);
     buffer_puts(page, "</kbd>");
-}
-
-static void write_number_cell(Buffer *page, double value, int decimals) {
-    if (isfinite(value))
-        buffer_printf(page, "<td>%.*f</td>", decimals, value);
-    else
-        buffer_puts(page, "<td>&ndash;</td>");
 }
 
 /* The prompt with an element for each character. */
@@ -55,8 +49,10 @@ static void write_predictions(Buffer *page, const Inspection *inspection) {
         const InspectedCharacter *character = &inspection->characters[i];
         buffer_printf(page, "<tr><td>%d</td><td>", i);
         write_keycap(page, character->label);
+        buffer_puts(page, "</td><td>");
+        if (i > 0)
+            buffer_printf(page, "%.2f", character->surprise);
         buffer_puts(page, "</td>");
-        write_number_cell(page, character->surprise, 2);
         for (int g = 0; g < inspection->guess_count; g++) {
             buffer_puts(page, "<td class=\"text\">");
             write_keycap(page, character->next[g].label);
@@ -99,26 +95,36 @@ static double even_entropy(int n) {
     return sum / n;
 }
 
-static void write_head_table(Buffer *page, const Inspection *inspection) {
-    page_element(page, "h2", "Heads");
-    page_printf(page, "p class=\"muted\"",
-                "Entropy is 0 for a head that looks at one character, and %.2f for one that looks evenly at "
-                "all before it. Distance is how far back it looks, on average. The last column is the change "
-                "in this prompt's loss when that head alone is switched off: heads can stand in for each "
-                "other, and a short prompt is a noisy measure.",
-                even_entropy(inspection->count));
-    buffer_puts(page,
-                "<div class=\"scroll\"><table id=\"heads\"><tr><th>layer</th><th>head</th>"
-                "<th>entropy<br>(nats)</th><th>mean<br>distance</th><th>loss rise<br>(nats)</th></tr>\n");
+Table inspect_head_table(const Inspection *inspection) {
+    static const char *const HEADINGS[] = {"layer", "head", "entropy", "mean distance", "loss rise"};
+    Table table = {.columns = COUNT_OF(HEADINGS)};
+    for (int column = 0; column < table.columns; column++)
+        table_add(&table, "%s", HEADINGS[column]);
     for (int h = 0; h < inspection->head_count; h++) {
         const InspectedHead *head = &inspection->heads[h];
-        buffer_printf(page, "<tr><td>%d</td><td>%d</td>", head->layer, head->index);
-        write_number_cell(page, head->entropy, 2);
-        write_number_cell(page, head->distance, 1);
-        write_number_cell(page, head->loss_rise, 3);
-        buffer_puts(page, "</tr>\n");
+        table_add(&table, "%d", head->layer);
+        table_add(&table, "%d", head->index);
+        table_add(&table, "%.2f", head->entropy);
+        table_add(&table, "%.1f", head->distance);
+        if (isfinite(head->loss_rise))
+            table_add(&table, "%+.3f", head->loss_rise);
+        else
+            table_add(&table, "-");
     }
-    buffer_puts(page, "</table></div>\n");
+    return table;
+}
+
+static void write_head_table(Buffer *page, const Inspection *inspection) {
+    page_element(page, "h2", "Heads");
+    page_printf(
+        page, "p class=\"muted\"",
+        "Entropy is 0 for a head that looks at one character, and %.2f nats for one that looks evenly at "
+        "all before it. Distance is how far back it looks, on average. The last column is the change "
+        "in this prompt's loss when that head alone is switched off: heads can stand in for each "
+        "other, and a short prompt is a noisy measure.",
+        even_entropy(inspection->count));
+    Table table = inspect_head_table(inspection);
+    table_write_html(page, &table);
 }
 
 static void write_figure(Buffer *page, Heatmap map, const char *caption) {

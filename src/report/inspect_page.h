@@ -3,6 +3,7 @@
 #define REPORT_INSPECT_PAGE_H
 
 #include "base/buffer.h"
+#include "report/table.h"
 
 enum { GUESSES = 5, LABEL_SIZE = 16 };
 
@@ -49,6 +50,9 @@ typedef struct {
     InspectedHead *heads;      /* layer by layer */
     HeadSteps steps;
 } Inspection;
+
+/* A row for each head, for the page and for the terminal. */
+Table inspect_head_table(const Inspection *inspection);
 
 void inspect_page_write(Buffer *page, const char *model_name, const Inspection *inspection);
 

@@ -12,6 +12,7 @@ const char INSPECT_STYLE[] =
     "#surprise{--tint:var(--second)}#attention{--tint:var(--accent)}\n"
     ".answer{max-width:none;min-height:1.6em;margin:.5em 0}\n"
     "@media(max-width:760px){.answer{min-height:4.8em}}\n"
+    "@media(max-width:480px){th,td{padding:5px 7px}th{white-space:normal}}\n"
     "kbd{padding:1px 5px;border:1px solid var(--rule);border-radius:3px;background:var(--panel);\n"
     "  font:.95em ui-monospace,Menlo,Consolas,monospace;white-space:pre;unicode-bidi:isolate}\n"
     "select{font:inherit}\n"

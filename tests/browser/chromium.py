@@ -27,6 +27,7 @@ class Chromium:
             "--remote-debugging-pipe",
             f"--user-data-dir={profile}",
             "--disable-gpu",
+            "--hide-scrollbars",
             "--disable-dev-shm-usage",
             "--disable-background-networking",
             "--disable-component-update",

@@ -26,9 +26,10 @@ static uint32_t big_endian(const uint8_t *bytes) {
 }
 
 /* Draws 2 x 3 values, and checks the PNG's rows: a filter byte and three pixels each. */
-static void assert_pixels(const float *values, bool diverging, const uint8_t expected[8], const char *top) {
+static void assert_pixels(Heatmap map, const uint8_t expected[8], const char *top) {
     Buffer svg = {0};
-    heatmap_write(&svg, &(Heatmap){"map", "channel", "position", values, 2, 3, diverging});
+    heatmap_write(
+        &svg, &(Heatmap){"map", "channel", "position", map.values, 2, 3, map.diverging, map.probabilities});
     assert_contains(svg.data, ">channel<");
     assert_contains(svg.data, ">position<");
     assert_contains(svg.data, top);
@@ -48,18 +49,25 @@ static void assert_pixels(const float *values, bool diverging, const uint8_t exp
 }
 
 START_TEST(shades_span_the_values) {
-    assert_pixels((float[]){1, 2, 3, NAN, 3, 1}, false, (uint8_t[]){0, 1, 128, 255, 0, 0, 255, 1}, ">3<");
+    assert_pixels((Heatmap){.values = (float[]){1, 2, 3, NAN, 3, 1}},
+                  (uint8_t[]){0, 1, 128, 255, 0, 0, 255, 1}, ">3<");
 }
 END_TEST
 
 START_TEST(a_diverging_scale_is_centred_on_zero) {
-    assert_pixels((float[]){0, -254, 128, 2, -2, 0}, true, (uint8_t[]){0, 128, 1, 192, 0, 129, 127, 128},
-                  ">254<");
+    assert_pixels((Heatmap){.values = (float[]){0, -254, 128, 2, -2, 0}, .diverging = true},
+                  (uint8_t[]){0, 128, 1, 192, 0, 129, 127, 128}, ">254<");
+}
+END_TEST
+
+START_TEST(probabilities_are_shaded_by_their_square_root) {
+    assert_pixels((Heatmap){.values = (float[]){0, 0.25F, 0.01F, NAN, 0.64F, 0}, .probabilities = true},
+                  (uint8_t[]){0, 1, 128, 26, 0, 0, 204, 1}, ">0.25<");
 }
 END_TEST
 
 START_TEST(equal_values_get_one_shade) {
-    assert_pixels((float[6]){0}, false, (uint8_t[]){0, 1, 1, 1, 0, 1, 1, 1}, ">0.5<");
+    assert_pixels((Heatmap){.values = (float[6]){0}}, (uint8_t[]){0, 1, 1, 1, 0, 1, 1, 1}, ">0.5<");
 }
 END_TEST
 
@@ -68,6 +76,7 @@ Suite *report_heatmap_suite(void) {
     TCase *tests = tcase_create("all");
     tcase_add_test(tests, shades_span_the_values);
     tcase_add_test(tests, a_diverging_scale_is_centred_on_zero);
+    tcase_add_test(tests, probabilities_are_shaded_by_their_square_root);
     tcase_add_test(tests, equal_values_get_one_shade);
     suite_add_tcase(suite, tests);
     return suite;
