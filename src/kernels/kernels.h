@@ -86,6 +86,12 @@ static inline size_t attention_scratch(int key_width, int value_width) {
     return QUERY_TILE * (3 * (size_t)key_width + 2 * (size_t)value_width + 2 * (size_t)KEY_TILE + 8);
 }
 
+/* One query of additive attention, against `keys` rows of k. */
+typedef struct {
+    const float *q, *k, *weight;
+    size_t width, keys, key_step;
+} AdditiveRow;
+
 /* Rows of `width` floats, normalised one by one. Without `centre` it is RMSNorm. */
 typedef struct {
     size_t rows, width;
@@ -120,6 +126,16 @@ struct Kernels {
     void (*attention_backward)(const AttentionHead *head, const AttentionGradient *gradient, int first,
                                int count, float *scratch, float *product_scratch);
 
+    /* scores[j] = weight . tanh(q + k_j). d_k is laid out like k. */
+    void (*additive_scores)(const AdditiveRow *row, float *scores);
+    void (*additive_scores_backward)(const AdditiveRow *row, const float *d_scores, float *d_q, float *d_k,
+                                     float *d_weight);
+    /* Linear attention's y = elu(x) + 1. */
+    void (*feature_map)(float *y, const float *x, size_t n);
+    void (*feature_map_backward)(float *dx, const float *dy, const float *y, size_t n);
+
+    /* y = addend + x * z, element by element. `addend` may be NULL. */
+    void (*times)(float *y, const float *addend, const float *x, const float *z, size_t n);
     /* y = a * x + b * z, where y may be x or z. */
     void (*combine)(float *y, float a, const float *x, float b, const float *z, size_t n);
     float (*dot)(const float *x, const float *z, size_t n);

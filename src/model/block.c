@@ -1,7 +1,10 @@
-/* Each of a block's two branches reads the residual stream x through a norm, and adds to it:
+/* Each branch of a block reads the residual stream x, and adds to it:
  *
  *   x += dropout(output(mix(norm(x))))
+ *   x += dropout(output(attend(norm(x), memory)))        in a decoder that has a memory
  *   x += dropout(down(activation(up(norm(x)))))
+ *
+ * With post-norm, as in the first transformer, each is x = norm(x + dropout(branch(x))) instead.
  */
 #include "model/block.h"
 
@@ -10,103 +13,179 @@
 
 #include "model/positions.h"
 
+/* "mixer", "cross" or "ffn". Its tensors are called <block>.<branch>.<part>. */
+typedef struct {
+    const Block *block;
+    Tape *tape;
+    const Settings *settings;
+    const char *name;
+} Branch;
+
+static Branch branch_of(const Block *block, const char *name) {
+    return (Branch){block, block->tape, block->settings, name};
+}
+
 typedef struct {
     char text[2 * PARAMETER_NAME_SIZE];
 } Name;
 
-static Name name_in(const Block *block, const char *part) {
+static Name name_in(Branch branch, const char *part) {
     Name name;
-    snprintf(name.text, sizeof name.text, "%s.%s", block->name, part);
+    snprintf(name.text, sizeof name.text, "%s.%s.%s", branch.block->name, branch.name, part);
     return name;
 }
 
-static Tensor *gain(Tape *tape, const char *name, int width, float value) {
-    return scrawl_parameter(tape, name, 1, width, (scrawl_init){SCRAWL_GAIN, value, 0});
+static Tensor *parameter(Branch branch, const char *part, int rows, int cols, scrawl_init init) {
+    return scrawl_parameter(branch.tape, name_in(branch, part).text, rows, cols, init);
+}
+
+static Tensor *gain(Branch branch, const char *part, int width, float value) {
+    return parameter(branch, part, 1, width, (scrawl_init){SCRAWL_GAIN, value, 0});
+}
+
+static Tensor *matrix(Branch branch, const char *part, int out, const Tensor *x, double deviation) {
+    return parameter(branch, part, out, scrawl_tensor_shape(x).cols,
+                     (scrawl_init){SCRAWL_MATRIX, 0, (float)deviation});
+}
+
+static Tensor *project(Branch branch, const char *part, int out, Tensor *x) {
+    return scrawl_linear(branch.tape, x, matrix(branch, part, out, x, branch.settings->weight_scale), NULL);
+}
+
+static Tensor *shown(Branch branch, const char *part, Tensor *tensor) {
+    return branch.block->inspect ? scrawl_name(branch.tape, tensor, name_in(branch, part).text) : tensor;
 }
 
 Tensor *block_norm(Tape *tape, const Settings *settings, Tensor *x, const char *name) {
     if (settings->norm == NORM_NONE)
         return x;
-    Tensor *weights = gain(tape, name, settings->width, 1);
+    Tensor *weights = scrawl_parameter(tape, name, 1, settings->width, (scrawl_init){SCRAWL_GAIN, 1, 0});
     return settings->norm == NORM_LAYER ? scrawl_layer_norm(tape, x, weights)
                                         : scrawl_rms_norm(tape, x, weights);
 }
 
-static Tensor *matrix(const Block *block, const char *part, int out, const Tensor *x, double deviation) {
-    return scrawl_parameter(block->tape, name_in(block, part).text, out, scrawl_tensor_shape(x).cols,
-                            (scrawl_init){SCRAWL_MATRIX, 0, (float)deviation});
+static Tensor *norm(Branch branch, const char *part, Tensor *x) {
+    return block_norm(branch.tape, branch.settings, x, name_in(branch, part).text);
 }
 
-static Tensor *project(const Block *block, const char *part, int out, Tensor *x) {
-    return scrawl_linear(block->tape, x, matrix(block, part, out, x, block->settings->weight_scale), NULL);
-}
-
-static Tensor *enter_branch(const Block *block, Tensor *x, const char *norm, const char *shift) {
-    x = block_norm(block->tape, block->settings, x, name_in(block, norm).text);
-    if (!block->settings->token_shift)
+static Tensor *enter(Branch branch, Tensor *x) {
+    if (!branch.block->post_norm)
+        x = norm(branch, "norm", x);
+    if (!branch.settings->token_shift)
         return x;
-    return scrawl_token_shift(block->tape, x,
-                              gain(block->tape, name_in(block, shift).text, block->settings->width, 0.5F));
+    return scrawl_token_shift(branch.tape, x, gain(branch, "shift", branch.settings->width, 0.5F));
 }
 
 /* Projects a branch's result back to the stream. There are 2 * layers branches, so each starts
  * sqrt(2 * layers) times smaller, and their sum does not grow with depth. */
-static Tensor *leave_branch(const Block *block, const char *part, Tensor *result, Tensor *stream) {
-    const Settings *settings = block->settings;
+static Tensor *leave(Branch branch, const char *part, Tensor *result, Tensor *stream) {
+    const Settings *settings = branch.settings;
     double deviation = settings->zero_init ? 0 : settings->weight_scale / sqrt(2.0 * settings->layers);
-    Tensor *weight = matrix(block, part, settings->width, result, deviation);
-    if (block->dropout == 0)
-        return scrawl_linear(block->tape, result, weight, settings->residual ? stream : NULL);
-    result = scrawl_dropout(block->tape, scrawl_linear(block->tape, result, weight, NULL), block->dropout);
-    return settings->residual ? scrawl_add(block->tape, stream, result) : result;
+    Tensor *weight = matrix(branch, part, settings->width, result, deviation);
+    float dropout = branch.block->dropout;
+    if (dropout == 0) {
+        result = scrawl_linear(branch.tape, result, weight, settings->residual ? stream : NULL);
+    } else {
+        result = scrawl_dropout(branch.tape, scrawl_linear(branch.tape, result, weight, NULL), dropout);
+        result = settings->residual ? scrawl_add(branch.tape, stream, result) : result;
+    }
+    return branch.block->post_norm ? norm(branch, "norm", result) : result;
 }
 
-static Tensor *shown(const Block *block, const char *part, Tensor *tensor) {
-    return block->inspect ? scrawl_name(block->tape, tensor, name_in(block, part).text) : tensor;
-}
-
-static Tensor *queries_or_keys(const Block *block, const char *part, const char *norm, Tensor *x) {
-    const Settings *settings = block->settings;
-    x = project(block, part, settings->width, x);
+static Tensor *queries_or_keys(Branch branch, const char *part, const char *gain_part, Tensor *x, bool rope) {
+    const Settings *settings = branch.settings;
+    x = project(branch, part, settings->width, x);
     if (settings->qk_norm)
-        x = scrawl_rms_norm(
-            block->tape, x,
-            gain(block->tape, name_in(block, norm).text, settings->width / settings->heads, 1));
-    return settings->pos == POS_ROPE ? scrawl_rope(block->tape, x, settings->heads) : x;
+        x = scrawl_rms_norm(branch.tape, x, gain(branch, gain_part, settings->width / settings->heads, 1));
+    return rope ? scrawl_rope(branch.tape, x, settings->heads) : x;
 }
 
-scrawl_attention_options block_attention_options(const Block *block, const Tensor *q) {
+typedef struct {
+    Tensor *q, *k, *v;
+} Heads;
+
+/* Queries from x; keys and values from `source`. */
+static Heads project_heads(Branch branch, Tensor *x, Tensor *source, bool rope) {
+    Heads heads;
+    heads.q = shown(branch, "q", queries_or_keys(branch, "query", "query_norm", x, rope));
+    heads.k = shown(branch, "k", queries_or_keys(branch, "key", "key_norm", source, rope));
+    heads.v = shown(branch, "v", project(branch, "value", branch.settings->width, source));
+    return heads;
+}
+
+static scrawl_attention_options plain_options(const Block *block, Tensor *key_lengths) {
     const Settings *settings = block->settings;
     return (scrawl_attention_options){
         .heads = settings->heads,
         .scale = settings->attention_scale == SETTING_AUTO ? 0 : (float)settings->attention_scale,
-        .causal = true,
-        .window = settings->window,
-        .global_tokens = settings->global_tokens,
         .dropout = block->dropout,
-        .bias = positions_bias(block->tape, settings, q, name_in(block, "mixer.bias").text),
+        .key_lengths = key_lengths,
     };
 }
 
-static Tensor *mix(const Block *block, Tensor *x) {
-    Tensor *q = shown(block, "mixer.q", queries_or_keys(block, "mixer.query", "mixer.query_norm", x));
-    Tensor *k = shown(block, "mixer.k", queries_or_keys(block, "mixer.key", "mixer.key_norm", x));
-    Tensor *v = shown(block, "mixer.v", project(block, "mixer.value", block->settings->width, x));
-    scrawl_attention_options options = block_attention_options(block, q);
-    return shown(block, "mixer.mixed", scrawl_attention(block->tape, q, k, v, &options));
+scrawl_attention_options block_attention_options(const Block *block, const Tensor *q) {
+    scrawl_attention_options options = plain_options(block, block->lengths);
+    options.causal = !block->bidirectional;
+    options.window = block->settings->window;
+    options.global_tokens = block->settings->global_tokens;
+    options.bias = positions_bias(block->tape, block->settings, q, options.causal,
+                                  name_in(branch_of(block, "mixer"), "bias").text);
+    if (options.bias && !options.causal)
+        options.bias_origin = options.bias->shape.cols / 2;
+    return options;
 }
 
-static Tensor *feed_forward(const Block *block, Tensor *x) {
-    int width = settings_ffn_width(block->settings);
-    Tensor *up = project(block, "ffn.up", width, x);
-    if (block->settings->ffn == FFN_SWIGLU)
-        return scrawl_swiglu(block->tape, project(block, "ffn.gate", width, x), up);
-    return block->settings->ffn == FFN_GELU ? scrawl_gelu(block->tape, up) : scrawl_relu2(block->tape, up);
+/* A softmax over dot products, or over the scores of the additive mixer. */
+static Tensor *attend(Branch branch, Heads heads, scrawl_attention_options options) {
+    if (branch.settings->mixer != MIXER_ADDITIVE)
+        return scrawl_attention(branch.tape, heads.q, heads.k, heads.v, &options);
+    int size = branch.settings->width / options.heads;
+    Tensor *score = parameter(branch, "score", options.heads, size,
+                              (scrawl_init){SCRAWL_TABLE, 0, 1 / sqrtf((float)size)});
+    return scrawl_additive_attention(branch.tape, heads.q, heads.k, heads.v, score, &options);
+}
+
+/* The unit starts with weights of zero and a bias of one, and so as a plain feed-forward network. The
+ * weights are a table, since Muon would not keep them triangular. */
+static Tensor *gate_spatially(Branch branch, Tensor *x) {
+    int width = branch.settings->width, context = branch.settings->context;
+    Tensor *u = scrawl_gelu(branch.tape, project(branch, "gate", width, x));
+    Tensor *v = scrawl_gelu(branch.tape, project(branch, "value", width, x));
+    v = shown(branch, "v", norm(branch, "value_norm", v));
+    Tensor *weight = parameter(branch, "spatial", context, context, (scrawl_init){SCRAWL_TABLE, 0, 0});
+    return scrawl_spatial_gate(branch.tape, u, v, weight, gain(branch, "spatial_bias", context, 1));
+}
+
+static Tensor *mix(Branch branch, Tensor *x) {
+    const Settings *settings = branch.settings;
+    if (settings->mixer == MIXER_SGU)
+        return gate_spatially(branch, x);
+    Heads heads = project_heads(branch, x, x, settings->pos == POS_ROPE);
+    if (settings->mixer == MIXER_LINEAR)
+        return scrawl_linear_attention(branch.tape, heads.q, heads.k, heads.v, settings->heads);
+    return attend(branch, heads, block_attention_options(branch.block, heads.q));
+}
+
+/* Positions in two different sequences have no distance, so there is no RoPE, bias or window here. */
+static Tensor *attend_to_memory(Branch branch, Tensor *x) {
+    const Block *block = branch.block;
+    Heads heads = project_heads(branch, x, block->memory, false);
+    return attend(branch, heads, plain_options(block, block->memory_lengths));
+}
+
+static Tensor *feed_forward(Branch branch, Tensor *x) {
+    int width = settings_ffn_width(branch.settings);
+    Tensor *up = project(branch, "up", width, x);
+    if (branch.settings->ffn == FFN_SWIGLU)
+        return scrawl_swiglu(branch.tape, project(branch, "gate", width, x), up);
+    return branch.settings->ffn == FFN_GELU ? scrawl_gelu(branch.tape, up) : scrawl_relu2(branch.tape, up);
 }
 
 Tensor *block_record(const Block *block, Tensor *x) {
-    Tensor *mixed = mix(block, enter_branch(block, x, "mixer.norm", "mixer.shift"));
-    x = leave_branch(block, "mixer.output", mixed, x);
-    Tensor *hidden = feed_forward(block, enter_branch(block, x, "ffn.norm", "ffn.shift"));
-    return leave_branch(block, "ffn.down", hidden, x);
+    Branch mixer = branch_of(block, "mixer"), cross = branch_of(block, "cross"),
+           ffn = branch_of(block, "ffn");
+    x = leave(mixer, "output", shown(mixer, "mixed", mix(mixer, enter(mixer, x))), x);
+    if (block->memory)
+        x = leave(cross, "output", shown(cross, "mixed", attend_to_memory(cross, enter(cross, x))), x);
+    return leave(ffn, "down", feed_forward(ffn, enter(ffn, x)), x);
 }

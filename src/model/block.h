@@ -1,4 +1,5 @@
-/* One transformer block: a mixer across positions, then a feed-forward network at each position. */
+/* One transformer block: a mixer across positions, then attention to a memory if there is one, then a
+ * feed-forward network at each position. */
 #ifndef MODEL_BLOCK_H
 #define MODEL_BLOCK_H
 
@@ -11,7 +12,12 @@ typedef struct {
     const Settings *settings;
     const char *name; /* its parameters are called <name>.mixer.query and so on */
     float dropout;
-    bool inspect; /* name the mixer's inputs and result */
+    bool inspect; /* name the inputs and result of the mixer, and of the attention to the memory */
+
+    /* The language model leaves these zero. */
+    bool bidirectional, post_norm;
+    Tensor *lengths; /* ids [b, 1, 1]: how many rows of each sequence are real */
+    Tensor *memory, *memory_lengths;
 } Block;
 
 Tensor *block_record(const Block *block, Tensor *x);
@@ -19,7 +25,7 @@ Tensor *block_record(const Block *block, Tensor *x);
 /* The norm of the settings, with the gain `name`. */
 Tensor *block_norm(Tape *tape, const Settings *settings, Tensor *x, const char *name);
 
-/* The options with which the block's softmax mixer attends over the rows of q. */
+/* The options with which the block's softmax or additive mixer attends over the rows of q. */
 scrawl_attention_options block_attention_options(const Block *block, const Tensor *q);
 
 #endif

@@ -13,6 +13,9 @@
  *   head [vocabulary, w] (unless tied)
  *   blocks.N.mixer.norm, .shift [1, w]    blocks.N.mixer.query, .key, .value, .output [w, w]
  *   blocks.N.mixer.query_norm, .key_norm [1, w / heads]    blocks.N.mixer.bias [heads, context]
+ *   blocks.N.mixer.score [heads, w / heads] (additive)
+ *   blocks.N.mixer.gate [w, w], .value_norm [1, w], .spatial [context, context], .spatial_bias [1, context]
+ *     (the gating unit, in place of .query and .key)
  *   blocks.N.ffn.norm, .shift [1, w]    blocks.N.ffn.gate, .up [f, w]    blocks.N.ffn.down [w, f]
  */
 typedef struct scrawl_model {

@@ -23,11 +23,10 @@ static void fill_sinusoids(float *table, Shape shape, double rms) {
     positions_sinusoids(table, shape.rows, shape.cols, rms);
 }
 
-static void fill_alibi(float *bias, Shape shape, double unused) {
-    (void)unused;
+static void fill_alibi(float *bias, Shape shape, double origin) {
     for (int head = 0; head < shape.rows; head++)
-        for (int distance = 0; distance < shape.cols; distance++)
-            *bias++ = (float)(-positions_alibi_slope(head, shape.rows) * distance);
+        for (int column = 0; column < shape.cols; column++)
+            *bias++ = (float)(-positions_alibi_slope(head, shape.rows) * fabs(column - origin));
 }
 
 /* Both tables start at one size, set against the token table's. Plain sinusoids would be 35 times
@@ -44,11 +43,12 @@ Tensor *positions_add(Tape *tape, const Settings *settings, Tensor *x) {
     return scrawl_add_positions(tape, x, table);
 }
 
-Tensor *positions_bias(Tape *tape, const Settings *settings, const Tensor *x, const char *name) {
-    if (x && settings->pos == POS_ALIBI)
-        return tape_constant(tape, (Shape){1, settings->heads, tape_positions(tape, x)}, fill_alibi, 0);
-    if (settings->pos == POS_RELATIVE)
-        return scrawl_parameter(tape, name, settings->heads, settings->context,
-                                (scrawl_init){SCRAWL_GAIN, 0, 0});
-    return NULL;
+Tensor *positions_bias(Tape *tape, const Settings *settings, const Tensor *x, bool causal, const char *name) {
+    if (!x || (settings->pos != POS_ALIBI && settings->pos != POS_RELATIVE))
+        return NULL;
+    int positions = settings->pos == POS_ALIBI ? tape_positions(tape, x) : settings->context;
+    int ahead = causal ? 0 : positions - 1;
+    if (settings->pos == POS_ALIBI)
+        return tape_constant(tape, (Shape){1, settings->heads, ahead + positions}, fill_alibi, ahead);
+    return scrawl_parameter(tape, name, settings->heads, ahead + positions, (scrawl_init){SCRAWL_GAIN, 0, 0});
 }

@@ -16,7 +16,7 @@ double positions_alibi_slope(int head, int heads);
 Tensor *positions_add(Tape *tape, const Settings *settings, Tensor *x);
 
 /* The attention bias [heads, distances] for the rows of x, or NULL where the encoding has none.
- * A learned one is the parameter `name`. */
-Tensor *positions_bias(Tape *tape, const Settings *settings, const Tensor *x, const char *name);
+ * A learned one is the parameter `name`. Distance 0 is the first column if causal, else the middle one. */
+Tensor *positions_bias(Tape *tape, const Settings *settings, const Tensor *x, bool causal, const char *name);
 
 #endif

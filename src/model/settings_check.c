@@ -24,6 +24,8 @@ static int heads_that_fit(const Settings *settings) {
 }
 
 static Status check_heads(const Settings *settings, Error *error) {
+    if (settings->mixer == MIXER_SGU) /* it has no heads */
+        return SCRAWL_OK;
     int width = settings->width, heads = settings->heads;
     int unit = settings->pos == POS_ROPE ? 2 * heads : heads, wider = width + unit - width % unit;
     if (width % heads != 0)

@@ -19,7 +19,12 @@ Transformer transformer_record(Tape *tape, const Settings *settings, int vocabul
     for (int layer = 0; layer < settings->layers; layer++) {
         char name[32];
         snprintf(name, sizeof name, "blocks.%d", layer);
-        x = block_record(&(Block){tape, settings, name, dropout, pass == PASS_INSPECT}, x);
+        Block block = {.tape = tape,
+                       .settings = settings,
+                       .name = name,
+                       .dropout = dropout,
+                       .inspect = pass == PASS_INSPECT};
+        x = block_record(&block, x);
     }
     x = block_norm(tape, settings, x, "norm");
     Tensor *head = settings->tied_head

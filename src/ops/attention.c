@@ -28,6 +28,7 @@
 #include "base/sizes.h"
 #include "kernels/parallel.h"
 #include "ops/dropout.h"
+#include "ops/heads.h"
 #include "ops/history.h"
 #include "scrawl/ops.h"
 
@@ -47,12 +48,6 @@ typedef struct {
 
 static size_t head_count(const Node *node) {
     return (size_t)node->output->shape.batch * ((const Layout *)node->options)->given.heads;
-}
-
-/* Where a head starts in a tensor [batch, rows, heads * width]. */
-static size_t head_offset(const Tensor *tensor, size_t index, size_t heads) {
-    size_t cols = tensor->shape.cols;
-    return index / heads * tensor->shape.rows * cols + index % heads * (cols / heads);
 }
 
 static AttentionHead head_at(const Node *node, size_t index) {
@@ -86,10 +81,6 @@ static AttentionHead head_at(const Node *node, size_t index) {
     };
 }
 
-static float *product_scratch(const Node *node, Span span) {
-    return node->tape->product_scratch + (size_t)span.worker * PRODUCT_SCRATCH;
-}
-
 /* Under a causal mask the last tile has the most keys, so it goes first and the short ones fill in. */
 static void forward_tile(const Node *node, Span span) {
     const Layout *layout = node->options;
@@ -97,7 +88,7 @@ static void forward_tile(const Node *node, Span span) {
     int first = (layout->tiles - 1 - (int)(span.first % layout->tiles)) * layout->tile;
     node_kernels(node)->attention(&head, first, MIN(layout->tile, head.queries - first),
                                   node->scratch + span.worker * layout->worker_size,
-                                  product_scratch(node, span));
+                                  span_product_scratch(node, span));
 }
 
 static void forward(const Node *node) {
@@ -129,7 +120,7 @@ static void backward_part(const Node *node, Span span) {
         int first = tile * layout->tile;
         node_kernels(node)->attention_backward(
             &head, &gradient, first, MIN(layout->tile, head.queries - first),
-            node->backward_scratch + span.worker * layout->worker_size, product_scratch(node, span));
+            node->backward_scratch + span.worker * layout->worker_size, span_product_scratch(node, span));
     }
 }
 
@@ -174,14 +165,8 @@ static bool shapes_fit(Tape *tape, Tensor *const *inputs, const scrawl_attention
         tape_fail(tape, SCRAWL_BAD_USAGE,
                   "attention: heads, window and global_tokens cannot be negative, scale must be finite, and "
                   "bias_origin within 2^30");
-    else if (q->shape.batch != k->shape.batch || q->shape.cols != k->shape.cols)
-        tape_mismatch(tape, &attention, "q and k must have one batch and width", q, k);
-    else if (k->shape.batch != v->shape.batch || k->shape.rows != v->shape.rows)
-        tape_mismatch(tape, &attention, "k and v must have one batch and length", k, v);
-    else if (k->shape.cols % given->heads || v->shape.cols % given->heads)
-        tape_mismatch(tape, &attention, "the widths of k and v must be multiples of the heads", k, v);
-    else if (lengths && !same_shape(lengths->shape, (Shape){k->shape.batch, 1, 1}))
-        tape_mismatch(tape, &attention, "key_lengths must hold one id for each sequence of k", lengths, k);
+    else if (!heads_fit(tape, &attention, q, k, v, lengths, given->heads))
+        return false;
     else if (bias && (bias->shape.batch != 1 || bias->shape.rows != given->heads))
         tape_mismatch(tape, &attention, "the bias must have one row for each head of q", bias, q);
     return tape->error.status == SCRAWL_OK;

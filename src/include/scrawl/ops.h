@@ -77,4 +77,22 @@ typedef struct {
 SCRAWL_API scrawl_tensor *scrawl_attention(scrawl_tape *tape, scrawl_tensor *q, scrawl_tensor *k,
                                            scrawl_tensor *v, const scrawl_attention_options *options);
 
+/* The three ops below compute in fp32 under any precision. */
+
+/* Causal attention with weights in proportion to phi(q) . phi(k), phi(x) = elu(x) + 1, in time and memory
+ * linear in n. q, k [b, n, heads * d_k], v [b, n, heads * d_v] -> [b, n, heads * d_v]. */
+SCRAWL_API scrawl_tensor *scrawl_linear_attention(scrawl_tape *tape, scrawl_tensor *q, scrawl_tensor *k,
+                                                  scrawl_tensor *v, int heads);
+
+/* scrawl_attention with Bahdanau's score, weight . tanh(q + k), for weight [1, heads, d_k]. Of the
+ * options it takes heads, causal, dropout and key_lengths; the others must be zero. */
+SCRAWL_API scrawl_tensor *scrawl_additive_attention(scrawl_tape *tape, scrawl_tensor *q, scrawl_tensor *k,
+                                                    scrawl_tensor *v, scrawl_tensor *weight,
+                                                    const scrawl_attention_options *options);
+
+/* gMLP's causal gating unit: row i is u[i] * (bias[i] + sum over j <= i of weight[i, j] v[j]).
+ * u, v [b, n, c], weight [1, p, p], bias [1, 1, p], p at least n -> [b, n, c]. */
+SCRAWL_API scrawl_tensor *scrawl_spatial_gate(scrawl_tape *tape, scrawl_tensor *u, scrawl_tensor *v,
+                                              scrawl_tensor *weight, scrawl_tensor *bias);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "kernels/simd/attention.h"
 #include "kernels/simd/elementwise.h"
+#include "kernels/simd/mixers.h"
 #include "kernels/simd/multiply.h"
 #include "kernels/simd/rows.h"
 
@@ -19,6 +20,11 @@ const Kernels KERNEL_SET = {
     .transpose = transpose,
     .attention = attention,
     .attention_backward = attention_backward,
+    .additive_scores = additive_scores,
+    .additive_scores_backward = additive_scores_backward,
+    .feature_map = feature_map,
+    .feature_map_backward = feature_map_backward,
+    .times = times,
     .combine = combine,
     .dot = dot,
     .gelu = gelu,
