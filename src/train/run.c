@@ -143,6 +143,11 @@ static Status choose_machine(Trainer *trainer, const Settings *stored, Error *er
              "as well, but rounds differently",
              printable(record->kernels).text, stored->threads);
     record->kernels = kernels;
+    Machine available;
+    if (stored && !settings_given(&trainer->request->settings, "threads") &&
+        machine_default(0, &available, NULL) == SCRAWL_OK && available.threads < settings->threads)
+        note(notes, "the run keeps its %d threads for the same bits, but --threads %d would be faster here",
+             settings->threads, available.threads);
     return SCRAWL_OK;
 }
 
@@ -157,7 +162,8 @@ static Status build(Trainer *trainer, Error *error) {
             "text or lower --context",
             corpus->training.count, settings->context);
     TRY(choose_machine(trainer, trainer->resuming ? &run->model->settings : NULL, error));
-    TRY(model_create(settings, &corpus->vocabulary, &trainer->model, error));
+    TRY((trainer->resuming ? model_create_zeroed : model_create)(settings, &corpus->vocabulary,
+                                                                 &trainer->model, error));
     if (trainer->base)
         TRY(fine_tune_copy(trainer, error));
     TRY(stepper_create(trainer->model, &trainer->machine, &trainer->stepper, error));
@@ -171,7 +177,7 @@ static Status build(Trainer *trainer, Error *error) {
         run->model->settings = *settings;
         return resume_read_arrays(trainer, error);
     }
-    TRY(model_create(settings, &corpus->vocabulary, &run->model, error));
+    TRY(model_create_zeroed(settings, &corpus->vocabulary, &run->model, error));
     const Parameters *initial = trainer->model->parameters;
     memcpy(run->model->parameters->values, initial->values, initial->size * sizeof(float));
     return SCRAWL_OK;

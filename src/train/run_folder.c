@@ -13,7 +13,7 @@
 #include "formats/state_file.h"
 #include "text/printable.h"
 
-enum { LONGEST_STEM = 100, STAMP_WITHIN = 1 << 20 };
+enum { LONGEST_STEM = 100 };
 
 /* "books/alice.txt.gz" gives "alice". */
 static void add_stem(Buffer *name, const char *path) {
@@ -101,13 +101,15 @@ Status run_folder_lock(RunFolder *folder, const char *path, Error *error) {
 }
 
 /* Looks for our stamp without parsing, so that a damaged run is still known as ours. */
-static bool has_stamp(const char *path, const char *stamp, char *scratch) {
+static bool has_stamp(const char *path) {
+    static const char stamp[] = "\"format\":\"scrawl ";
+    char opening[64];
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0)
         return false;
-    ssize_t size = read(descriptor, scratch, STAMP_WITHIN);
+    ssize_t size = read(descriptor, opening, sizeof opening);
     close(descriptor);
-    return size > 0 && memmem(scratch, (size_t)size, stamp, strlen(stamp));
+    return size > 0 && memmem(opening, (size_t)size, stamp, strlen(stamp));
 }
 
 Status run_folder_check_free(const RunFolder *folder, const char *path, bool force, Error *error) {
@@ -117,13 +119,7 @@ Status run_folder_check_free(const RunFolder *folder, const char *path, bool for
             present = folder->paths[i];
     if (!present)
         return SCRAWL_OK;
-    char *scratch = malloc(STAMP_WITHIN);
-    if (!scratch)
-        return FAIL_NO_MEMORY(error, "looking at the run's folder");
-    bool ours = has_stamp(folder->paths[RUN_STATE], "\"scrawl state\"", scratch) ||
-                has_stamp(folder->paths[RUN_MODEL], "\"scrawl model\"", scratch);
-    free(scratch);
-    if (!ours)
+    if (!has_stamp(folder->paths[RUN_STATE]) && !has_stamp(folder->paths[RUN_MODEL]))
         return FAIL(
             error, SCRAWL_IO_FAILED,
             "%s is not part of a scrawl run, and training would overwrite it; move it away, or choose "

@@ -1,0 +1,12 @@
+# make test-crashes    kill training at 200 random moments, and fail each write and each allocation of a
+#                      small run; CK_RUN_CASE=kills or faults runs one half. Needs a linker with --wrap.
+
+CRASH_RUNNER = $(BUILD)/tests/crashes/run
+WRAPPED_CALLS = malloc calloc realloc aligned_alloc strdup strndup open write fsync ftruncate rename unlink mkdir
+
+$(CRASH_RUNNER): $(call objects,tests/crashes/crashes.c) $(TEST_SUPPORT) $(INTERNAL)
+	$(call step,link) $(LINK) $(filter %.o,$^) $(TEST_LIBS) $(WRAPPED_CALLS:%=-Wl,--wrap=%) -o $@
+
+.PHONY: test-crashes
+test-crashes: $(CRASH_RUNNER) $(PROGRAM)
+	@$(TEST_ENVIRONMENT) $(EMULATOR) $(CRASH_RUNNER)

@@ -1,0 +1,234 @@
+/* `make test-crashes`: whatever fails and whenever the process dies, the last save is whole, and the run
+ * ends with the bits of an unbroken one. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "crashes/faults.h"
+#include "support/program.h"
+#include "train/tiny_run.h"
+
+enum { KILLS = 200 };
+
+static const char *const FILES[] = {"model.safetensors", "metrics.jsonl", "report.html", "state.safetensors",
+                                    ".scrawl-lock"};
+
+static void clear_folder(const char *folder) {
+    for (size_t i = 0; i < COUNT_OF(FILES); i++)
+        ck_assert_int_eq(file_remove(formatted("%s/%s", folder, FILES[i]), NULL), SCRAWL_OK);
+    ck_assert_msg(rmdir(folder) == 0 || !path_exists(folder), "a stray file is left in %s", folder);
+}
+
+static void copy_folder(const char *from, const char *to) {
+    for (size_t i = 0; i < COUNT_OF(FILES); i++) {
+        size_t size;
+        if (path_exists(formatted("%s/%s", from, FILES[i]))) {
+            const char *bytes = read_whole(formatted("%s/%s", from, FILES[i]), &size);
+            temp_bytes(formatted("%s/%s", to, FILES[i]), bytes, size);
+        }
+    }
+}
+
+static void assert_model_loads(const char *folder) {
+    scrawl_model *model = NULL;
+    scrawl_error error;
+    if (path_exists(formatted("%s/model.safetensors", folder)))
+        assert_ok(scrawl_model_load(folder, &model, &error), error);
+    scrawl_model_free(model);
+}
+
+START_TEST(sigkills_at_random_moments) {
+#define ARGUMENTS                                                                                            \
+    "train", "text", TINY_FLAGS, "--steps", "40", "--eval-every", "6", "--save-every", "9", "--lr", "0.1",   \
+        "-o"
+    tiny_text("text", 300, 1);
+    double start = clock_seconds();
+    assert_status(SCRAWL(ARGUMENTS, "whole"), 0);
+    double span = clock_seconds() - start;
+    int kills = 0, before_any_state = 0;
+    for (uint64_t draw = 0; kills < KILLS; draw++) {
+        clear_folder(temp_path("run"));
+        Process process = SCRAWL_START((Launch){0}, ARGUMENTS, "run");
+        while (!path_exists(temp_path("run"))) /* a kill before that would test nothing */
+            usleep(200);
+        usleep((useconds_t)(1e6 * span * random_uniform(1, draw)));
+        kill(process.id, SIGKILL);
+        bool killed = process_finish(process).status == -SIGKILL;
+        span *= killed ? 1.02 : 0.8; /* so that the moments cover the run, however busy the machine is */
+        if (!killed)
+            continue;
+        kills++;
+        assert_model_loads(temp_path("run"));
+        Outcome resumed = SCRAWL("train", "-o", "run", "--resume");
+        if (!path_exists(temp_path("run/state.safetensors"))) {
+            assert_contains(resumed.err, "without --resume");
+            before_any_state++;
+            resumed = SCRAWL(ARGUMENTS, "run");
+        }
+        assert_status(resumed, 0);
+        ck_assert_msg(same_run(temp_path("whole"), temp_path("run")), "kill %d changed the result", kills);
+        ck_assert(path_exists(temp_path("run/report.html")));
+    }
+    printf("%d kills: %d resumed; %d came before the first step, and were started again\n", kills,
+           kills - before_any_state, before_any_state);
+    ck_assert_int_lt(before_any_state, KILLS / 2);
+}
+END_TEST
+
+#define SETTINGS TINY_SETTINGS "width=8 average=0 eval-every=2 save-every=2 "
+
+/* The folder starts as a copy of "before", which is a finished run of two steps, or absent. */
+static const struct {
+    const char *name;
+    bool starts_with_a_run;
+    TinyRun run;
+} SCENES[] = {
+    {"a new run", false, {SETTINGS "steps=3", "text", "run", .mode = SCRAWL_FOLDER_NEW}},
+    {"an extension", true, {"steps=3", NULL, "run", .mode = SCRAWL_FOLDER_RESUME}},
+    {"a forced fine-tuning",
+     true,
+     {SETTINGS "steps=1 seed=2", "other", "run", SCRAWL_FOLDER_FORCE, .init = "before"}},
+};
+
+static const char *const FAULT_NAMES[] = {"", "failed allocations", "failed writes", "full disks",
+                                          "kills at a write"};
+
+/* Whether the fault struck. A run that it did not stop has to be right all the same. */
+static bool run_with_fault(TinyRun run, Fault fault, long skipped) {
+    if (fault == FAULT_KILL) {
+        pid_t child = fork();
+        if (child == 0) {
+            fault_arm(fault, skipped);
+            _exit(tiny_train(run).status);
+        }
+        int status;
+        ck_assert_int_eq(waitpid(child, &status, 0), child);
+        ck_assert(status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL));
+        return status != 0;
+    }
+    fault_arm(fault, skipped);
+    TinyResult result = tiny_train(run);
+    bool struck = fault_disarm();
+    const char *cause = fault == FAULT_ALLOCATION ? "memory"
+                        : fault == FAULT_WRITE    ? "check the disk"
+                                                  : "free some space";
+    if (result.status == SCRAWL_OK)
+        ck_assert_msg(same_run("whole", "run"), "fault %ld went unnoticed, and changed the result", skipped);
+    else
+        ck_assert_msg(struck && strstr(result.error.message, cause) &&
+                          result.status == (fault == FAULT_ALLOCATION ? SCRAWL_NO_MEMORY : SCRAWL_IO_FAILED),
+                      "fault %ld gave status %d: %s", skipped, result.status, result.error.message);
+    if (result.status != SCRAWL_OK && path_exists("run/metrics.jsonl")) {
+        size_t size;
+        const char *lines = read_whole("run/metrics.jsonl", &size);
+        ck_assert_msg(size == 0 || lines[size - 1] == '\n', "fault %ld left half a line", skipped);
+    }
+    return struck;
+}
+
+/* Stands for all that is in the folder but the state's header, which holds a time. */
+static uint32_t fingerprint(void) {
+    uLong sum = 0;
+    for (size_t i = 0; i < COUNT_OF(FILES); i++) {
+        size_t size = 0;
+        const char *path = formatted("run/%s", FILES[i]);
+        const char *bytes = path_exists(path) ? read_whole(path, &size) : "";
+        uint64_t skipped = 0;
+        if (size && strcmp(FILES[i], "state.safetensors") == 0)
+            memcpy(&skipped, bytes, sizeof skipped);
+        if (size && strcmp(FILES[i], "report.html") == 0)
+            skipped = size - 1;
+        sum = crc32_z(sum + path_exists(path), (const Bytef *)bytes + (skipped ? MIN(size, skipped + 8) : 0),
+                      size - (skipped ? MIN(size, skipped + 8) : 0));
+    }
+    return (uint32_t)sum;
+}
+
+/* What a user would do: resume; and if that shows that the command never got under way, give it again. */
+static void recover(TinyRun run, long skipped) {
+    assert_model_loads("run");
+    bool has_state = path_exists("run/state.safetensors");
+    if (has_state)
+        assert_ended(RESUME(.folder = "run"), SCRAWL_OK);
+    if (!has_state || same_run("before", "run"))
+        assert_ended(tiny_train(run), SCRAWL_OK);
+    ck_assert_msg(same_run("whole", "run") && path_exists("run/report.html"), "fault %ld changed the result",
+                  skipped);
+}
+
+static void set_scene(int scene) {
+    clear_folder("run");
+    if (SCENES[scene].starts_with_a_run)
+        copy_folder("before", "run");
+}
+
+START_TEST(a_fault_at_each_call) {
+    int scene = _i / FAULT_KILL;
+    Fault fault = FAULT_ALLOCATION + _i % FAULT_KILL;
+    ck_assert_int_eq(chdir(temp_path("")), 0);
+    tiny_text("text", 400, 1);
+    temp_text("other", formatted("%s Z\xc3\xa9l\xc3\xa9", read_whole("text", NULL)));
+    assert_ended(TRAIN(SETTINGS "steps=2", "text", "before"), SCRAWL_OK);
+    set_scene(scene);
+    assert_ended(tiny_train(SCENES[scene].run), SCRAWL_OK);
+    copy_folder("run", "whole");
+
+    long skipped = 0;
+    for (uint32_t recovered = 1;; skipped++) {
+        set_scene(scene);
+        if (!run_with_fault(SCENES[scene].run, fault, skipped))
+            break;
+        /* Hundreds of allocations in a row leave the same files, which need recovering only once. */
+        uint32_t left = fingerprint();
+        if (fault != FAULT_ALLOCATION || left != recovered)
+            recover(SCENES[scene].run, skipped);
+        recovered = left;
+    }
+    printf("%s: %ld %s\n", SCENES[scene].name, skipped, FAULT_NAMES[fault]);
+    ck_assert_int_gt(skipped, 10);
+}
+END_TEST
+
+/* What a power cut needs: a file's bytes are synced before it is renamed, and its folder afterwards. */
+START_TEST(every_file_is_written_synced_renamed_and_synced) {
+    const char *text = tiny_text("text", 400, 1), *folder = temp_folder("run");
+    fault_arm(FAULT_WRITE, 1000000);
+    TinyResult result = TRAIN(SETTINGS "steps=3", text, folder);
+    fault_disarm();
+    assert_ended(result, SCRAWL_OK);
+    int files = 0;
+    for (const char *calls = fault_trace(); *calls; calls += 3, files++) {
+        calls += strspn(calls, "w");
+        ck_assert_msg(strncmp(calls, "srs", 3) == 0, "the calls were %s", fault_trace());
+    }
+    ck_assert_int_eq(files, 1 + 3 + 4); /* at the start, at step 2, and at the end */
+}
+END_TEST
+
+int main(void) {
+    if (!temp_root_create())
+        return EXIT_FAILURE;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    Suite *suite = suite_create("crashes");
+    TCase *kills = tcase_create("kills"), *faults = tcase_create("faults");
+    tcase_add_test(kills, sigkills_at_random_moments);
+    tcase_add_loop_test(faults, a_fault_at_each_call, 0, COUNT_OF(SCENES) * FAULT_KILL);
+    tcase_add_test(faults, every_file_is_written_synced_renamed_and_synced);
+    tcase_set_timeout(kills, 3600);
+    tcase_set_timeout(faults, 3600);
+    suite_add_tcase(suite, faults);
+    suite_add_tcase(suite, kills);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    srunner_free(runner);
+    temp_root_remove();
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
