@@ -75,6 +75,12 @@ static Decoded decode_utf8(const char *bytes, size_t size, uint32_t *points, siz
             points[written++] = (uint8_t)bytes[taken++];
             continue;
         }
+        uint8_t lead = (uint8_t)bytes[taken];
+        if (lead >= 0xc2 && lead < 0xe0 && taken + 1 < size && (bytes[taken + 1] & 0xc0) == 0x80) {
+            points[written++] = (lead & 0x1fU) << 6 | (bytes[taken + 1] & 0x3fU); /* most alphabets */
+            taken += 2;
+            continue;
+        }
         int length = symbol_parse(bytes + taken, size - taken, false, &points[written]);
         if (!length)
             return (Decoded){taken, written, .invalid = size - taken >= SYMBOL_MAX_BYTES};

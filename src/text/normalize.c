@@ -59,9 +59,15 @@ static size_t take(Normalizer *normalizer, uint32_t point, uint32_t *normal) {
     return released;
 }
 
-/* ASCII and accented Latin letters: in NFC, and never joined to what comes before. */
-static bool is_plain(uint32_t point) {
-    return (point - 1 < FIRST_MARK - 1) & (point != '\r');
+static bool within(uint32_t point, uint32_t first, uint32_t last) {
+    return point - first <= last - first;
+}
+
+/* In NFC, and never joined to what comes before: ASCII and Latin; Greek and Cyrillic; Chinese and Korean. */
+static inline bool is_plain(uint32_t point) {
+    uint32_t hits = within(point, 1, FIRST_MARK - 1) + within(point, 0x388, 0x482) +
+                    within(point, 0x4e00, 0x9fff) + within(point, 0xac00, 0xd7a3);
+    return hits - (point == '\r');
 }
 
 /* How many of the first code points are plain. Adds up their newlines. */
