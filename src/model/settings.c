@@ -104,7 +104,7 @@ static bool parse_text(const Setting *row, const char *text, char *value) {
     size_t length = strlen(text);
     if (length >= row->size)
         return false;
-    memmove(value, text, length);
+    memmove(value, text, length + 1);
     memset(value + length, 0, row->size - length);
     return true;
 }

@@ -27,6 +27,7 @@ enum { PRODUCTS_OWN, PRODUCTS_BLAS };
 enum { SETTING_TEXT_SIZE = 1024 };
 
 /* Plain data: copy it with `=`. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of the table
 typedef struct scrawl_settings {
     /* The model. */
     int layers, heads, width, context;
@@ -108,6 +109,7 @@ typedef enum {
     SETTING_TEXT      /* char[size] */
 } SettingType;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that rows are written
 typedef struct {
     const char *name; /* the field's name with dashes; the flag is --name */
     unsigned group;
