@@ -38,7 +38,8 @@ static const char STYLE[] =
     "th,td{padding:5px 12px;border-bottom:1px solid var(--rule);text-align:right;white-space:nowrap}\n"
     "th{color:var(--muted);font-size:.88em;font-weight:600}\n"
     "th:first-child,td:first-child,.text{text-align:left}th:first-child,td:first-child{padding-left:0}\n"
-    "summary{cursor:pointer;padding:4px 0}\n";
+    "summary{cursor:pointer;padding:4px 0}\n"
+    "@media(max-width:640px){body{font-size:15px}table{font-size:13px}th,td{padding:4px 6px}}\n";
 
 void page_element(Buffer *page, const char *tag, const char *text) {
     buffer_printf(page, "<%s>", tag);

@@ -28,14 +28,12 @@ static void add_difference(Table *table, Interval gap) {
 
 Table study_table_of_losses(const Study *study, const Findings *findings) {
     Table table = table_with_heading(
-        (const char *[]){"variant", "loss", "sd", "parameters", "time", "difference", "95% interval", NULL});
+        (const char *[]){"variant", "loss", "sd", "difference", "95% interval", "parameters", "time", NULL});
     for (int i = 0; i < study->variants.count; i++) {
         const Outcomes *outcomes = &findings->variants[i];
         table_add(&table, "%s", study->variants.list[i].name);
         table_add(&table, "%s", outcomes->diverged ? "diverged" : nats_text(outcomes->loss.mean, false).text);
         add_nats(&table, outcomes->loss.deviation, false);
-        table_add(&table, "%" PRId64, study_trial(study, i, 0)->run.record.progress.parameters);
-        table_add(&table, "%.1f s", outcomes->seconds);
         if (outcomes->diverged) {
             table_add(&table, "-");
             table_add(&table, "%d of %d diverged", outcomes->diverged, study->request.seeds);
@@ -45,6 +43,8 @@ Table study_table_of_losses(const Study *study, const Findings *findings) {
         } else {
             add_difference(&table, findings_difference(study, findings, i, findings->best));
         }
+        table_add(&table, "%" PRId64, study_trial(study, i, 0)->run.record.progress.parameters);
+        table_add(&table, "%.1f s", outcomes->seconds);
     }
     return table;
 }

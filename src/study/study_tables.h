@@ -5,7 +5,7 @@
 #include "report/table.h"
 #include "study/findings.h"
 
-/* A row for each variant: mean loss, spread, parameters, time, and the difference from the best. */
+/* A row for each variant: mean loss, spread, the difference from the best, parameters and time. */
 Table study_table_of_losses(const Study *study, const Findings *findings);
 
 /* A row for each variant: its loss at each multiple of the training context. */

@@ -1,6 +1,7 @@
 #include "train/record.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -41,6 +42,13 @@ void record_write_command(const RunRecord *record, Buffer *command) {
     setting_write_flag(setting_find("lines"), &settings, command);
     shell_word(command, "--init");
     shell_path(command, record->init);
+}
+
+bool record_ran_away(const RunRecord *record) {
+    double guess = log((double)record->progress.vocabulary_size), highest = record->progress.train_loss;
+    for (int i = 0; i < record->history.point_count; i++)
+        highest = fmax(highest, record->history.points[i].train_loss);
+    return highest > 1.5 * guess + 1 && record->progress.train_loss > 0.99 * guess;
 }
 
 void record_free(RunRecord *record) {

@@ -3,8 +3,6 @@
 #ifndef TRAIN_RECORD_H
 #define TRAIN_RECORD_H
 
-#include <math.h>
-
 #include "base/arena.h"
 #include "model/settings.h"
 #include "scrawl/train.h"
@@ -53,10 +51,9 @@ Status record_set_text(RunRecord *record, const Corpus *corpus, Error *error);
 /* Appends the `scrawl train` command that gives the run's bits again. It has no -o. */
 void record_write_command(const RunRecord *record, Buffer *command);
 
-/* Whether the training loss, though finite, is far above that of a blind guess. */
-static inline bool record_ran_away(const RunRecord *record) {
-    return record->progress.train_loss > 1.5 * log((double)record->progress.vocabulary_size) + 1;
-}
+/* Whether the training loss, though finite, went far above a blind guess and ends no better than one.
+ * Weights that have grown huge can end at exactly that guess, when a norm overflows and puts out zeros. */
+bool record_ran_away(const RunRecord *record);
 
 /* Leaves it zeroed. */
 void record_free(RunRecord *record);

@@ -114,8 +114,9 @@ static void write_warnings(Buffer *page, const RunRecord *record, const char *di
                     record->progress.step, record->progress.steps);
     Buffer advice = {0};
     if (!diverged && record_ran_away(record))
-        page_element(page, "p class=\"warning\"",
-                     "The training loss is far above that of a blind guess. Train again with a lower --lr.");
+        page_element(
+            page, "p class=\"warning\"",
+            "The loss ran away, and ends no better than a blind guess. Train again with a lower --lr.");
     else if (run_report_overfitting(record, &advice))
         page_element(page, "p class=\"warning\"", buffer_text(&advice));
     page->failed |= advice.failed;
@@ -272,8 +273,8 @@ Status run_report_write(const Run *run, const Corpus *corpus, const char *diverg
     Buffer page = {0};
     page_begin(&page, "Training report", STYLE);
     page_element(&page, "p class=\"muted\"", run->folder ? run->folder : "");
-    write_meaning(&page, record, yardsticks.ngram_loss);
     write_warnings(&page, record, diverged);
+    write_meaning(&page, record, yardsticks.ngram_loss);
     write_facts(&page, &record->progress, yardsticks);
     write_curves(&page, record, yardsticks.ngram_loss);
     write_samples(&page, record, yardsticks.copied);

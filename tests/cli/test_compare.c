@@ -127,7 +127,8 @@ START_TEST(longer_contexts_agree_with_eval_and_stop_at_a_learned_table) {
 }
 END_TEST
 
-static const char *const RUINOUS[] = {"lr=1e30,0.001", "lr=300,0.001"};
+/* The loss ends not finite, huge, and at exactly a blind guess. */
+static const char *const RUINOUS[] = {"lr=1e30,0.001", "lr=300,0.001", "lr=3000,0.001"};
 
 START_TEST(the_rest_go_on_after_a_variant_diverges) {
     for (int repeat = 0; repeat < 2; repeat++) {
