@@ -12,6 +12,8 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "crashes/faults.h"
+#include "model/decoder.h"
+#include "support/models.h"
 #include "support/program.h"
 #include "train/tiny_run.h"
 
@@ -212,6 +214,29 @@ START_TEST(every_file_is_written_synced_renamed_and_synced) {
 }
 END_TEST
 
+/* So memory cannot run out between two saves, or in the middle of a sample. */
+START_TEST(training_steps_and_decoding_allocate_nothing) {
+    Model *model =
+        small_model(model_variants[_i], _i % 2 ? "dropout=0.1 optimizer=muon average=0.1" : "accumulate=2");
+    Machine machine = machine_with(_i % 3 + 1);
+    Stepper *stepper = stepper_of(model, &machine);
+    Decoder *decoder = NULL;
+    ck_assert_int_eq(decoder_create(model, &machine, 1, &decoder, NULL), SCRAWL_OK);
+    const int32_t ids[20] = {1, 2, 3};
+    fault_arm(FAULT_ALLOCATION, 0);
+    decoder_feed(decoder, ids, 3);
+    decoder_feed(decoder, ids, 20);
+    for (int step = 0; step < 2; step++) {
+        stepper_gradient(stepper, ids, ids, step);
+        stepper_update(stepper, step, 1);
+    }
+    ck_assert(!fault_disarm());
+    decoder_free(decoder);
+    stepper_free(stepper);
+    model_free(model);
+}
+END_TEST
+
 int main(void) {
     if (!temp_root_create())
         return EXIT_FAILURE;
@@ -221,6 +246,10 @@ int main(void) {
     tcase_add_test(kills, sigkills_at_random_moments);
     tcase_add_loop_test(faults, a_fault_at_each_call, 0, COUNT_OF(SCENES) * FAULT_KILL);
     tcase_add_test(faults, every_file_is_written_synced_renamed_and_synced);
+    TCase *steps = tcase_create("steps");
+    tcase_add_loop_test(steps, training_steps_and_decoding_allocate_nothing, 0, model_variant_count);
+    tcase_set_timeout(steps, 300);
+    suite_add_tcase(suite, steps);
     tcase_set_timeout(kills, 3600);
     tcase_set_timeout(faults, 3600);
     suite_add_tcase(suite, faults);

@@ -5,10 +5,13 @@
 
 #include "support/expect.h"
 #include "support/files.h"
+#include "support/fused.h"
 #include "support/models.h"
 #include "support/reference.h"
 
 static const double TOLERANCE = 5e-5;
+
+enum { SITES = 7 }; /* of dropout, in two layers */
 
 typedef struct {
     ReferenceModel reference;
@@ -36,17 +39,42 @@ static double differentiate(const Model *model, const Machine *machine, const Pr
     return model_differentiate(model, machine, problem->inputs, problem->targets);
 }
 
-/* Takes differences for up to `limit` elements of each weight. */
-static void check_model(Model *model, size_t limit, const char *variant) {
+/* A mask follows from the seed and its site's number, so a tape of dropped ones, in the model's order,
+ * shows the model's masks. */
+static void recover_masks(const Settings *settings, Array kept[SITES]) {
+    Machine machine = machine_with(1);
+    Rig rig = rig_open(&machine);
+    rig.parameters->seed = settings->seed;
+    int batch = settings->batch, length = settings->context;
+    Array one = {1, 1, 1, &(double){1}};
+    Tensor *ones = rig_input(&rig, reference_add(array_zeros(batch, length, settings->width), one));
+    Tensor *zeros = rig_input(&rig, array_zeros(batch, length, settings->heads));
+    Tensor *units = rig_input(&rig, array_scaled(unit_vectors(batch, length, settings->heads), length));
+    scrawl_attention_options options = {.heads = settings->heads, .dropout = (float)settings->dropout};
+    Tensor *factors[SITES];
+    for (int site = 0; site < SITES; site++)
+        factors[site] = site % 3 == 1 ? scrawl_attention(rig.tape, zeros, zeros, units, &options)
+                                      : scrawl_dropout(rig.tape, ones, options.dropout);
+    rig_run(&rig, NULL);
+    for (int site = 0; site < SITES; site++)
+        kept[site] = values_of(factors[site]);
+    rig_close(&rig);
+}
+
+static void check_model(Model *model, const char *variant) {
     Problem problem = problem_of(model);
     Array logits = reference_logits(&problem.reference, problem.inputs);
-    Array gradients = array_like(problem.reference.weights);
+    Array gradients = array_like(problem.reference.weights), kept[SITES];
+    if (model->settings.dropout > 0) {
+        recover_masks(&model->settings, kept);
+        problem.reference.kept = kept;
+    }
     double loss = reference_loss(&problem);
     for (int i = 0; i < model->parameters->count; i++) {
         const Parameter *parameter = &model->parameters->entries[i];
         Array weight = parameter_part(parameter, problem.reference.weights);
         memcpy(parameter_part(parameter, gradients).at,
-               finite_differences(reference_loss, &problem, weight, limit).at,
+               finite_differences(reference_loss, &problem, weight, SIZE_MAX).at,
                array_size(weight) * sizeof(double));
     }
     for (int index = 0; index < machine_count(); index++) {
@@ -61,13 +89,13 @@ static void check_model(Model *model, size_t limit, const char *variant) {
 }
 
 START_TEST(values_and_every_gradient_equal_the_reference) {
-    check_model(small_model(model_variants[_i], ""), SIZE_MAX, model_variants[_i]);
+    check_model(small_model(model_variants[_i], ""), model_variants[_i]);
 }
 END_TEST
 
 START_TEST(an_odd_width_and_an_odd_number_of_heads) {
     const char *variant = _i ? "pos=alibi" : "pos=sinusoidal";
-    check_model(small_model(variant, "layers=1 width=9 heads=3 ffn-width=5"), SIZE_MAX, variant);
+    check_model(small_model(variant, "layers=1 width=9 heads=3 ffn-width=5"), variant);
 }
 END_TEST
 
@@ -108,32 +136,9 @@ START_TEST(a_later_character_never_changes_an_earlier_prediction) {
 }
 END_TEST
 
-/* The masks are fixed by the step, so the model with dropout is a smooth function, and its slope along
- * a weight's gradient is that gradient's length. The differences here are of floats, and so coarse. */
-START_TEST(the_gradient_with_dropout_is_the_slope_of_the_loss) {
-    Model *model = small_model("dropout=0.3", "");
-    Problem problem = problem_of(model);
-    Machine machine = machine_with(1);
-    double loss = differentiate(model, &machine, &problem);
-    ck_assert(fabs(loss - reference_loss(&problem)) > 1e-3);
-    assert_close(model_logits(model, &machine, problem.inputs),
-                 reference_logits(&problem.reference, problem.inputs), TOLERANCE,
-                 "prediction has no dropout");
-    Array gradients = flat_array(model, model->parameters->gradients);
-    for (int i = 0; i < model->parameters->count; i++) {
-        const Parameter *parameter = &model->parameters->entries[i];
-        Array gradient = parameter_part(parameter, gradients);
-        Array weight = parameter_part(parameter, problem.reference.weights);
-        double length = sqrt(array_dot(gradient, gradient)), step = 5e-3, rise = 0;
-        for (int sign = -1; sign <= 1; sign += 2) {
-            array_to_floats(reference_add(weight, array_scaled(gradient, sign * step / length)),
-                            model->parameters->values + parameter->offset);
-            rise += sign * differentiate(model, &machine, &problem);
-        }
-        array_to_floats(weight, model->parameters->values + parameter->offset);
-        ck_assert_double_eq_tol(rise / (2 * step), length, 5e-3 * length);
-    }
-    model_free(model);
+START_TEST(dropout_acts_on_embeddings_attention_weights_and_branches) {
+    const char *variant = _i ? "dropout=0.3 pos=relative residual=off" : "dropout=0.3";
+    check_model(small_model(variant, ""), variant);
 }
 END_TEST
 
@@ -172,7 +177,7 @@ Suite *model_transformer_suite(void) {
     tcase_add_loop_test(tests, an_odd_width_and_an_odd_number_of_heads, 0, 2);
     tcase_add_loop_test(tests, values_past_a_tile_equal_the_reference, 0, model_variant_count);
     tcase_add_loop_test(tests, a_later_character_never_changes_an_earlier_prediction, 0, model_variant_count);
-    tcase_add_test(tests, the_gradient_with_dropout_is_the_slope_of_the_loss);
+    tcase_add_loop_test(tests, dropout_acts_on_embeddings_attention_weights_and_branches, 0, 2);
     tcase_add_test(tests, the_textbook_model_starts_as_the_textbook_says);
     suite_add_tcase(suite, tests);
     return suite;

@@ -25,10 +25,7 @@ static Tensor *record_factors(Rig *rig, Draw draw) {
     if (draw.kind == ACTIVATIONS)
         return scrawl_dropout(rig->tape, rig_input(rig, filled(draw.batch, ROWS, COLS, 1)), draw.rate);
     int keys = COLS / 2;
-    Array v = array_zeros(draw.batch, keys, COLS);
-    for (int b = 0; b < draw.batch; b++)
-        for (int c = 0; c < COLS; c++)
-            AT(v, b, c % keys, c) = keys;
+    Array v = array_scaled(unit_vectors(draw.batch, keys, 2), keys);
     return scrawl_attention(rig->tape, rig_input(rig, array_zeros(draw.batch, ROWS, 2)),
                             rig_input(rig, array_zeros(draw.batch, keys, 2)), rig_input(rig, v),
                             &(scrawl_attention_options){.heads = 2, .dropout = draw.rate});
@@ -52,7 +49,7 @@ static Array mask_of(Draw draw, Machine machine) {
 }
 
 /* The share of places where both masks keep is `expected`, within five standard deviations. Pairs that
- * overlap can triple the variance. */
+ * overlap raise the variance. */
 static void assert_both_keep(Array x, Array y, double expected) {
     double count = (double)array_size(x);
     ck_assert_double_eq_tol(array_dot(x, y) / count, expected,

@@ -49,13 +49,17 @@ Differentiated fused_attention_gradients(const Attention *attention, const Machi
     return fused;
 }
 
+Array unit_vectors(int batch, int keys, int heads) {
+    Array v = array_zeros(batch, keys, heads * keys);
+    for (int b = 0; b < batch; b++)
+        for (int col = 0; col < v.cols; col++)
+            AT(v, b, col % keys, col) = 1;
+    return v;
+}
+
 Array fused_attention_weights(const Attention *attention, const Machine *machine) {
     Attention probe = *attention;
-    int keys = probe.k.rows;
-    probe.v = array_zeros(probe.k.batch, keys, probe.options.heads * keys);
-    for (int b = 0; b < probe.v.batch; b++)
-        for (int col = 0; col < probe.v.cols; col++)
-            AT(probe.v, b, col % keys, col) = 1;
+    probe.v = unit_vectors(probe.k.batch, probe.k.rows, probe.options.heads);
     return fused_attention(&probe, machine);
 }
 

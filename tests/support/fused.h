@@ -18,7 +18,10 @@ typedef struct {
 
 Differentiated fused_attention_gradients(const Attention *attention, const Machine *machine);
 
-/* The op's own weights after dropout, [b, n, heads * m], read off with unit vectors as values. */
+/* Values [batch, keys, heads * keys] with which attention's result is its weights. */
+Array unit_vectors(int batch, int keys, int heads);
+
+/* The op's own weights after dropout, [b, n, heads * m]. */
 Array fused_attention_weights(const Attention *attention, const Machine *machine);
 
 void assert_attention_gradients_close(const Attention *actual, const Attention *expected, double tolerance,

@@ -7,8 +7,9 @@
 #include "support/reference.h"
 
 ReferenceModel reference_model(const Model *model) {
-    return (ReferenceModel){model,
-                            array_of_floats(model->parameters->values, 1, 1, (int)model->parameters->size)};
+    return (ReferenceModel){
+        .model = model,
+        .weights = array_of_floats(model->parameters->values, 1, 1, (int)model->parameters->size)};
 }
 
 Array parameter_part(const Parameter *parameter, Array flat) {
@@ -20,6 +21,7 @@ typedef struct {
     const ReferenceModel *reference;
     const Settings *settings;
     char prefix[32];
+    int site; /* of the dropout on its output */
 } Part;
 
 static Array weight(const Part *part, const char *name) {
@@ -34,6 +36,15 @@ static Array weight(const Part *part, const char *name) {
 
 static Array project(const Part *part, Array x, const char *name) {
     return reference_linear(x, weight(part, name));
+}
+
+static Array dropout(const Part *part, Array x) {
+    if (!part->reference->kept)
+        return x;
+    Array y = array_like(x);
+    for (size_t i = 0; i < array_size(x); i++)
+        y.at[i] = x.at[i] * part->reference->kept[part->site].at[i];
+    return y;
 }
 
 static Array norm(const Part *part, Array x) {
@@ -84,6 +95,8 @@ static Array softmax_mixer(const Part *part, Array x) {
         attention.bias = alibi(settings->heads, x.rows);
     if (settings->pos == POS_RELATIVE)
         attention.bias = weight(part, "bias");
+    if (part->reference->kept)
+        attention.kept = part->reference->kept[part->site - 1];
     return project(part, reference_attention(&attention), "output");
 }
 
@@ -104,17 +117,20 @@ static Array branch(Part part, int layer, const char *name, Body *body, Array x)
     Array input = norm(&part, x);
     if (part.settings->token_shift)
         input = reference_token_shift(input, weight(&part, "shift"));
-    return part.settings->residual ? reference_add(x, body(&part, input)) : body(&part, input);
+    part.site = 3 * layer + (body == feed_forward ? 3 : 2);
+    Array output = dropout(&part, body(&part, input));
+    return part.settings->residual ? reference_add(x, output) : output;
 }
 
 Array reference_logits(const ReferenceModel *reference, Array ids) {
     const Settings *settings = &reference->model->settings;
-    Part top = {reference, settings, ""};
+    Part top = {reference, settings, "", 0};
     Array x = reference_embedding(weight(&top, "tokens"), ids);
     if (settings->pos == POS_LEARNED)
         x = reference_add_positions(x, weight(&top, "positions"));
     if (settings->pos == POS_SINUSOIDAL)
         x = reference_add_positions(x, sinusoids(settings, ids.rows));
+    x = dropout(&top, x);
     for (int layer = 0; layer < settings->layers; layer++) {
         x = branch(top, layer, "mixer", mixers[settings->mixer], x);
         x = branch(top, layer, "ffn", feed_forward, x);

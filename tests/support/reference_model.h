@@ -1,4 +1,4 @@
-/* The language model in double precision, built from the reference ops, with dropout off. */
+/* The language model in double precision, built from the reference ops. */
 #ifndef SUPPORT_REFERENCE_MODEL_H
 #define SUPPORT_REFERENCE_MODEL_H
 
@@ -8,6 +8,9 @@
 typedef struct {
     const Model *model; /* for the settings and the weights' names */
     Array weights;      /* a copy of the flat array */
+    /* NULL, or dropout's factors: for the embeddings, then in each layer for the attention weights, the
+     * mixer's output and the FFN's. */
+    const Array *kept;
 } ReferenceModel;
 
 ReferenceModel reference_model(const Model *model);

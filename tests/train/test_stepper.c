@@ -181,20 +181,59 @@ static const char *const optimizers[] = {
     "optimizer=muon clip=0.1 layers=1 width=50 ffn-width=67 batch=8 context=30",
 };
 
-START_TEST(updates_follow_the_formulas) {
-    Model *model = small_model("lr=0.05 muon-lr=0.1 weight-decay=0.3 tied-head=off token-shift=on",
-                               optimizers[_i % COUNT(optimizers)]);
-    Machine machine = machine_at(_i / COUNT(optimizers));
-    Stepper *stepper = stepper_of(model, &machine);
+static void check_updates(const char *variant, const Machine *machine, int steps, double tolerance) {
+    Model *model = small_model("lr=0.05 muon-lr=0.1 weight-decay=0.3 tied-head=off token-shift=on", variant);
+    Stepper *stepper = stepper_of(model, machine);
     Array first = array_like(weights_of(model)), second = array_like(first);
-    for (int step = 0; step < 3; step++) {
+    for (int step = 0; step < steps; step++) {
         double share = 1 - 0.25 * step;
         take_gradient(stepper, model, step, step);
         Array before = weights_of(model), expected = expected_change(model, first, second, step, share);
         stepper_update(stepper, step, share);
         assert_parameters_close(model, reference_add(weights_of(model), array_scaled(before, -1)), expected,
-                                1e-4, formatted("step %d (%s)", step, machine_label(&machine)));
+                                tolerance, formatted("step %d (%s)", step, machine_label(machine)));
     }
+    stepper_free(stepper);
+    model_free(model);
+}
+
+START_TEST(updates_follow_the_formulas) {
+    Machine machine = machine_at(_i / COUNT(optimizers));
+    check_updates(optimizers[_i % COUNT(optimizers)], &machine, 3, 1e-4);
+}
+END_TEST
+
+static const char *const LARGE_MUON = "optimizer=muon layers=1 width=70 ffn-width=250 batch=8 context=40";
+
+/* With many more threads than matrices, the threads share each matrix. */
+START_TEST(large_weights_on_few_and_many_threads) {
+    Machine machine = machine_with(_i % 2 ? 30 : 2);
+    machine.blas = _i >= 2;
+    check_updates(LARGE_MUON, &machine, 1, 1e-4);
+    check_updates("layers=1 width=70 ffn-width=250", &machine, 1, 1e-4);
+}
+END_TEST
+
+/* The five steps multiply a small singular value, and so bf16's rounding of 2^-9, by up to 485. */
+START_TEST(muon_in_bf16_stays_near_the_formula) {
+    Machine machine = machine_at(_i);
+    machine.bf16 = true;
+    check_updates(LARGE_MUON, &machine, 1, 0.2);
+}
+END_TEST
+
+/* At average = 1 every step counts alike. */
+START_TEST(the_kept_weights_are_the_average) {
+    Model *model = small_model("average=1 lr=0.05", "");
+    Machine machine = machine_with(SEVERAL_THREADS);
+    Stepper *stepper = stepper_of(model, &machine);
+    Array sum = array_like(weights_of(model));
+    for (int step = 0; step < 5; step++) {
+        train(stepper, model, step, step + 1);
+        sum = reference_add(sum, weights_of(model));
+    }
+    assert_parameters_close(model, weights_of(stepper_kept_model(stepper)), array_scaled(sum, 1.0 / 5),
+                            ROUNDING, "average");
     stepper_free(stepper);
     model_free(model);
 }
@@ -236,6 +275,9 @@ Suite *train_stepper_suite(void) {
     tcase_add_test(tests, each_step_has_its_own_dropout);
     tcase_add_loop_test(tests, the_same_run_gives_the_same_bits, 0, 3 * COUNT(recipes));
     tcase_add_loop_test(tests, updates_follow_the_formulas, 0, COUNT(optimizers) * machine_count());
+    tcase_add_loop_test(tests, large_weights_on_few_and_many_threads, 0, 4);
+    tcase_add_loop_test(tests, muon_in_bf16_stays_near_the_formula, 0, machine_count());
+    tcase_add_test(tests, the_kept_weights_are_the_average);
     tcase_add_loop_test(tests, a_weight_that_is_not_finite_shows_in_the_result, 0, machine_count());
     tcase_add_test(tests, a_step_beyond_memory_is_refused);
     suite_add_tcase(suite, tests);
