@@ -11,7 +11,8 @@ static void use(const Model *model) {
     int32_t ids[] = {0, model->vocabulary.size - 1, 0};
     Evaluation result;
     EvaluateOptions options = {.context = model->settings.context < 2 ? 1 : 2};
-    succeeded(evaluate(model, &machine, &(Tokens){ids, 3, sizeof ids[0]}, options, &result, &error), &error);
+    succeeded(evaluate(model, &machine, &(Tokens){ids, 3, sizeof ids[0], false}, options, &result, &error),
+              &error);
 
     Export job = {.model = model, .format = model->settings.seed % 2 ? EXPORT_HF : EXPORT_GGUF};
     if (succeeded(export_architecture(&model->settings, &job.architecture, &error), &error))

@@ -6,6 +6,7 @@ set -eu
 project=$(pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+trap 'exit 1' INT TERM
 suites=${SUITE:-%}
 path=$PATH
 cores=$(getconf _NPROCESSORS_ONLN)
