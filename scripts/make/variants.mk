@@ -26,7 +26,7 @@ SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-reco
 # A report exits with a status of its own, so that no test can take it for an expected refusal.
 test-sanitizers:
 	@ASAN_OPTIONS=allocator_may_return_null=1:exitcode=99 UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 \
-		$(MAKE) test BUILD=$(BUILD)/sanitizers CFLAGS='-O2 -g1 $(SANITIZERS)'
+		$(MAKE) test BUILD=$(BUILD)/sanitizers CFLAGS='-O1 -g1 $(SANITIZERS)'
 
 # The three builds share a name and an interface, so the loader's path picks one.
 $(BLAS_TESTS): test-blas-%: test-programs
@@ -51,7 +51,7 @@ test-aarch64: $(ARM_ROOT)/unpacked
 		$(MAKE) test SUITE='$(EMULATED_SUITES)' BUILD=$(BUILD)/aarch64 EMULATOR=qemu-aarch64 \
 		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM_ROOT)' AR=aarch64-linux-gnu-ar
 
-SIMDE_FLAGS = -mavx2 -mfma -Wno-psabi -include tests/kernels/emulated/avx512.h
+SIMDE_FLAGS = -O1 -g0 -mavx2 -mfma -Wno-psabi -Wno-unused-function -include tests/kernels/emulated/avx512.h
 SIMDE_BUILD = SUITE='$(EMULATED_SUITES)' BUILD=$(BUILD)/avx512 ISA_FLAGS_set_avx512='$(SIMDE_FLAGS)' \
 	ISA_FLAGS_set_avx512_bf16='$(SIMDE_FLAGS)' ISA_FLAGS_machine='-include tests/kernels/emulated/cpu.h'
 test-avx512:

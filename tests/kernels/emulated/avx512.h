@@ -3,12 +3,16 @@
 #ifndef EMULATED_AVX512_H
 #define EMULATED_AVX512_H
 
+/* Inlined into the unrolled tiles, these functions take minutes to compile. */
+#define SIMDE_NO_INLINE
+#define INTRINSIC static __attribute__((noinline, unused))
+
 #include <immintrin.h>
 #include <simde/x86/avx512.h>
 #include <stdint.h>
 #include <string.h>
 
-static inline float emulated_reduce_add(simde__m512 a) {
+INTRINSIC float emulated_reduce_add(simde__m512 a) {
     for (int half = 8; half > 0; half /= 2)
         for (int i = 0; i < half; i++)
             a[i] += a[i + half];
@@ -16,7 +20,7 @@ static inline float emulated_reduce_add(simde__m512 a) {
 }
 
 /* Neither touches the memory of a lane that the mask leaves out. */
-static inline simde__m512 emulated_masked_load(uint16_t mask, const float *from) {
+INTRINSIC simde__m512 emulated_masked_load(uint16_t mask, const float *from) {
     simde__m512 a = {0};
     for (int i = 0; i < 16; i++)
         if (mask >> i & 1)
@@ -24,14 +28,14 @@ static inline simde__m512 emulated_masked_load(uint16_t mask, const float *from)
     return a;
 }
 
-static inline void emulated_masked_store(float *to, uint16_t mask, simde__m512 a) {
+INTRINSIC void emulated_masked_store(float *to, uint16_t mask, simde__m512 a) {
     for (int i = 0; i < 16; i++)
         if (mask >> i & 1)
             to[i] = a[i];
 }
 
 /* To nearest, ties to even. A denormal becomes zero, and a NaN a quiet one. */
-static inline uint16_t emulated_round_to_bf16(float value) {
+INTRINSIC uint16_t emulated_round_to_bf16(float value) {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
     if ((bits & 0x7f800000) == 0)
@@ -42,7 +46,7 @@ static inline uint16_t emulated_round_to_bf16(float value) {
 }
 
 /* The second operand fills the lower half of the result. */
-static inline simde__m512bh emulated_convert_two(simde__m512 upper, simde__m512 lower) {
+INTRINSIC simde__m512bh emulated_convert_two(simde__m512 upper, simde__m512 lower) {
     uint16_t halves[32];
     for (int i = 0; i < 16; i++) {
         halves[i] = emulated_round_to_bf16(lower[i]);
