@@ -30,6 +30,18 @@ Parameter *parameters_find(const Parameters *parameters, const char *name) {
     return NULL;
 }
 
+const char *scrawl_parameters_name(const Parameters *parameters, int index) {
+    return parameters && index >= 0 && index < parameters->count ? parameters->entries[index].name : NULL;
+}
+
+float *scrawl_parameters_values(Parameters *parameters, const char *name, scrawl_shape *shape) {
+    const Parameter *entry = parameters && name ? parameters_find(parameters, name) : NULL;
+    bool has_values = entry && entry->offset < parameters->allocated;
+    if (shape)
+        *shape = has_values ? (scrawl_shape){1, entry->rows, entry->cols} : (scrawl_shape){0, 0, 0};
+    return has_values ? parameters->values + entry->offset : NULL;
+}
+
 Status parameters_declare(Parameters *parameters, const char *name, int rows, int cols, scrawl_init init,
                           int *index, Error *error) {
     enum { GROWTH = 64 };

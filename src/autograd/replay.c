@@ -39,10 +39,8 @@ double scrawl_forward(Tape *tape) {
     return total;
 }
 
-void tape_backward(Tape *tape, float weight, GradientSink sink) {
+void tape_propagate(Tape *tape, GradientSink sink) {
     locate_stored_tensors(tape, sink.gradients);
-    for (size_t i = 0; i < tensor_size(tape->loss); i++)
-        tape->loss->gradient[i] = weight; /* d(weight * sum(loss)) / d loss_i */
     for (Node *node = tape->last; node; node = node->previous) {
         if (!node->output->reaches_loss)
             continue;
@@ -56,6 +54,12 @@ void tape_backward(Tape *tape, float weight, GradientSink sink) {
         run(node, true);
     }
     tape->ran_forward = false;
+}
+
+void tape_backward(Tape *tape, float weight, GradientSink sink) {
+    for (size_t i = 0; i < tensor_size(tape->loss); i++)
+        tape->loss->gradient[i] = weight; /* d(weight * sum(loss)) / d loss_i */
+    tape_propagate(tape, sink);
 }
 
 void scrawl_backward(Tape *tape, float weight) {

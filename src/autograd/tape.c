@@ -44,8 +44,7 @@ static bool is_recording(Tape *tape) {
     return tape && tape->error.status == SCRAWL_OK;
 }
 
-/* `size` bytes that last as long as the tape: a copy of `bytes`, or zeros. */
-static void *keep(Tape *tape, const void *bytes, size_t size) {
+void *tape_keep(Tape *tape, const void *bytes, size_t size) {
     void *kept = bytes ? arena_copy(&tape->arena, bytes, size) : arena_take(&tape->arena, 1, size);
     if (!kept)
         (void)FAIL_NO_MEMORY(&tape->error, "the tape");
@@ -60,7 +59,7 @@ static Tensor *new_tensor(Tape *tape, TensorKind kind, Shape shape) {
                          "a tensor cannot be [%d, %d, %d]: sizes start at 1, and batch * rows ends at %d",
                          shape.batch, shape.rows, shape.cols, INT_MAX);
     Tensor made = {.tape = tape, .older = tape->newest, .kind = kind, .shape = shape};
-    Tensor *tensor = keep(tape, &made, sizeof made);
+    Tensor *tensor = tape_keep(tape, &made, sizeof made);
     if (tensor)
         tape->newest = tensor;
     return tensor;
@@ -118,7 +117,7 @@ Tensor *scrawl_name(Tape *tape, Tensor *tensor, const char *name) {
     if (scrawl_find(tape, name) || (tensor->kind == TENSOR_PARAMETER && tensor->name))
         return tape_fail(tape, SCRAWL_BAD_USAGE,
                          "cannot name a tensor '%s': names are unique, and a parameter keeps its own", name);
-    tensor->name = keep(tape, name, strlen(name) + 1);
+    tensor->name = tape_keep(tape, name, strlen(name) + 1);
     return tensor->name ? tensor : NULL;
 }
 
@@ -154,8 +153,8 @@ Tensor *tape_mismatch(Tape *tape, const Op *op, const char *rule, const Tensor *
 Node *tape_record(Tape *tape, const Op *op, Tensor *const inputs[MAX_INPUTS], Shape shape,
                   const void *options, size_t options_size) {
     Tensor *output = new_tensor(tape, TENSOR_RESULT, shape);
-    const void *kept_options = output ? keep(tape, options, options_size) : NULL;
-    Node *node = kept_options ? keep(tape, NULL, sizeof *node) : NULL;
+    const void *kept_options = output ? tape_keep(tape, options, options_size) : NULL;
+    Node *node = kept_options ? tape_keep(tape, NULL, sizeof *node) : NULL;
     if (!node)
         return NULL;
     *node = (Node){.op = op,

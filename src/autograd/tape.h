@@ -128,6 +128,9 @@ Tape *tape_create(Parameters *parameters, const Machine *machine);
 /* Keeps the error if it is the tape's first, and returns NULL. */
 Tensor *tape_fail(Tape *tape, Status status, const char *format, ...) PRINTF_LIKE(3);
 
+/* `size` bytes that last as long as the tape: a copy of `bytes`, or zeros. NULL leaves an error. */
+void *tape_keep(Tape *tape, const void *bytes, size_t size);
+
 /* Whether an op may be recorded with these inputs. `kinds` has a letter for each: f for floats, i for
  * ids, and a capital where NULL is allowed. Otherwise the tape has an error. */
 bool tape_accepts(Tape *tape, const Op *op, const char *kinds, Tensor *const *inputs);
@@ -160,6 +163,9 @@ typedef struct {
 } GradientSink;
 
 void tape_backward(Tape *tape, float weight, GradientSink sink);
+
+/* The same from whatever the loss's gradient holds. */
+void tape_propagate(Tape *tape, GradientSink sink);
 
 /* The memory of a parameter or cache tensor, which moves when its set grows. */
 float *tensor_stored_values(const Tensor *tensor);

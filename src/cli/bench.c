@@ -74,7 +74,8 @@ static void print_bench(const Bench *bench, const Settings *settings, const Mach
 }
 
 static Status run_bench(Invocation *invocation, Error *error) {
-    const Settings *settings = &invocation->settings;
+    Settings *settings = &invocation->settings;
+    settings_fit_mixer(settings, settings, &printed_notes);
     TRY(settings_check(settings, error));
     Machine machine;
     TRY(model_choose_machine(settings, &printed_notes, &machine, error));

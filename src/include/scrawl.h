@@ -2,8 +2,11 @@
 #ifndef SCRAWL_H
 #define SCRAWL_H
 
+#include "scrawl/blocks.h"
+#include "scrawl/custom.h"
 #include "scrawl/model.h"
 #include "scrawl/ops.h"
+#include "scrawl/optimizer.h"
 #include "scrawl/sample.h"
 #include "scrawl/score.h"
 #include "scrawl/settings.h"

@@ -91,6 +91,10 @@ bool settings_given(const Settings *settings, const char *name);
 /* Checks each range, then refuses combinations that make no sense, with the reason. */
 Status settings_check(const Settings *settings, Error *error);
 
+/* If a mixer is given in `chooser`, which may be `settings`, replaces each value that it cannot honour and
+ * that is only the preset's. Returns whether there was any. */
+bool settings_fit_mixer(Settings *settings, const Settings *chooser, const Notes *notes);
+
 /* The FFN's hidden width. Auto is 4 * width, or for SwiGLU, which has three matrices for two,
  * 8/3 * width rounded up to a multiple of 16. */
 int settings_ffn_width(const Settings *settings);

@@ -41,38 +41,61 @@ static Status check_heads(const Settings *settings, Error *error) {
     return SCRAWL_OK;
 }
 
-/* Names the first setting that the mixer cannot honour, and the flags that mend them all. */
-static Status check_mixer(const Settings *settings, Error *error) {
-    bool no_scores = settings->mixer != MIXER_SOFTMAX;
-    bool no_products = settings->mixer == MIXER_ADDITIVE || settings->mixer == MIXER_SGU;
-    const struct {
+typedef struct {
+    struct {
         bool clash;
         const char *name, *reason, *remedy;
-    } rules[] = {
+    } rules[6];
+} MixerRules;
+
+static MixerRules mixer_rules(const Settings *settings, int mixer) {
+    bool no_scores = mixer != MIXER_SOFTMAX, no_products = mixer == MIXER_ADDITIVE || mixer == MIXER_SGU;
+    return (MixerRules){{
         {no_scores && (settings->pos == POS_ALIBI || settings->pos == POS_RELATIVE), "pos",
-         "adds a bias to the scores of softmax attention", " --pos learned"},
+         "adds a bias to the scores of softmax attention", "learned"},
         {no_products && settings->pos == POS_ROPE, "pos", "acts on the dot products of queries and keys",
-         " --pos learned"},
-        {no_products && settings->qk_norm, "qk-norm", "acts on the dot products of queries and keys",
-         " --qk-norm off"},
-        {no_scores && settings->window > 0, "window", "masks the scores of softmax attention", " --window 0"},
+         "learned"},
+        {no_products && settings->qk_norm, "qk-norm", "acts on the dot products of queries and keys", "off"},
+        {no_scores && settings->window > 0, "window", "masks the scores of softmax attention", "0"},
         {no_scores && settings->global_tokens > 0, "global-tokens", "unmasks scores of softmax attention",
-         " --global-tokens 0"},
+         "0"},
         {no_scores && settings->attention_scale != SETTING_AUTO, "attention-scale",
-         "scales the scores of softmax attention", " --attention-scale auto"},
-    };
+         "scales the scores of softmax attention", "auto"},
+    }};
+}
+
+bool settings_fit_mixer(Settings *settings, const Settings *chooser, const Notes *notes) {
+    MixerRules all = mixer_rules(settings, chooser->mixer);
+    bool changed = false;
+    for (size_t i = 0; settings_given(chooser, "mixer") && i < COUNT_OF(all.rules); i++) {
+        const char *name = all.rules[i].name;
+        if (!all.rules[i].clash || settings_given(settings, name))
+            continue;
+        note(notes, "the preset's --%s %s does not suit --mixer %s, so this uses --%s %s", name,
+             setting_format(setting_find(name), settings).text,
+             setting_format(setting_find("mixer"), chooser).text, name, all.rules[i].remedy);
+        changed |= settings_set(settings, name, all.rules[i].remedy, NULL) == SCRAWL_OK;
+    }
+    return changed;
+}
+
+/* Names the first setting that the mixer cannot honour, and the flags that mend them all. */
+static Status check_mixer(const Settings *settings, Error *error) {
+    MixerRules all = mixer_rules(settings, settings->mixer);
     char remedies[128] = "";
     int first = -1, length = 0;
-    for (int i = 0; i < (int)COUNT_OF(rules); i++)
-        if (rules[i].clash) {
+    for (int i = 0; i < (int)COUNT_OF(all.rules); i++)
+        if (all.rules[i].clash) {
             first = first < 0 ? i : first;
-            length += snprintf(remedies + length, sizeof remedies - (size_t)length, "%s", rules[i].remedy);
+            length += snprintf(remedies + length, sizeof remedies - (size_t)length, " --%s %s",
+                               all.rules[i].name, all.rules[i].remedy);
         }
     if (first < 0)
         return SCRAWL_OK;
-    return FAIL(error, SCRAWL_BAD_USAGE, "--%s %s %s, which --mixer %s does not have; use%s",
-                rules[first].name, setting_format(setting_find(rules[first].name), settings).text,
-                rules[first].reason, setting_format(setting_find("mixer"), settings).text, remedies);
+    const char *name = all.rules[first].name;
+    return FAIL(error, SCRAWL_BAD_USAGE, "--%s %s %s, which --mixer %s does not have; use%s", name,
+                setting_format(setting_find(name), settings).text, all.rules[first].reason,
+                setting_format(setting_find("mixer"), settings).text, remedies);
 }
 
 static Status check_blocks(const Settings *settings, Error *error) {

@@ -179,6 +179,9 @@ static void write_remarks(Buffer *out, const Study *study, const Findings *findi
                            "values for the weights they share.\n");
     if (study->variants.token_shift_off)
         buffer_puts(out, "Token shift is off in every run, since it would tell the model about order too.\n");
+    if (study->variants.fitted_to_mixers)
+        buffer_puts(out, "The preset has settings that a mixer cannot take. They are replaced in every run "
+                         "alike; the runs' commands show how.\n");
     if (findings->comparisons > 1 && study->request.seeds > 1)
         buffer_printf(out,
                       "Intervals are widened so that those of all %d pairs hold together (Bonferroni).\n",

@@ -145,6 +145,10 @@ Status variants_expand(const Settings *base, const char *const *vary, int vary_c
         if (token_shift_off)
             TRY(settings_set(&list[i].settings, "token-shift", "off", error));
     }
-    *variants = (Variants){list, count, pos_varies, token_shift_off};
+    bool fitted = false;
+    for (int i = 0; i < count; i++)
+        for (int other = 0; other < count; other++)
+            fitted |= settings_fit_mixer(&list[i].settings, &list[other].settings, NULL);
+    *variants = (Variants){list, count, pos_varies, token_shift_off, fitted};
     return SCRAWL_OK;
 }

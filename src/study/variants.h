@@ -16,7 +16,8 @@ typedef struct {
     Variant *list;
     int count;
     bool pos_varies;
-    bool token_shift_off; /* on that account: it would tell the model about order too */
+    bool token_shift_off;  /* on that account: it would tell the model about order too */
+    bool fitted_to_mixers; /* what a mixer cannot take from the preset is replaced, in every variant */
 } Variants;
 
 /* Each of `vary` is SETTING=A,B,... or preset=A,B,...; several give every combination, the last one

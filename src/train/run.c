@@ -87,6 +87,7 @@ static Status plan_new(Trainer *trainer, Error *error) {
     *settings = record->requested = request->settings;
     if (request->init)
         TRY(fine_tune_open(trainer, error));
+    settings_fit_mixer(settings, settings, &request->notes);
     TRY(settings_check(settings, error));
     if (!request->corpus)
         TRY(run_load_corpus(settings, request->paths, request->path_count,

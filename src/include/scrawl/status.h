@@ -14,8 +14,9 @@ typedef enum {
     SCRAWL_BAD_INPUT, /* a text or model file whose content cannot be used */
     SCRAWL_IO_FAILED, /* the system refused to read or write */
     SCRAWL_NO_MEMORY,
-    SCRAWL_DIVERGED, /* a loss or gradient stopped being finite */
-    SCRAWL_STOPPED   /* the caller's callback asked to stop */
+    SCRAWL_DIVERGED,      /* a loss or gradient stopped being finite */
+    SCRAWL_STOPPED,       /* the caller's callback asked to stop */
+    SCRAWL_WRONG_GRADIENT /* a backward pass disagrees with finite differences */
 } scrawl_status;
 
 /* A call that can fail takes one of these last, and fills it in only on failure. NULL is allowed.

@@ -42,6 +42,13 @@ typedef struct {
 SCRAWL_API scrawl_parameters *scrawl_parameters_new(uint64_t seed);
 SCRAWL_API void scrawl_parameters_free(scrawl_parameters *parameters);
 
+/* To store weights and put them back. The name of parameter `index`, counted from 0 in order of first use,
+ * or NULL past the last; and a parameter's values, or NULL if no planned tape has used that name. `shape`
+ * may be NULL. The set owns both, and may move them when it gains a parameter. */
+SCRAWL_API const char *scrawl_parameters_name(const scrawl_parameters *parameters, int index);
+SCRAWL_API float *scrawl_parameters_values(scrawl_parameters *parameters, const char *name,
+                                           scrawl_shape *shape);
+
 /* An empty tape whose weights live in `parameters`; the caller frees it. Of `settings`, which may be
  * NULL, it takes those that were set among threads, precision and products: else every core, in fp32.
  * Errors: SCRAWL_NO_MEMORY, and SCRAWL_BAD_USAGE for no parameters or for kernels that this CPU lacks. */
@@ -83,6 +90,10 @@ SCRAWL_API double scrawl_forward(scrawl_tape *tape);
  * parameters' gradients, and replaces those of all other tensors. It reuses the memory of the
  * forward pass, so it does nothing unless a scrawl_forward came since the last call. */
 SCRAWL_API void scrawl_backward(scrawl_tape *tape, float weight);
+
+/* What is recorded so far, in Graphviz's DOT language, even after an error. Edges are numbered by input.
+ * The tape owns the text. NULL without memory. */
+SCRAWL_API const char *scrawl_tape_graph(scrawl_tape *tape);
 
 SCRAWL_API scrawl_shape scrawl_tensor_shape(const scrawl_tensor *tensor);
 
