@@ -42,14 +42,14 @@ static Difference differentiate(const Checker *checker, float *x, float step) {
     *x = low;
     scrawl_forward(checker->tape);
     *x = original;
-    double rise = 0, moved = 0;
+    double rise = 0, squares = 0;
     for (size_t i = 0; i < tensor_size(loss); i++) {
         double weighted = (double)checker->weights[i] * loss->values[i];
         double change = checker->weights[i] * ((double)checker->raised[i] - loss->values[i]);
         rise += change;
-        moved += change != 0 ? weighted * weighted : 0;
+        squares += weighted * weighted;
     }
-    return (Difference){rise / ((double)high - low), 2 * FLT_EPSILON * sqrt(moved) / (STEPS[0] * scale)};
+    return (Difference){rise / ((double)high - low), 2 * FLT_EPSILON * sqrt(squares) / (STEPS[0] * scale)};
 }
 
 /* `nearest` gets the difference that came closest. */

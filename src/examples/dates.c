@@ -1,4 +1,6 @@
-/* An encoder-decoder that learns to turn "the third of May, 1987" into "1987-05-03":    dates [STEPS]
+/* An encoder-decoder that learns to turn "the third of May, 1987" into "1987-05-03".
+ *
+ *   dates [STEPS [TEST_BATCHES]]
  *
  * It trains on padded batches of dates in six styles, translates dates that it has never seen in any
  * style, and draws where the decoder looked for each character that it wrote. */
@@ -8,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WIDTH = 48, HEADS = 4, ENCODERS = 2, BATCH = 32, DEFAULT_STEPS = 700, TEST_BATCHES = 32 };
+enum { WIDTH = 48, HEADS = 2, BATCH = 32 };
 enum { SOURCE = 40, TARGET = 10 }; /* characters in a padded date, and in its ISO form */
 static const char ISO_SYMBOLS[] = "0123456789-";
 enum { SYMBOLS = sizeof ISO_SYMBOLS - 1, START = SYMBOLS }; /* START is read, and never written */
@@ -103,11 +105,7 @@ static scrawl_tensor *record(Translator *model) {
 
     scrawl_tensor *memory = scrawl_embedding(tape, table(tape, "letters", 128), model->source);
     scrawl_block_options encoder = {.settings = model->settings, .lengths = model->lengths};
-    for (int i = 0; i < ENCODERS; i++) {
-        char name[32];
-        snprintf(name, sizeof name, "encoder.%d", i);
-        memory = scrawl_encoder_block(tape, name, memory, &encoder);
-    }
+    memory = scrawl_encoder_block(tape, "encoder", memory, &encoder);
     memory = normalised(tape, "encoder.norm", memory);
 
     scrawl_tensor *x = scrawl_embedding(tape, table(tape, "symbols", SYMBOLS + 1), model->written);
@@ -121,7 +119,7 @@ static scrawl_tensor *record(Translator *model) {
 
 static bool create(Translator *model, scrawl_error *error) {
     static const char *const settings[][2] = {
-        {"heads", "4"},          {"layers", "2"},       {"pos", "rope"},
+        {"heads", "2"},          {"layers", "2"},       {"pos", "rope"},
         {"norm", "rms"},         {"ffn-width", "96"},   {"lr", "0.01"},
         {"weight-scale", "0.1"}, {"optimizer", "muon"}, {"token-shift", "on"}};
     bool failed = scrawl_settings_new("classic", &model->settings, error);
@@ -205,33 +203,36 @@ static void attention_weights(const float *q, const float *k, size_t length, flo
     }
 }
 
+/* Each row is shaded against its own largest weight. */
 static void draw_alignment(const Translator *model, size_t b, const char *words, const char *answer) {
     static const char SHADES[] = " .:+*#";
     const float *q = scrawl_values(scrawl_find(model->tape, "decoder.cross.q")) + b * TARGET * WIDTH;
     const float *k = scrawl_values(scrawl_find(model->tape, "decoder.cross.k")) + b * SOURCE * WIDTH;
     printf("\n   %s\n", words);
     for (size_t place = 0; place < TARGET; place++) {
-        float weights[SOURCE];
+        float weights[SOURCE], most = 0;
         attention_weights(q + place * WIDTH, k, strlen(words), weights);
+        for (size_t j = 0; words[j]; j++)
+            most = fmaxf(most, weights[j]);
         printf("%c |", answer[place]);
         for (size_t j = 0; words[j]; j++)
-            putchar(SHADES[(int)fminf(sizeof SHADES - 2, 12 * weights[j])]);
+            putchar(SHADES[lroundf((sizeof SHADES - 2) * weights[j] / most)]);
         printf("|\n");
     }
 }
 
-static void test(const Translator *model) {
+static void test(const Translator *model, int batches) {
     Date dates[BATCH];
     char answers[BATCH][TARGET + 1] = {{0}};
     uint64_t state = 2;
     int right = 0;
-    for (int batch = 0; batch < TEST_BATCHES; batch++) {
+    for (int batch = 0; batch < batches; batch++) {
         draw_batch(model, &state, true, dates);
         translate(model, answers);
         for (int b = 0; b < BATCH; b++)
             right += strcmp(answers[b], dates[b].iso) == 0;
     }
-    printf("%d of %d unseen dates exactly right\n\n", right, TEST_BATCHES * BATCH);
+    printf("%d of %d unseen dates exactly right\n\n", right, batches * BATCH);
     size_t longest = 0;
     for (size_t b = 0; b < 8; b++) {
         printf("%*s -> %s\n", SOURCE, dates[b].words, answers[b]);
@@ -240,18 +241,24 @@ static void test(const Translator *model) {
     draw_alignment(model, longest, dates[longest].words, answers[longest]);
 }
 
+/* 0 if it is no count. */
+static int count_in(const char *text) {
+    char *rest;
+    long count = strtol(text, &rest, 10);
+    return !*rest && count > 0 && count <= 1000000 ? (int)count : 0;
+}
+
 int main(int argc, char **argv) {
-    char *rest = "";
-    long steps = argc > 1 ? strtol(argv[1], &rest, 10) : DEFAULT_STEPS;
-    if (argc > 2 || *rest || steps < 1 || steps > 1000000) {
-        fprintf(stderr, "usage: dates [STEPS]\n");
+    int steps = argc > 1 ? count_in(argv[1]) : 600, batches = argc > 2 ? count_in(argv[2]) : 32;
+    if (argc > 3 || !steps || !batches) {
+        fprintf(stderr, "usage: dates [STEPS [TEST_BATCHES]], each from 1 to 1000000\n");
         return 2;
     }
     scrawl_error error;
     Translator model = {0};
-    bool trained = create(&model, &error) && train(&model, (int)steps, &error);
+    bool trained = create(&model, &error) && train(&model, steps, &error);
     if (trained)
-        test(&model);
+        test(&model, batches);
     else
         fprintf(stderr, "dates: %s\n", error.message);
     scrawl_optimizer_free(model.optimizer);

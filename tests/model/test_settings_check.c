@@ -48,11 +48,9 @@ START_TEST(a_refusal_gives_the_reason_and_a_remedy_that_works) {
 END_TEST
 
 static const char *const allowed[] = {
-    "--pos rope --pos-scale 3",
-    "--mixer linear --pos rope --qk-norm on",
-    "--window 999 --global-tokens 2",
-    "--width 100",
-    "--patience 3 --val-fraction 0 --val other.txt",
+    "--pos rope --pos-scale 3",       "--mixer linear --pos rope --qk-norm on",
+    "--window 999 --global-tokens 2", "--width 100",
+    "--mixer sgu --heads 5",          "--patience 3 --val-fraction 0 --val other.txt",
     "--muon-lr 1 --cooldown 0",
 };
 

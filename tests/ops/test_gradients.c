@@ -54,13 +54,6 @@ DEFINE_OP(keys_as_values, scrawl_attention(tape, x[0], x[1], x[1], NULL),
 DEFINE_OP(tied_table, scrawl_linear(tape, scrawl_embedding(tape, x[0], x[1]), x[0], NULL),
           reference_linear(reference_embedding(x[0], x[1]), x[0]))
 
-#define SHAPE(b, n, c)                                                                                       \
-    { .batch = (b), .rows = (n), .cols = (c) }
-#define SPREAD(b, n, c, by)                                                                                  \
-    { .batch = (b), .rows = (n), .cols = (c), .deviation = (by) }
-#define IDS(b, n, highest)                                                                                   \
-    { .batch = (b), .rows = (n), .ids = (highest) }
-
 static const OpCase single_cases[] = {
     {OP(attention), {SHAPE(2, 3, 4), SHAPE(2, 5, 4), SHAPE(2, 5, 3)}},
     {OP(masked_attention), {SHAPE(2, 7, 6), SHAPE(2, 7, 6), SHAPE(2, 7, 4), SHAPE(1, 2, 5)}},

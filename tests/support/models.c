@@ -25,6 +25,10 @@ const char *const model_variants[] = {
     "window=2 global-tokens=1 pos=alibi",
     "pos=rope norm=rms ffn=swiglu",
     "pos=rope norm=rms ffn=relu2 qk-norm=on token-shift=on tied-head=off",
+    "mixer=linear",
+    "mixer=linear pos=rope qk-norm=on token-shift=on",
+    "mixer=additive",
+    "mixer=sgu",
 };
 const int model_variant_count = COUNT(model_variants);
 

@@ -14,6 +14,13 @@ typedef struct {
     double deviation;      /* of the floats; 0 means 1 */
 } Operand;
 
+#define SHAPE(b, n, c)                                                                                       \
+    { .batch = (b), .rows = (n), .cols = (c) }
+#define SPREAD(b, n, c, by)                                                                                  \
+    { .batch = (b), .rows = (n), .cols = (c), .deviation = (by) }
+#define IDS(b, n, highest)                                                                                   \
+    { .batch = (b), .rows = (n), .ids = (highest) }
+
 typedef struct {
     const char *name;
     Tensor *(*record)(Tape *tape, Tensor **x);

@@ -43,4 +43,8 @@ Array reference_attention(const Attention *attention);
  * finite differences, against which a test checks it. */
 Attention reference_attention_gradients(const Attention *attention, Array upstream);
 
+Array reference_linear_attention(Array q, Array k, Array v, int heads);
+Array reference_additive_attention(const Attention *attention, Array weight); /* without dropout */
+Array reference_spatial_gate(Array u, Array v, Array weight, Array bias);
+
 #endif

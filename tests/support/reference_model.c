@@ -100,6 +100,27 @@ static Array softmax_mixer(const Part *part, Array x) {
     return project(part, reference_attention(&attention), "output");
 }
 
+static Array linear_mixer(const Part *part, Array x) {
+    Array q = query_or_key(part, x, "query", "query_norm"), k = query_or_key(part, x, "key", "key_norm");
+    return project(part, reference_linear_attention(q, k, project(part, x, "value"), part->settings->heads),
+                   "output");
+}
+
+static Array additive_mixer(const Part *part, Array x) {
+    Attention attention = {.q = project(part, x, "query"),
+                           .k = project(part, x, "key"),
+                           .v = project(part, x, "value"),
+                           .options.causal = true};
+    return project(part, reference_additive_attention(&attention, weight(part, "score")), "output");
+}
+
+static Array gating_mixer(const Part *part, Array x) {
+    Array u = reference_gelu(project(part, x, "gate"));
+    Array v = reference_layer_norm(reference_gelu(project(part, x, "value")), weight(part, "value_norm"));
+    return project(part, reference_spatial_gate(u, v, weight(part, "spatial"), weight(part, "spatial_bias")),
+                   "output");
+}
+
 static Array feed_forward(const Part *part, Array x) {
     Array up = project(part, x, "up");
     Array hidden = part->settings->ffn == FFN_SWIGLU ? reference_swiglu(project(part, x, "gate"), up)
@@ -110,7 +131,10 @@ static Array feed_forward(const Part *part, Array x) {
 
 typedef Array Body(const Part *part, Array x);
 
-static Body *const mixers[] = {[MIXER_SOFTMAX] = softmax_mixer};
+static Body *const mixers[] = {[MIXER_SOFTMAX] = softmax_mixer,
+                               [MIXER_LINEAR] = linear_mixer,
+                               [MIXER_ADDITIVE] = additive_mixer,
+                               [MIXER_SGU] = gating_mixer};
 
 static Array branch(Part part, int layer, const char *name, Body *body, Array x) {
     snprintf(part.prefix, sizeof part.prefix, "blocks.%d.%s.", layer, name);

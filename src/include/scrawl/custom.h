@@ -35,7 +35,8 @@ SCRAWL_API scrawl_tensor *scrawl_custom(scrawl_tape *tape, const scrawl_op *op, 
  * input and parameter of a tape that is planned with a loss. The loss may have any shape: each element gets
  * a random weight, so that errors cannot cancel. Fill the inputs with varied values of about 1 first.
  *
- * The arithmetic is fp32, so an element passes within 1%, plus rounding, plus 0.1% of its tensor's largest.
+ * The arithmetic is fp32, so an element passes within 1%, plus 0.1% of its tensor's largest, plus about
+ * 1e-4 of the loss's norm for rounding: a gradient smaller than that cannot be told from zero.
  * Each costs two or more forward passes: `limit`, unless 0, is the most that are checked in one tensor.
  * Values, and the parameters' gradients, are left as they were.
  *
