@@ -95,23 +95,22 @@ def products(options: Options) -> Rows:
         yield [shape, *timed_pair(options, our_step(options, shape, *FP32), blas)]
 
 
-def peak_megabytes(options: Options, shape: str) -> tuple[float, float]:
-    ours = our_bench(options, shape, *FP32, f"--steps={FEWEST_STEPS}").megabytes
+def torch_megabytes(options: Options, shape: str) -> float:
     with PyTorch(*shape_flags(options, shape)) as peer:
         peer.step_seconds(1)
-    return ours, peer.megabytes
+    return peer.megabytes
 
 
 def memory(options: Options) -> Rows:
     """Peak resident memory of the whole process while training in fp32"""
-    yield ["shape", "scrawl MB", "PyTorch MB", "share", "share of what the model adds"]
     # A build of PyTorch with CUDA loads hundreds of MB that a CPU never uses.
-    our_floor, their_floor = peak_megabytes(options, "1,1,2,2,1")
-    yield ["next to no model", f"{our_floor:.0f}", f"{their_floor:.0f}", "", ""]
+    floor = torch_megabytes(options, "1,1,2,2,1")
+    yield ["shape", "scrawl MB", "PyTorch MB", "share", f"share without PyTorch's idle {floor:.0f} MB"]
     for shape in options.shapes:
-        ours, theirs = peak_megabytes(options, shape)
-        added = f"{(ours - our_floor) / (theirs - their_floor):.2f}" if theirs > their_floor else ""
-        yield [shape, f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.2f}", added]
+        ours = our_bench(options, shape, *FP32, f"--steps={FEWEST_STEPS}").megabytes
+        theirs = torch_megabytes(options, shape)
+        strict = f"{ours / (theirs - floor):.2f}" if theirs > floor else ""
+        yield [shape, f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.2f}", strict]
 
 
 def context(options: Options) -> Rows:
