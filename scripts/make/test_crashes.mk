@@ -7,6 +7,7 @@ WRAPPED_CALLS = malloc calloc realloc aligned_alloc strdup strndup open write fs
 $(CRASH_RUNNER): $(call objects,tests/crashes/crashes.c) $(TEST_SUPPORT) $(INTERNAL)
 	$(call step,link) $(LINK) $(filter %.o,$^) $(TEST_LIBS) $(WRAPPED_CALLS:%=-Wl,--wrap=%) -o $@
 
+# Thousands of small runs go faster in memory.
 .PHONY: test-crashes
 test-crashes: $(CRASH_RUNNER) $(PROGRAM)
-	@$(TEST_ENVIRONMENT) $(EMULATOR) $(CRASH_RUNNER)
+	@TMPDIR=$${TMPDIR:-$(wildcard /dev/shm)} $(TEST_ENVIRONMENT) $(EMULATOR) $(CRASH_RUNNER)

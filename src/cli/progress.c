@@ -54,7 +54,7 @@ static int terminal_columns(void) {
 /* A line that wrapped could not be redrawn, so the bar gives way first, and then the end of the text.
  * The bar only shrinks, so that it does not jump about as the text changes. */
 static void draw(ProgressBar *bar, double share, const char *text) {
-    int room = terminal_columns() - 1;
+    int room = MAX(1, terminal_columns() - 3); /* the terminal may echo "^C" after it */
     bar->text_width = MAX(bar->text_width, (int)strlen(text));
     int cells = MIN(WIDEST_BAR, room - bar->text_width - 1);
     Buffer line = {0};
