@@ -1,5 +1,6 @@
 # make test-crashes    kill training at 200 random moments, and fail each write and each allocation of a
-#                      small run; CK_RUN_CASE=kills or faults runs one half. Needs a linker with --wrap.
+#                      small run; CK_RUN_CASE=kills, writes or allocations runs one part.
+#                      Needs a linker with --wrap.
 
 CRASH_RUNNER = $(BUILD)/tests/crashes/run
 WRAPPED_CALLS = malloc calloc realloc aligned_alloc strdup strndup open write fsync ftruncate rename unlink mkdir

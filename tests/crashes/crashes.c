@@ -92,8 +92,8 @@ static const struct {
     bool starts_with_a_run;
     TinyRun run;
 } SCENES[] = {
-    {"a new run", false, {SETTINGS "steps=3", "text", "run", .mode = SCRAWL_FOLDER_NEW}},
     {"an extension", true, {"steps=3", NULL, "run", .mode = SCRAWL_FOLDER_RESUME}},
+    {"a new run", false, {SETTINGS "steps=3", "text", "run", .mode = SCRAWL_FOLDER_NEW}},
     {"a forced fine-tuning",
      true,
      {SETTINGS "steps=1 seed=2", "other", "run", SCRAWL_FOLDER_FORCE, .init = "before"}},
@@ -123,7 +123,7 @@ static bool run_with_fault(TinyRun run, Fault fault, long skipped) {
                                                   : "free some space";
     if (result.status == SCRAWL_OK)
         ck_assert_msg(same_run("whole", "run"), "fault %ld went unnoticed, and changed the result", skipped);
-    else
+    else if (result.status != SCRAWL_STOPPED)
         ck_assert_msg(struck && strstr(result.error.message, cause) &&
                           result.status == (fault == FAULT_ALLOCATION ? SCRAWL_NO_MEMORY : SCRAWL_IO_FAILED),
                       "fault %ld gave status %d: %s", skipped, result.status, result.error.message);
@@ -135,20 +135,19 @@ static bool run_with_fault(TinyRun run, Fault fault, long skipped) {
     return struck;
 }
 
-/* Stands for all that is in the folder but the state's header, which holds a time. */
+/* Stands for all that is in the folder but the times. */
 static uint32_t fingerprint(void) {
     uLong sum = 0;
     for (size_t i = 0; i < COUNT_OF(FILES); i++) {
         size_t size = 0;
         const char *path = formatted("run/%s", FILES[i]);
         const char *bytes = path_exists(path) ? read_whole(path, &size) : "";
-        uint64_t skipped = 0;
+        size_t first = 0;
         if (size && strcmp(FILES[i], "state.safetensors") == 0)
-            memcpy(&skipped, bytes, sizeof skipped);
+            first = (size_t)(strstr(bytes + 8, "\"run.finished\"") - bytes); /* it follows the time */
         if (size && strcmp(FILES[i], "report.html") == 0)
-            skipped = size - 1;
-        sum = crc32_z(sum + path_exists(path), (const Bytef *)bytes + (skipped ? MIN(size, skipped + 8) : 0),
-                      size - (skipped ? MIN(size, skipped + 8) : 0));
+            first = size;
+        sum = crc32_z(sum + path_exists(path), (const Bytef *)bytes + first, size - first);
     }
     return (uint32_t)sum;
 }
@@ -172,25 +171,32 @@ static void set_scene(int scene) {
 }
 
 START_TEST(a_fault_at_each_call) {
-    int scene = _i / FAULT_KILL;
-    Fault fault = FAULT_ALLOCATION + _i % FAULT_KILL;
+    int scene = _i % (int)COUNT_OF(SCENES);
+    Fault fault = FAULT_ALLOCATION + _i / (int)COUNT_OF(SCENES);
+    /* Each save makes the same thousands of allocations, so a periodic one is left out, and the other scenes
+     * stop where they become like the first. */
+    TinyRun run = SCENES[scene].run;
+    if (fault == FAULT_ALLOCATION && !SCENES[scene].starts_with_a_run)
+        run.settings = SETTINGS "steps=2 seed=2";
+    TinyRun faulty = run;
+    faulty.stop_at = fault == FAULT_ALLOCATION && SCENES[scene].starts_with_a_run ? -1 : 0;
     ck_assert_int_eq(chdir(temp_path("")), 0);
     tiny_text("text", 400, 1);
     temp_text("other", formatted("%s Z\xc3\xa9l\xc3\xa9", read_whole("text", NULL)));
     assert_ended(TRAIN(SETTINGS "steps=2", "text", "before"), SCRAWL_OK);
     set_scene(scene);
-    assert_ended(tiny_train(SCENES[scene].run), SCRAWL_OK);
+    assert_ended(tiny_train(run), SCRAWL_OK);
     copy_folder("run", "whole");
 
     long skipped = 0;
     for (uint32_t recovered = 1;; skipped++) {
         set_scene(scene);
-        if (!run_with_fault(SCENES[scene].run, fault, skipped))
+        if (!run_with_fault(faulty, fault, skipped))
             break;
         /* Hundreds of allocations in a row leave the same files, which need recovering only once. */
         uint32_t left = fingerprint();
         if (fault != FAULT_ALLOCATION || left != recovered)
-            recover(SCENES[scene].run, skipped);
+            recover(run, skipped);
         recovered = left;
     }
     printf("%s: %ld %s\n", SCENES[scene].name, skipped, FAULT_NAMES[fault]);
@@ -242,17 +248,21 @@ int main(void) {
         return EXIT_FAILURE;
     setvbuf(stdout, NULL, _IOLBF, 0);
     Suite *suite = suite_create("crashes");
-    TCase *kills = tcase_create("kills"), *faults = tcase_create("faults");
+    TCase *kills = tcase_create("kills"), *allocations = tcase_create("allocations"),
+          *writes = tcase_create("writes");
     tcase_add_test(kills, sigkills_at_random_moments);
-    tcase_add_loop_test(faults, a_fault_at_each_call, 0, COUNT_OF(SCENES) * FAULT_KILL);
-    tcase_add_test(faults, every_file_is_written_synced_renamed_and_synced);
+    tcase_add_loop_test(writes, a_fault_at_each_call, COUNT_OF(SCENES), COUNT_OF(SCENES) * FAULT_KILL);
+    tcase_add_test(writes, every_file_is_written_synced_renamed_and_synced);
+    tcase_add_loop_test(allocations, a_fault_at_each_call, 0, COUNT_OF(SCENES));
     TCase *steps = tcase_create("steps");
     tcase_add_loop_test(steps, training_steps_and_decoding_allocate_nothing, 0, model_variant_count);
     tcase_set_timeout(steps, 300);
     suite_add_tcase(suite, steps);
     tcase_set_timeout(kills, 3600);
-    tcase_set_timeout(faults, 3600);
-    suite_add_tcase(suite, faults);
+    tcase_set_timeout(allocations, 3600);
+    tcase_set_timeout(writes, 3600);
+    suite_add_tcase(suite, writes);
+    suite_add_tcase(suite, allocations);
     suite_add_tcase(suite, kills);
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
