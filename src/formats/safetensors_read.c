@@ -109,6 +109,33 @@ static size_t count_values(const char *json, size_t size) {
     return count;
 }
 
+/* Jansson 2.14 reads a token into a buffer that doubles as needed, and goes on without a byte for which it
+ * cannot grow: a value changes silently, or a lost closing quote sends it past the buffer. So it is given
+ * ["   ...", json], whose first string is the longest token and ends between two doublings. Losing one of
+ * those spaces is harmless. `header` is NULL if the text is not JSON. */
+static Status parse_json(const char *json, size_t size, json_t **header, Error *error) {
+    size_t spaces = 48;
+    for (size_t i = 0, start = 0; i < size; i++) {
+        if (i - start + 8 > spaces)
+            spaces *= 2;
+        if (json[i] == '\\')
+            i++;
+        else if (json[i] == '"')
+            start = i;
+    }
+    Buffer pair = {0};
+    buffer_printf(&pair, "[\"%*s\",", (int)spaces, "");
+    buffer_append(&pair, json, size);
+    buffer_puts(&pair, "]");
+    errno = 0; /* Jansson reports some failed allocations as errors of syntax */
+    json_t *parsed = pair.failed ? NULL : json_loadb(pair.data, pair.size, JSON_REJECT_DUPLICATES, NULL);
+    bool no_memory = pair.failed || (!parsed && errno == ENOMEM);
+    *header = json_array_size(parsed) == 2 ? json_incref(json_array_get(parsed, 1)) : NULL;
+    json_decref(parsed);
+    buffer_free(&pair);
+    return no_memory ? FAIL_NO_MEMORY(error, "a file's header") : SCRAWL_OK;
+}
+
 /* Leaves file->header NULL if the text is not JSON. */
 static Status parse_header(Safetensors *file, size_t length, Error *error) {
     char *json = malloc(length + 1);
@@ -120,10 +147,7 @@ static Status parse_header(Safetensors *file, size_t length, Error *error) {
         const char *mark = strstr(json, CHECKSUM_MARK);
         if (mark)
             file->checksum_start = LENGTH_BYTES + (size_t)(mark - json) + strlen(CHECKSUM_MARK);
-        errno = 0; /* Jansson reports some failed allocations as errors of syntax */
-        file->header = json_loadb(json, length, JSON_REJECT_DUPLICATES, NULL);
-        if (!file->header && errno == ENOMEM)
-            status = FAIL_NO_MEMORY(error, "a file's header");
+        status = parse_json(json, length, &file->header, error);
     }
     free(json);
     return status;
