@@ -18,6 +18,9 @@ import numpy as np
 import torch
 import transformers
 from safetensors import safe_open
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+Json = dict[str, Any]
 
 CONTEXT = 96
 LOSS_TOLERANCE = 1e-4
@@ -50,25 +53,37 @@ class Checker:
         print(f"  {'ok    ' if passed else 'FAILED'} {what}", flush=True)
         self.failures += not passed
 
-    def run(self, *words: str | Path) -> bytes:
+    def run(self, *words: str | Path) -> subprocess.CompletedProcess[bytes]:
         done = subprocess.run(
             words, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, check=False, timeout=120
         )
         if done.returncode != 0:
             sys.exit(f"{' '.join(map(str, words))} failed:\n{done.stderr.decode(errors='replace')}")
-        return done.stdout
+        return done
 
-    def ask_scrawl(self, *words: str | Path) -> Any:
-        return json.loads(self.run(self.scrawl, *words, "--json"))
+    def ask_scrawl(self, *words: str | Path) -> Json:
+        return json.loads(self.run(self.scrawl, *words, "--json").stdout)
 
-    def ask_llama(self, program: str, gguf: Path, prompt: str, *words: str) -> bytes:
+    def ask_llama(
+        self, program: str, gguf: Path, prompt: str, options: str
+    ) -> subprocess.CompletedProcess[bytes]:
         # Its cache and its fused attention work in 16 bits unless told otherwise.
         exact = "--cache-type-k f32 --cache-type-v f32 --flash-attn off --threads 1 --no-escape"
-        return self.run(self.llama / program, "-m", gguf, "-p", prompt, *exact.split(), *words)
+        return self.run(self.llama / program, "-m", gguf, "-p", prompt, *f"{exact} {options}".split())
 
-    def our_greedy_text(self, run: Path, prompt: str, count: int) -> bytes:
+    def llama_greedy_text(self, gguf: Path, prompt: str, count: int) -> str:
+        # The text goes through a logging thread, whose last lines are at times lost at exit.
+        # The timings follow the text, so they show that it is complete.
+        for _ in range(20):
+            done = self.ask_llama("llama-completion", gguf, prompt, f"-n {count} --temp 0 -no-cnv")
+            if b"total time" in done.stderr:
+                return done.stdout.decode(errors="replace").removesuffix("\n\n")
+        sys.exit("llama-completion never finished its output")
+
+    def our_greedy_text(self, run: Path, prompt: str, count: int) -> str:
         options = f"-n {count} --temperature 0 --threads 1 --precision fp32"
-        return self.run(self.scrawl, "sample", run, "--prompt", prompt, *options.split())
+        done = self.run(self.scrawl, "sample", run, "--prompt", prompt, *options.split())
+        return done.stdout.decode(errors="replace")
 
 
 def write_texts(folder: Path) -> None:
@@ -84,7 +99,7 @@ def checksum_is_right(path: Path) -> bool:
     return zlib.crc32(before + mark + rest[8:]) == int(rest[:8], 16)
 
 
-def check_stored_files(checker: Checker, run: Path, info: Any) -> None:
+def check_stored_files(checker: Checker, run: Path, info: Json) -> None:
     for kind in ("model", "state"):
         path = run / f"{kind}.safetensors"
         with safe_open(path, "np") as file:
@@ -101,7 +116,7 @@ def check_stored_files(checker: Checker, run: Path, info: Any) -> None:
 
 
 @torch.no_grad()
-def mean_loss(model: Any, ids: list[int], context: int) -> float:
+def mean_loss(model: PreTrainedModel, ids: list[int], context: int) -> float:
     """As `scrawl eval` defines it: consecutive windows, each character after the first once."""
     total = 0.0
     for start in range(0, len(ids) - 1, context):
@@ -111,7 +126,7 @@ def mean_loss(model: Any, ids: list[int], context: int) -> float:
     return total / (len(ids) - 1)
 
 
-def check_tokenizer(checker: Checker, tokenizer: Any, info: Any) -> None:
+def check_tokenizer(checker: Checker, tokenizer: PreTrainedTokenizerBase, info: Json) -> None:
     by_byte = info["settings"]["tokenizer"] == "byte"
     ids = tokenizer(AWKWARD, verbose=False).input_ids
     expected = [info["vocabulary"].index(symbol) for symbol in (AWKWARD.encode() if by_byte else AWKWARD)]
@@ -129,7 +144,9 @@ def check_tokenizer(checker: Checker, tokenizer: Any, info: Any) -> None:
     checker.check("never saw" in message, f"it refuses a foreign character: {message}")
 
 
-def check_transformers(checker: Checker, run: Path, model: Any, tokenizer: Any) -> None:
+def check_transformers(
+    checker: Checker, run: Path, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase
+) -> None:
     text = (checker.folder / "score.txt").read_text(encoding="utf-8")
     theirs = mean_loss(model, tokenizer(text, verbose=False).input_ids, CONTEXT)
     ours = checker.ask_scrawl("eval", run, "score.txt", "--threads", "1", "--precision", "fp32")["loss"]
@@ -138,37 +155,42 @@ def check_transformers(checker: Checker, run: Path, model: Any, tokenizer: Any) 
         f"transformers' loss is {theirs:.6f}, {abs(theirs - ours):.1e} from ours",
     )
     written = model.generate(**tokenizer(PROMPTS[0], return_tensors="pt"), max_new_tokens=60, do_sample=False)
-    ours = checker.our_greedy_text(run, PROMPTS[0], 60).decode(errors="replace")
-    checker.check(same_text(tokenizer.decode(written[0]), ours), "transformers' greedy text is ours")
+    ours = checker.our_greedy_text(run, PROMPTS[0], 60)
+    checker.check(tokenizer.decode(written[0]) == ours, "transformers' greedy text is ours")
 
 
-def same_text(theirs: str, ours: str) -> bool:
-    """Either program may end its output with newlines of its own."""
-    return theirs.rstrip("\n") == ours.rstrip("\n")
-
-
-def check_llama_cpp(checker: Checker, run: Path, model: Any, tokenizer: Any, architecture: str) -> None:
+def check_llama_cpp(
+    checker: Checker, run: Path, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, architecture: str
+) -> None:
     gguf = run.with_suffix(".gguf")
     checker.ask_scrawl("export", run, "--format", "gguf", "-o", gguf)
     for prompt in PROMPTS:
         count = CONTEXT - len(prompt.encode()) - 4
-        ours = checker.our_greedy_text(run, prompt, count).decode(errors="replace")
-        greedy = f"-n {count} --temp 0 -no-cnv"
-        theirs = checker.ask_llama("llama-completion", gguf, prompt, *greedy.split()).decode(errors="replace")
-        same = same_text(theirs, ours)
-        checker.check(same, f"llama.cpp's greedy text is ours: {ours[:50]!r}" + ("" if same else repr(theirs)))
+        ours = checker.our_greedy_text(run, prompt, count)
+        theirs = checker.llama_greedy_text(gguf, prompt, count)
+        shown = repr(ours[:50]) if theirs == ours else f"{theirs!r} against {ours!r}"
+        checker.check(theirs == ours, f"llama.cpp's greedy text is ours: {shown}")
 
     # No training text holds this Cyrillic letter, whose first byte starts others, or the bell.
-    answer = checker.ask_llama("llama-completion", gguf, "The \u0452\a", "-n", "1", "-no-cnv")
-    checker.check(answer.startswith(b"The "), "llama.cpp survives foreign characters in a prompt")
+    answer = checker.llama_greedy_text(gguf, "The \u0452\a", 1)
+    checker.check(answer.startswith("The "), "llama.cpp survives foreign characters in a prompt")
 
     # Greedy text hides small errors, so the logits are compared too.
-    checker.ask_llama("llama-debug", gguf, AWKWARD[:45], "--save-logits", "--logits-output-dir", "logits")
+    checker.ask_llama("llama-debug", gguf, AWKWARD[:45], "--save-logits --logits-output-dir logits")
     found = np.fromfile(checker.folder / "logits" / f"llamacpp-{gguf.stem}.bin", dtype=np.float32)
     with torch.no_grad():
         expected = model(**tokenizer(AWKWARD[:45], return_tensors="pt")).logits[0, -1].numpy()
     gap = np.abs(found[: len(expected)] - expected).max() / np.abs(expected).max()
-    checker.check(gap <= LOGIT_TOLERANCE[architecture], f"llama.cpp's logits are {gap:.1e} from transformers'")
+    checker.check(
+        gap <= LOGIT_TOLERANCE[architecture], f"llama.cpp's logits are {gap:.1e} from transformers'"
+    )
+    if len(found) > len(expected):
+        odds = np.exp(found - found.max())
+        share = odds[len(expected) :].sum() / odds.sum()
+        checker.check(
+            np.allclose(found[len(expected) :], found[: len(expected)].mean(), atol=1e-4),
+            f"its {len(found) - len(expected)} added tokens have the mean logit, and probability {share:.1e}",
+        )
 
 
 def check_model(checker: Checker, name: str, settings: str) -> None:
@@ -181,7 +203,9 @@ def check_model(checker: Checker, name: str, settings: str) -> None:
     checker.ask_scrawl("export", run, "--format", "hf", "-o", exported)
     model, loading = transformers.AutoModelForCausalLM.from_pretrained(exported, output_loading_info=True)
     tokenizer = transformers.AutoTokenizer.from_pretrained(exported)
-    checker.check(not any(loading.values()), f"{type(model).__name__} loads with no weight missing or left over")
+    checker.check(
+        not any(loading.values()), f"{type(model).__name__} loads with no weight missing or left over"
+    )
     check_tokenizer(checker, tokenizer, info)
     check_transformers(checker, run, model, tokenizer)
     check_llama_cpp(checker, run, model, tokenizer, info["architecture"])
