@@ -29,3 +29,8 @@ fuzz-build:
 fuzz-programs: $(FUZZ_PROGRAMS)
 $(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(call objects,tests/fuzz/input.c tests/formats/reseal.c) $(INTERNAL)
 	$(call step,link) $(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+# The vector kernels read no file, and take many minutes to compile with the fuzzer's counters.
+ifneq ($(findstring fuzzer-no-link,$(CFLAGS)),)
+$(BUILD)/src/kernels/set_%.o: OWN_FLAGS += -O0 -fno-sanitize=all
+endif

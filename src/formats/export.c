@@ -110,9 +110,8 @@ Status export_model(const Model *model, ExportFormat format, const char *path, b
         status = (format == EXPORT_HF ? write_folder : write_file)(&job, path, replace, error);
     if (status == SCRAWL_OK && job.guard_count > 0)
         note(notes,
-             "added %d tokens for the first bytes of non-ASCII characters, without which a foreign "
-             "character in a prompt hangs llama.cpp; none is ever the likeliest, but sampling with "
-             "no --top-k or --min-p may now and then draw one",
+             "added %d tokens for the first bytes of non-ASCII characters, without which a foreign character "
+             "in a prompt hangs llama.cpp; greedy text is unchanged, but sampling may rarely draw one",
              job.guard_count);
     arena_free(&job.arena);
     return status;
