@@ -35,15 +35,17 @@ static Status reading_open(const Model *model, const Machine *machine, const int
     *reading = (Reading){.tape = tape_create(model->parameters, machine), .count = count};
     if (!reading->tape)
         return FAIL_NO_MEMORY(error, "the inspection");
-    reading->transformer =
+    Transformer transformer =
         transformer_record(reading->tape, &model->settings, model->vocabulary.size, 1, count, pass);
     if (pass == PASS_INSPECT)
         reading->layers = heads_record_maps(reading->tape, &model->settings);
     TRY(scrawl_tape_plan(reading->tape, NULL, error));
+    int32_t *inputs = scrawl_id_values(transformer.inputs), *targets = scrawl_id_values(transformer.targets);
     for (int i = 0; i < count; i++) {
-        tensor_ids(reading->transformer.inputs)[i] = ids[i];
-        tensor_ids(reading->transformer.targets)[i] = i + 1 < count ? ids[i + 1] : TOKEN_UNKNOWN;
+        inputs[i] = ids[i];
+        targets[i] = i + 1 < count ? ids[i + 1] : TOKEN_UNKNOWN;
     }
+    reading->transformer = transformer;
     return SCRAWL_OK;
 }
 
