@@ -24,7 +24,7 @@ static bool stops_within_character(const Buffer *text) {
     for (size_t tail = 0; tail < 3 && tail < text->size; tail++) {
         unsigned char byte = (unsigned char)text->data[text->size - 1 - tail];
         if ((byte & 0xC0) != 0x80)
-            return tail < (size_t)((byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0));
+            return tail < (size_t)(byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0);
     }
     return false;
 }
