@@ -17,6 +17,7 @@ enum { SHORTEST_TEXT = 2, NOTES_SHOWN = 20, SYMBOLS_SHOWN = 5 };
 /* Inputs on their way into one draft. */
 typedef struct {
     TextOptions options;
+    const char *validation_path; /* to pass over in a folder; or NULL */
     const Notes *notes;
     size_t note_count; /* about single files */
     Draft *draft;
@@ -55,7 +56,7 @@ static Status load_path(Loader *loader, const char *path, bool alone, Error *err
     Notes notes = {note_if_few, loader};
     size_t first = loader->draft->tokens.count;
     bool folder = strcmp(path, "-") != 0 && path_is_folder(path);
-    TRY(folder ? folder_walk(path, load_from_folder, loader, &notes, error)
+    TRY(folder ? folder_walk(path, loader->validation_path, load_from_folder, loader, &notes, error)
                : load_file(loader, path, false, error));
     if (loader->draft->tokens.count > first)
         return SCRAWL_OK;
@@ -318,6 +319,7 @@ static Status fill_corpus(Loader *loader, const char *const *paths, int path_cou
         return FAIL_NO_MEMORY(error, "the list of files");
     corpus->input_count = path_count + separate;
 
+    loader->validation_path = separate ? options->validation_path : NULL;
     TRY(load_paths(loader, paths, path_count, corpus->inputs, error));
     size_t boundary = loader->draft->tokens.count;
     if (separate)

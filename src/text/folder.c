@@ -17,6 +17,7 @@ typedef struct {
     void *context;
     const Notes *notes;
     Error *error;
+    const struct stat *validation; /* or NULL */
     size_t entries;
     int depth;
     struct stat open_folders[TEXT_MAX_FOLDER_DEPTH];
@@ -34,6 +35,10 @@ static bool holds_run(const char *path) {
     return found;
 }
 
+static bool same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static const char *reason_to_skip(const Walk *walk, const char *path, const char *name, struct stat *about) {
     if (name[0] == '.')
         return "hidden";
@@ -41,10 +46,12 @@ static const char *reason_to_skip(const Walk *walk, const char *path, const char
         *about = (struct stat){0}; /* any other cause is an error, which reading the file reports */
         return errno == ENOENT || errno == ELOOP ? "a broken link" : NULL;
     }
+    if (walk->validation && same_file(walk->validation, about))
+        return "the validation text";
     if (!S_ISDIR(about->st_mode))
         return S_ISREG(about->st_mode) ? NULL : "not a regular file";
     for (int i = 0; i < walk->depth; i++)
-        if (walk->open_folders[i].st_dev == about->st_dev && walk->open_folders[i].st_ino == about->st_ino)
+        if (same_file(&walk->open_folders[i], about))
             return "a link to a folder around it";
     return holds_run(path) ? "the folder of a run" : NULL;
 }
@@ -105,7 +112,11 @@ static Status walk_folder(Walk *walk, const char *path) {
     return status;
 }
 
-Status folder_walk(const char *path, FileVisitor *visit, void *context, const Notes *notes, Error *error) {
+Status folder_walk(const char *path, const char *validation, FileVisitor *visit, void *context,
+                   const Notes *notes, Error *error) {
     Walk walk = {.visit = visit, .context = context, .notes = notes, .error = error};
+    struct stat about;
+    if (validation && stat(validation, &about) == 0)
+        walk.validation = &about;
     return walk_folder(&walk, path);
 }

@@ -57,6 +57,20 @@ START_TEST(depth_has_a_limit) {
 }
 END_TEST
 
+START_TEST(validation_text_inside_the_folder_is_not_trained_on) {
+    temp_text("in/a.txt", "aaaa");
+    temp_text("in/held/b.txt", "bbbb");
+    const char *const spellings[] = {"in/held", "in/./held/b.txt"};
+    for (int i = 0; i < 2; i++) {
+        const Loaded *loaded =
+            load(PATHS(temp_path("in")), (CorpusOptions){.validation_path = temp_path(spellings[i])});
+        ck_assert_str_eq(loaded->training, "aaaa");
+        ck_assert_str_eq(loaded->validation, "bbbb");
+        assert_contains(loaded->notes, "it is the validation text");
+    }
+}
+END_TEST
+
 Suite *text_folder_suite(void) {
     Suite *suite = suite_create("text_folder");
     TCase *tests = tcase_create("folder");
@@ -64,6 +78,7 @@ Suite *text_folder_suite(void) {
     tcase_add_test(tests, a_text_in_the_wrong_encoding_is_an_error_and_not_skipped);
     tcase_add_test(tests, many_notes_are_summed_up);
     tcase_add_test(tests, depth_has_a_limit);
+    tcase_add_test(tests, validation_text_inside_the_folder_is_not_trained_on);
     suite_add_tcase(suite, tests);
     return suite;
 }
