@@ -5,6 +5,7 @@
 
 #include "base/sizes.h"
 #include "report/plot.h"
+#include "text/sniff.h"
 
 enum {
     FRAME_HEIGHT = 220,
@@ -190,7 +191,7 @@ void chart_write_file(Buffer *file, const Chart *charts, int count) {
     int height = FILE_TITLE_HEIGHT + height_with_legend(legend_height) + FILE_PADDING;
     buffer_printf(file,
                   "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
-                  "viewBox=\"0 0 %d %d\">\n<style>\n",
+                  "viewBox=\"0 0 %d %d\">\n" SCRAWL_MARK "\n<style>\n",
                   width, height, width, height);
     plot_style(file);
     buffer_puts(file, "svg .title text{font-size:15px;font-weight:600}\n</style>\n"

@@ -5,10 +5,11 @@
 
 #include "report/escape.h"
 #include "report/plot.h"
+#include "text/sniff.h"
 
 /* The policy makes the browser refuse any request, and the empty icon stops it asking for one. */
 static const char HEAD[] =
-    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+    "<!DOCTYPE html>\n" SCRAWL_MARK "\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
     "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; "
     "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"

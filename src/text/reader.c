@@ -181,6 +181,10 @@ static Status read_file(Reader *reader, const char *path, bool in_folder) {
         note(reader->notes, "reading the text from the terminal; end it with Ctrl-D");
     TRY(source_open(&reader->source, path, reader->options->bytes, reader->error));
     TRY(refill(reader));
+    if (in_folder && sniff_own_output(reader->bytes, reader->size)) {
+        note(reader->notes, "skipped %s: scrawl wrote it", reader->source.name.text);
+        return SCRAWL_OK;
+    }
     TRY(reader->options->bytes ? read_bytes(reader) : read_characters(reader, in_folder));
     return reader->options->lines ? lines_tidy(reader->draft, reader->first, reader->error) : SCRAWL_OK;
 }

@@ -9,7 +9,7 @@
 Status reader_check_options(const TextOptions *options, Error *error);
 
 /* Appends one file, pipe or "-" to the draft. A file that is not text is an error if the user named
- * it, and is skipped with a note if it was found `in_folder`. */
+ * it, and is skipped with a note if it was found `in_folder`. There, scrawl's own outputs are skipped too. */
 Status reader_append(Draft *draft, const char *path, bool in_folder, const TextOptions *options,
                      const Notes *notes, Error *error);
 

@@ -6,7 +6,7 @@
 #include "base/sizes.h"
 #include "text/vocabulary.h"
 
-enum { JUDGED_BYTES = 8000 };
+enum { JUDGED_BYTES = 8000, MARKED_BYTES = 256 };
 
 typedef struct {
     size_t offset;
@@ -93,6 +93,22 @@ ContentKind sniff_kind(const char *head, size_t size, bool wide) {
         if (matches(formats[i].signature, head, size))
             return formats[i].kind;
     return wide ? (ContentKind){0} : judge_by_content(head, MIN(size, JUDGED_BYTES));
+}
+
+bool sniff_own_output(const char *head, size_t size) {
+    static const struct {
+        Signature opening;
+        const char *later;
+    } outputs[] = {
+        {AT(0, "<!DOCTYPE html>"), SCRAWL_MARK},         {AT(0, "<svg "), SCRAWL_MARK},
+        {AT(0, "variant,seed,status,"), ",loss_at_1x,"}, {AT(0, "{\"step\": "), ", \"grad_norm\": "},
+        {AT(8, "{\""), "\"format\":\"scrawl "},
+    };
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        if (matches(outputs[i].opening, head, size) &&
+            memmem(head, MIN(size, MARKED_BYTES), outputs[i].later, strlen(outputs[i].later)))
+            return true;
+    return false;
 }
 
 bool sniff_utf8(const char *head, size_t size) {

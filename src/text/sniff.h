@@ -16,6 +16,12 @@ const char *sniff_byte_order_mark(const char *head, size_t size);
 /* In a `wide` encoding, such as UTF-16, zero bytes are no sign of a binary file. */
 ContentKind sniff_kind(const char *head, size_t size, bool wide);
 
+/* Pages and charts carry this comment near their start. */
+#define SCRAWL_MARK "<!-- written by scrawl -->"
+
+/* Whether it is one of scrawl's own pages, charts, tables, metrics, models or states. */
+bool sniff_own_output(const char *head, size_t size);
+
 /* Whether there are characters beyond ASCII, all of them in valid UTF-8. */
 bool sniff_utf8(const char *head, size_t size);
 

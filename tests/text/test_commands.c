@@ -42,12 +42,37 @@ START_TEST(a_small_text_gets_a_smaller_context) {
 }
 END_TEST
 
+START_TEST(what_scrawl_wrote_in_a_folder_is_not_read_back_as_text) {
+    const char *flags = _i ? TINY " --tokenizer byte" : TINY;
+    temp_text("book", repeated("abc\n", 100));
+    assert_status(run_shell("mkdir in && mv book in"), 0);
+    assert_status(run_shell(formatted("scrawl train in -o in %s", flags)), 0);
+    assert_status(run_shell(formatted("scrawl compare in -o in/study --seeds 1 %s", flags)), 0);
+    assert_status(run_shell("scrawl inspect in --prompt abc -o in/page.html --threads 1"), 0);
+    Outcome scored = run_shell("scrawl eval in in --threads 1");
+    assert_contains(scored.out, "characters  399,");
+    assert_contains(scored.err, "skipped in/study/results.csv: scrawl wrote it");
+    assert_status(run_shell("scrawl train -o in --resume --steps 3"), 0);
+    assert_lacks(run_shell("scrawl eval in in/page.html --threads 1").err, "skipped");
+}
+END_TEST
+
+START_TEST(standard_input_that_is_used_up_is_called_empty) {
+    temp_text("book", repeated("abc\n", 100));
+    Outcome twice = run_shell("scrawl train - --val - <book" TINY);
+    assert_status(twice, 1);
+    assert_contains(twice.err, "standard input is empty");
+}
+END_TEST
+
 Suite *text_commands_suite(void) {
     Suite *suite = suite_create("text_commands");
     TCase *tests = tcase_create("commands");
     tcase_add_test(tests, a_windows_file_in_a_pipe_gives_the_same_model_under_any_locale);
     tcase_add_test(tests, a_list_gives_as_many_whole_lines_as_asked_for);
     tcase_add_test(tests, a_small_text_gets_a_smaller_context);
+    tcase_add_test(tests, standard_input_that_is_used_up_is_called_empty);
+    tcase_add_loop_test(tests, what_scrawl_wrote_in_a_folder_is_not_read_back_as_text, 0, 2);
     suite_add_tcase(suite, tests);
     return suite;
 }
