@@ -67,7 +67,7 @@ static Status fail_to_decode(const Reader *reader) {
         remedy = "the likely remedy is --encoding cp1252 (Windows' form of --encoding latin1)";
     return FAIL(reader->error, SCRAWL_BAD_INPUT,
                 "%s is not valid %s at line %" PRIu64 ", byte offset %" PRIu64
-                " (0x%02X); %s, or --tokenizer byte to take any bytes",
+                " (0x%02X); %s, or train with --tokenizer byte to take any bytes",
                 reader->source.name.text, printable(encoding).text, reader->normalizer.line_ends + 1,
                 reader->source.delivered - reader->size, (uint8_t)reader->bytes[0], remedy);
 }
@@ -105,7 +105,7 @@ static Status take_bytes(Reader *reader) {
 /* The first block shows how many characters a byte gives, and so whether the whole file can fit. */
 static Status check_room(const Reader *reader) {
     const Source *source = &reader->source;
-    if (source->expected <= source->delivered)
+    if (reader->ended || source->expected <= source->delivered)
         return SCRAWL_OK;
     double density = (double)(reader->draft->tokens.count - reader->first) / (double)source->delivered;
     double rest = density * (double)(source->expected - source->delivered);

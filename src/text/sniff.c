@@ -39,7 +39,7 @@ const char *sniff_byte_order_mark(const char *head, size_t size) {
 
 #define SAVE_AS_TEXT "save it as plain text first"
 #define UNPACK "unpack it first; only .gz is read directly"
-#define TAKE_BYTES "give a text file, or use --tokenizer byte to take its bytes as they are"
+#define TAKE_BYTES "give a text file, or train with --tokenizer byte to take its bytes as they are"
 
 /* The first match counts, so the formats built on zip come before zip. */
 static const struct {
