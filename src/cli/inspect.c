@@ -80,6 +80,7 @@ static Status inspect_to_page(const Invocation *invocation, const InspectRequest
                               Arena *arena, Error *error) {
     Inspection inspection;
     TRY(inspect_prompt(request, arena, &inspection, error));
+    TRY(folder_make_parent(path, error));
     Buffer page = {0};
     inspect_page_write(&page, invocation->operands[0], &inspection);
     TRY(file_write_buffer(path, &page, error));
@@ -120,7 +121,7 @@ static Status run_inspect(Invocation *invocation, Error *error) {
 }
 
 static const Flag FLAGS[] = {
-    {"prompt", 0, "TEXT", "the text for the model to read"},
+    {"prompt", 'p', "TEXT", "the text for the model to read"},
     {"output", 'o', "PAGE.html", "the page to write; by default the first free inspect-N.html"},
     {"layer", 0, "N", "the layer of the head that is shown step by step, from 0"},
     {"head", 0, "N", "that head, from 0; by default the one that the loss misses most"},

@@ -86,7 +86,7 @@ START_TEST(bad_requests_are_refused_and_write_nothing) {
         {"run --prompt 1 --context 17", "learned"},
         {"run --prompt 1 -o a.txt", "is not a page"},
         {"run --prompt 1 -o run", "name of a file"},
-        {"run --prompt 1 -o a.txt/a.html", "a.txt/a.html"},
+        {"run --prompt 1 -o a.txt/a.html", "cannot make the folder a.txt"},
         {"gone --prompt 1", "gone"},
     };
     train("");
@@ -100,6 +100,13 @@ START_TEST(bad_requests_are_refused_and_write_nothing) {
 }
 END_TEST
 
+START_TEST(it_takes_p_as_sample_does_and_makes_the_folder_as_export_does) {
+    train("");
+    assert_status(SCRAWL("inspect", "run", "-p", "12", "-o", "new/pages/a.html"), 0);
+    assert_contains(read_whole(temp_path("new/pages/a.html"), NULL), "id=\"maps\"");
+}
+END_TEST
+
 Suite *cli_inspect_suite(void) {
     Suite *suite = suite_create("cli_inspect");
     TCase *tests = tcase_create("inspect");
@@ -110,6 +117,7 @@ Suite *cli_inspect_suite(void) {
     tcase_add_loop_test(tests, another_mixer_gets_what_applies_and_the_reason_for_the_rest, 0,
                         COUNT_OF(OTHER_MIXERS));
     tcase_add_test(tests, bad_requests_are_refused_and_write_nothing);
+    tcase_add_test(tests, it_takes_p_as_sample_does_and_makes_the_folder_as_export_does);
     suite_add_tcase(suite, tests);
     return suite;
 }
