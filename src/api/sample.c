@@ -123,30 +123,27 @@ static bool pass_piece(void *context, int sample, const char *text, size_t size,
     return receiver->callback(receiver->context, end ? NULL : text, size) == 0;
 }
 
-Status scrawl_sample_stream(scrawl_sampler *sampler, const char *prompt, scrawl_sample_callback callback,
-                            void *context, Error *error) {
+/* Each prompt gets draws of its own. */
+static SampleRequest next_request(scrawl_sampler *sampler, const char *prompt) {
     SampleRequest request = sampler->request;
     request.prompt = prompt;
     sampler->request.seed = random_stream(request.seed, "next prompt");
-    return sampler_run(sampler->sampler, &request, pass_piece, &(Receiver){callback, context}, error);
+    return request;
 }
 
-static int collect_piece(void *context, const char *piece, size_t size) {
-    Buffer *text = context;
-    buffer_append(text, piece ? piece : "\n", piece ? size : 1);
-    return text->failed;
+Status scrawl_sample_stream(scrawl_sampler *sampler, const char *prompt, scrawl_sample_callback callback,
+                            void *context, Error *error) {
+    SampleRequest request = next_request(sampler, prompt);
+    return sampler_run(sampler->sampler, &request, pass_piece, &(Receiver){callback, context}, error);
 }
 
 Status scrawl_sample(scrawl_sampler *sampler, const char *prompt, const char **text, size_t *size,
                      Error *error) {
     Buffer written = {0}; /* the last result stays until the end, since it may be this prompt */
-    Status status = scrawl_sample_stream(sampler, prompt, collect_piece, &written, error);
-    if (written.failed)
-        status = FAIL_NO_MEMORY(error, "the sample");
+    SampleRequest request = next_request(sampler, prompt);
+    Status status = sampler_collect(sampler->sampler, &request, &written, error);
     if (status != SCRAWL_OK)
         buffer_free(&written);
-    if (written.size > 0)
-        written.data[--written.size] = '\0'; /* no newline after the last sample */
     buffer_free(&sampler->text);
     sampler->text = written;
     *text = buffer_text(&written);

@@ -138,7 +138,7 @@ static void begin_stream(const Job *job, Stream *stream) {
     stream->ended = job->request->length == 0;
     for (size_t i = 0; i < job->stop_length; i++)
         stream->recent[i] = TOKEN_UNKNOWN;
-    for (size_t i = 0; i < job->prompt_length && !job->request->omit_prompt; i++)
+    for (size_t i = 0; i < job->prompt_length; i++)
         append_character(job, stream, job->prompt[i]);
 }
 
@@ -237,11 +237,16 @@ static bool collect(void *context, int sample, const char *text, size_t size, bo
     return !collector->text->failed;
 }
 
+Status sampler_collect(Sampler *sampler, const SampleRequest *request, Buffer *text, Error *error) {
+    Status status = sampler_run(sampler, request, collect, &(Collector){text, request->count}, error);
+    return text->failed ? FAIL_NO_MEMORY(error, "the samples") : status;
+}
+
 Status sample_text(const Model *model, const Machine *machine, const SampleRequest *request, Buffer *text,
                    Error *error) {
     Sampler *sampler;
     TRY(sampler_create(model, machine, &sampler, error));
-    Status status = sampler_run(sampler, request, collect, &(Collector){text, request->count}, error);
+    Status status = sampler_collect(sampler, request, text, error);
     sampler_free(sampler);
-    return text->failed ? FAIL_NO_MEMORY(error, "the samples") : status;
+    return status;
 }

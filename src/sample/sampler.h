@@ -15,7 +15,6 @@ typedef struct {
     const char *stop;   /* NULL, "", or a text that ends a sample once it is written; it is included */
     uint64_t seed;      /* the draws of sample i follow from the seed and i alone */
     Choice choice;
-    bool omit_prompt; /* write the new characters only */
 } SampleRequest;
 
 /* Receives the samples in order, each in pieces: the prompt, then whole characters (or bytes) as they
@@ -32,7 +31,10 @@ void sampler_free(Sampler *sampler);
 Status sampler_run(Sampler *sampler, const SampleRequest *request, SampleWriter *write, void *context,
                    Error *error);
 
-/* One request in one call: appends the samples to `text`, with a newline between two. */
+/* Appends the samples to `text`, with a newline between two. */
+Status sampler_collect(Sampler *sampler, const SampleRequest *request, Buffer *text, Error *error);
+
+/* The same, with a sampler for this one request. */
 Status sample_text(const Model *model, const Machine *machine, const SampleRequest *request, Buffer *text,
                    Error *error);
 

@@ -97,11 +97,9 @@ START_TEST(a_sample_depends_on_its_number_and_the_seed_but_not_on_the_count) {
 END_TEST
 
 START_TEST(an_empty_prompt_is_an_unprinted_newline) {
-    SampleRequest after_newline = request_for("\n", 20, 1);
-    after_newline.omit_prompt = true;
-    Heard empty = listen_to(request_for(NULL, 20, 1)), spelled = listen_to(after_newline);
+    Heard empty = listen_to(request_for(NULL, 20, 1)), spelled = listen_to(request_for("\n", 20, 1));
     ck_assert_uint_eq(strlen(empty.samples[0]), 20);
-    ck_assert_str_eq(empty.samples[0], spelled.samples[0]);
+    ck_assert_str_eq(empty.samples[0], spelled.samples[0] + 1);
     Heard nothing_new = listen_to(request_for("abc", 0, 2));
     ck_assert_str_eq(nothing_new.samples[1], "abc");
 }
