@@ -1,4 +1,4 @@
-/* How much text is taken. Each limit is far above real use; docs/text.md lists them. */
+/* How much text is taken. Each limit is far above real use; docs/formats.md lists them. */
 #ifndef TEXT_LIMITS_H
 #define TEXT_LIMITS_H
 
