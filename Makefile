@@ -4,7 +4,8 @@
 # make install       honours PREFIX and DESTDIR, as does `make uninstall`
 #
 # CC, CPPFLAGS, CFLAGS and LDFLAGS are honoured. OPENMP=0 builds without OpenMP, BUILD=folder keeps a
-# variant apart, and V=1 shows the commands. Each file of scripts/make/ opens with its own targets.
+# variant apart, MPI=1 builds for mpirun, and V=1 shows the commands.
+# Each file of scripts/make/ opens with its own targets.
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:

@@ -31,11 +31,14 @@ endif
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $1))
 LIBRARY_OBJECTS := $(call objects,$(filter-out src/cli/% src/examples/%,$(wildcard src/*/*.c)))
-CLI_OBJECTS := $(call objects,$(filter-out src/cli/main.c,$(wildcard src/cli/*.c)))
+CLI_OBJECTS := $(call objects,$(filter-out src/cli/main.c src/cli/join_%.c,$(wildcard src/cli/*.c)))
+WITH_MPI = $(filter 1,$(MPI))
+JOIN_OBJECT = $(BUILD)/src/cli/join_$(if $(WITH_MPI),mpi,plain).o
 PRESETS := $(sort $(wildcard models/*.conf))
 PROGRAM = $(BUILD)/scrawl
 
-# Every object but main(), with its inner names visible: what the program and the tests link with.
+# Every object but main() and its way to join a team, with the inner names visible: what the program and
+# the tests link with.
 INTERNAL = $(BUILD)/internal.a
 
 # `$(call step,verb)command` prints one short line in place of the command.
@@ -52,7 +55,7 @@ $(BUILD)/flags: FORCE
 	$(call remember,$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(LIBS))
 
 $(BUILD)/sources: FORCE
-	$(call remember,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(PRESETS))
+	$(call remember,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(JOIN_OBJECT) $(PRESETS))
 
 # Names a missing package before the compiler can stumble over its header.
 $(BUILD)/checked: $(BUILD)/flags
@@ -68,8 +71,8 @@ $(BUILD)/generated/presets.inc: scripts/embed-presets $(PRESETS) $(BUILD)/source
 $(INTERNAL): $(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(BUILD)/sources
 	$(call step,archive) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
-$(PROGRAM): $(BUILD)/src/cli/main.o $(INTERNAL)
-	$(call step,link) $(LINK) $^ $(LIBS) -o $@
+$(PROGRAM): $(BUILD)/src/cli/main.o $(JOIN_OBJECT) $(INTERNAL)
+	$(call step,link) $(LINK) $^ $(LIBS) $(if $(WITH_MPI),$(MPI_LIBS)) -o $@
 
 clean:
 	rm -rf $(BUILD)

@@ -1,4 +1,4 @@
-#include "scrawl/train.h"
+#include "api/train.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -81,6 +81,10 @@ scrawl_status scrawl_run_set_init(scrawl_run *run, const char *model, scrawl_err
     TRY(keep_path(run, model, &model, error));
     run->request.init = model;
     return SCRAWL_OK;
+}
+
+void run_set_team(scrawl_run *run, Team *team) {
+    run->request.team = team;
 }
 
 scrawl_status scrawl_run_train(scrawl_run *run, scrawl_progress_callback callback, void *context,

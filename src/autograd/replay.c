@@ -52,6 +52,8 @@ void tape_propagate(Tape *tape, GradientSink sink) {
                 memset(input->gradient, 0, tensor_size(input) * sizeof(float));
         }
         run(node, true);
+        if (sink.passed)
+            sink.passed(sink.context, node);
     }
     tape->ran_forward = false;
 }

@@ -160,6 +160,9 @@ Status tape_measure(Tape *tape, Tensor *loss, size_t *bytes, Error *error);
 typedef struct {
     float *gradients; /* a flat array */
     bool overwrite;   /* instead of adding to it */
+    /* Optional. It is called after each node, when the parameters that no earlier node reads are done. */
+    void (*passed)(void *context, const Node *node);
+    void *context;
 } GradientSink;
 
 void tape_backward(Tape *tape, float weight, GradientSink sink);

@@ -3,6 +3,7 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
+#include "base/team.h"
 #include "model/settings.h"
 
 /* A flag that is no setting. Every command also has --json, --quiet and --help. */
@@ -27,6 +28,7 @@ typedef struct {
     bool json, quiet;  /* quiet drops progress, and keeps notes */
     GivenFlag *flags;  /* read them through flag_value */
     int flag_count;
+    Team *team; /* NULL without a launcher; a rank other than 0 prints nothing */
     int signal; /* a command that a signal stopped sets this, and returns SCRAWL_STOPPED */
 } Invocation;
 
@@ -43,6 +45,7 @@ typedef struct {
     unsigned groups;             /* of the settings that it takes; GROUP_MODEL brings --preset */
     const char *const *settings; /* single settings besides; ends with NULL; or NULL */
     const char *preset;          /* used when none is named; NULL: default */
+    bool on_every_rank;          /* else rank 0 runs it alone */
 
     /* main prints a failure's message, checks standard output, and picks the exit status: 2 for
      * SCRAWL_BAD_USAGE, 128 + signal for SCRAWL_STOPPED (whose message may be empty), else 1. */

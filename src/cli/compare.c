@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
+#include "study/rounds.h"
 #include "study/study_report.h"
 #include "study/study_tables.h"
 
@@ -18,13 +19,13 @@ typedef struct {
     ProgressBar bar;
     const Study *study;
     int trial; /* -1 while planning */
-    double work_before, work_in_all;
+    double work_before, work_now, work_in_all;
     Buffer said; /* the notes so far: every run would repeat them */
 } Watch;
 
 static void note_once(void *context, const char *message) {
     Watch *watch = context;
-    if (strstr(buffer_text(&watch->said), message))
+    if (!team_leads(watch->study->request.team) || strstr(buffer_text(&watch->said), message))
         return;
     buffer_printf(&watch->said, "%s\n", message);
     Notes notes = progress_notes(&watch->bar);
@@ -41,21 +42,45 @@ static double trial_work(const Study *study, int trial) {
 static int show_progress(void *context, const scrawl_progress *progress) {
     Watch *watch = context;
     const Study *study = watch->study;
-    double work = trial_work(study, watch->trial) * (double)progress->step / (double)progress->steps;
+    double work = watch->work_now * (double)progress->step / (double)progress->steps;
     if (!progress->finished) /* a run that is only read back would spoil the estimate of the time left */
         progress_update(&watch->bar, (watch->work_before + work) / watch->work_in_all, "run %d/%d  %s",
                         watch->trial + 1, study->trial_count, study->trials[watch->trial].name);
     return signals_received();
 }
 
+/* The bar follows the runs of rank 0, which has the longest of each round. */
+static Status run_rounds(Study *study, Watch *watch, Error *error) {
+    int rounds;
+    TRY(rounds_plan(study, &rounds, error));
+    for (int round = 0; round < rounds; round++)
+        watch->work_in_all += study->workloads[rounds_trial(study, round, 0)->variant].work;
+    for (int round = 0; round < rounds; round++) {
+        watch->trial = (int)(rounds_trial(study, round, 0) - study->trials);
+        watch->work_now = trial_work(study, watch->trial);
+        TRY(rounds_run(study, round, show_progress, watch, error));
+        if (team_any(study->request.team, signals_received()))
+            return SCRAWL_STOPPED;
+        watch->work_before += watch->work_now;
+    }
+    watch->bar.quiet = true; /* what is left is to read the runs back */
+    return SCRAWL_OK;
+}
+
 static Status run_trials(Study *study, Watch *watch, Error *error) {
+    if (team_size(study->request.team) > 1)
+        TRY(run_rounds(study, watch, error));
+    if (!team_leads(study->request.team))
+        return SCRAWL_OK;
     for (int i = 0; i < study->trial_count; i++)
         watch->work_in_all += trial_work(study, i);
     for (watch->trial = 0; watch->trial < study->trial_count; watch->trial++) {
         if (signals_received())
             return SCRAWL_STOPPED;
-        TRY(study_run_trial(study, &study->trials[watch->trial], show_progress, watch, error));
-        watch->work_before += trial_work(study, watch->trial);
+        watch->work_now = trial_work(study, watch->trial);
+        if (!study->trials[watch->trial].complete)
+            TRY(study_run_trial(study, &study->trials[watch->trial], show_progress, watch, error));
+        watch->work_before += watch->work_now;
     }
     return signals_received() ? SCRAWL_STOPPED : SCRAWL_OK;
 }
@@ -63,7 +88,8 @@ static Status run_trials(Study *study, Watch *watch, Error *error) {
 static Status say_how_to_continue(const Study *study, Invocation *invocation, Error *error) {
     invocation->signal = signals_received();
     Buffer folder = {0};
-    shell_path(&folder, study->folder);
+    if (team_leads(invocation->team))
+        shell_path(&folder, study->folder);
     error_set(error, SCRAWL_STOPPED, "stopped and saved; the same command with -o%s continues from here",
               buffer_text(&folder));
     buffer_free(&folder);
@@ -182,7 +208,8 @@ static Status run_compare(Invocation *invocation, Error *error) {
                             .paths = invocation->operands,
                             .path_count = invocation->operand_count,
                             .folder = flag_value(invocation, "output"),
-                            .notes = {note_once, &watch}};
+                            .notes = {note_once, &watch},
+                            .team = invocation->team};
     TRY(flag_integer(invocation, "seeds", 1, MAX_SEEDS, &request.seeds, error));
 
     signals_install();
@@ -193,7 +220,7 @@ static Status run_compare(Invocation *invocation, Error *error) {
         status = run_trials(&study, &watch, error);
     }
     progress_clear(&watch.bar);
-    if (status == SCRAWL_OK)
+    if (status == SCRAWL_OK && team_leads(invocation->team))
         status = conclude(&study, invocation, &findings, error);
     else if (status == SCRAWL_STOPPED)
         status = say_how_to_continue(&study, invocation, error);
@@ -227,5 +254,6 @@ const Command compare_command = {
         },
     .groups = GROUP_ALL,
     .preset = "quick",
+    .on_every_rank = true,
     .run = run_compare,
 };

@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "cli/help.h"
+#include "cli/join.h"
 #include "cli/output.h"
 #include "cli/parse.h"
 #include "scrawl.h"
+#include "train/together.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SIGNAL = 128 };
 
@@ -20,9 +22,12 @@ static void hold_standard_streams(void) {
             return;
 }
 
-static Status run_command(int argc, char **argv, Invocation *invocation, Error *error) {
+static Status run_command(int argc, char **argv, Team *team, Invocation *invocation, Error *error) {
+    TRY(team_match(team, "version " SCRAWL_VERSION, "install the same scrawl on every machine", error));
+    TRY(team_match(team, argv[0], SAME_COMMAND, error));
     if (strcmp(argv[0], "--version") == 0) {
-        printf("scrawl %s\n", scrawl_version());
+        if (team_leads(team))
+            printf("scrawl %s\n", scrawl_version());
         return SCRAWL_OK;
     }
     bool wants_help = strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0;
@@ -31,6 +36,12 @@ static Status run_command(int argc, char **argv, Invocation *invocation, Error *
         return FAIL(error, SCRAWL_BAD_USAGE, "expected a command, --help or --version, not %.400s", argv[0]);
     TRY(command_find(wants_help ? "help" : argv[0], &command, error));
     TRY(invocation_parse(command, argc, argv, invocation, error));
+    invocation->team = team;
+    if (!team_leads(team)) {
+        invocation->quiet = true;
+        if (!command->on_every_rank || flag_value(invocation, "help"))
+            return SCRAWL_OK;
+    }
     if (!flag_value(invocation, "help"))
         return command->run(invocation, error);
     print_command_help(command);
@@ -55,13 +66,19 @@ int main(int argc, char **argv) {
     }
     Invocation invocation = {0};
     Error error = {0};
-    Status status = run_command(argc - 1, argv + 1, &invocation, &error);
+    Team *team;
+    Status status = join_team(&team, &error);
+    if (status == SCRAWL_OK)
+        status = run_command(argc - 1, argv + 1, team, &invocation, &error);
     if (status == SCRAWL_OK)
         status = flush_output(&error);
     else
         fflush(stdout); /* so that the message comes last */
-    if (status != SCRAWL_OK && error.message[0])
+    status = team_agree(team, status, &error);
+    if (status != SCRAWL_OK && error.message[0] && team_leads(team))
         print_safely(stderr, "scrawl: %s\n", error.message);
     invocation_free(&invocation);
-    return exit_status(status, invocation.signal);
+    int code = (int)team_largest(team, exit_status(status, invocation.signal));
+    leave_team(team);
+    return code;
 }

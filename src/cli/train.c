@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "api/train.h"
 #include "base/shell.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -21,14 +22,17 @@ typedef struct {
 static void announce(const Training *training, const scrawl_progress *progress) {
     const Settings *settings = scrawl_model_settings(scrawl_run_model(training->run));
     const char *folder = scrawl_run_folder(training->run);
+    char ranks[40] = "";
+    if (team_size(training->invocation->team) > 1)
+        snprintf(ranks, sizeof ranks, " on each of %d ranks", team_size(training->invocation->team));
     if (progress->step > 0)
         print_safely(stderr, "Resuming %s at step %lld of %lld\n", folder, (long long)progress->step,
                      (long long)progress->steps);
     else
         print_safely(stderr,
-                     "Training %s: %lld parameters, %lld distinct characters, %lld steps, %d thread%s\n",
+                     "Training %s: %lld parameters, %lld distinct characters, %lld steps, %d thread%s%s\n",
                      folder, (long long)progress->parameters, (long long)progress->vocabulary_size,
-                     (long long)progress->steps, settings->threads, settings->threads == 1 ? "" : "s");
+                     (long long)progress->steps, settings->threads, settings->threads == 1 ? "" : "s", ranks);
 }
 
 /* Under a time limit, the run ends with whichever comes first. */
@@ -68,7 +72,9 @@ static Status set_up(Training *training, Error *error) {
     if (resume && force)
         return FAIL(error, SCRAWL_BAD_USAGE, "--resume continues a run and --force replaces it; choose one");
     Notes notes = progress_notes(&training->bar);
-    TRY(scrawl_run_new(&invocation->settings, &notes, &training->run, error));
+    TRY(scrawl_run_new(&invocation->settings, team_leads(invocation->team) ? &notes : NULL, &training->run,
+                       error));
+    run_set_team(training->run, invocation->team);
     for (int i = 0; i < invocation->operand_count; i++)
         TRY(scrawl_run_add_text(training->run, invocation->operands[i], error));
     if (flag_value(invocation, "init"))
@@ -183,7 +189,8 @@ static Status run_train_command(Invocation *invocation, Error *error) {
     if (status == SCRAWL_OK) {
         status = scrawl_run_train(training.run, on_progress, &training, error);
         progress_clear(&training.bar);
-        status = conclude(&training, status, error);
+        if (team_leads(invocation->team))
+            status = conclude(&training, status, error);
     }
     scrawl_run_free(training.run);
     invocation->signal = signals_received();
@@ -215,5 +222,6 @@ const Command train_command = {
     .max_operands = ANY_NUMBER,
     .flags = flags,
     .groups = GROUP_ALL,
+    .on_every_rank = true,
     .run = run_train_command,
 };

@@ -6,14 +6,16 @@
 #include <stddef.h>
 
 #include "base/status.h"
+#include "base/team.h"
 
 typedef struct Kernels Kernels;
 
 typedef struct {
     const Kernels *kernels;
     int threads;
-    bool bf16; /* products round their operands to bf16; emulated where the kernel set lacks it */
-    bool blas; /* products outside fused kernels go to OpenBLAS */
+    bool bf16;  /* products round their operands to bf16; emulated where the kernel set lacks it */
+    bool blas;  /* products outside fused kernels go to OpenBLAS */
+    Team *team; /* that shares out training steps and scoring, which are then meetings; or NULL */
 } Machine;
 
 /* The kernel sets that this CPU can run, slowest first; NULL past the last. */

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -13,6 +14,8 @@
 #include "study/study_texts.h"
 #include "train/recipe.h"
 #include "train/run_folder.h"
+#include "train/run_report.h"
+#include "train/together.h"
 
 enum { MAX_NAME_PART = 80 };
 
@@ -74,6 +77,12 @@ static RunRequest run_request(const Study *study, const Trial *trial, const char
                           .notes = study->request.notes};
     request.settings.seed = trial->seed;
     request.settings.preset_named = true; /* so a time picks the steps only, and never the model's size */
+    const Team *team = study->request.team;
+    if (team && trial->turn >= 0 && request.settings.threads == SETTING_AUTO) {
+        char threads[16]; /* as if given, or a resumed run would keep the threads of its last machine */
+        snprintf(threads, sizeof threads, "%d", team->threads);
+        (void)settings_set(&request.settings, "threads", threads, NULL);
+    }
     return request;
 }
 
@@ -98,7 +107,7 @@ static Status weigh_variants(Study *study, Error *error) {
         Settings settings = study->variants.list[i].settings;
         double time = settings.time;
         settings.time = 0;
-        TRY(recipe_resolve(&settings, corpus->training.count, corpus->vocabulary.size, NULL, error));
+        TRY(recipe_resolve(&settings, corpus->training.count, corpus->vocabulary.size, NULL, NULL, error));
         double trained = (double)settings.steps * settings.batch * settings.accumulate * settings.context;
         /* Roughly a character's multiply-adds. */
         double cost = (double)settings.layers * settings.width * (12.0 * settings.width + settings.context);
@@ -192,19 +201,23 @@ static Status make_folder(Study *study, Error *error) {
 
 Status study_plan(const StudyRequest *request, Study *study, Error *error) {
     study->request = *request;
+    bool leads = team_leads(request->team);
+    if (!leads)
+        study->request.folder = NULL;
+    TRY(together_check_paths(request->team, request->paths, request->path_count, error));
     Variants *variants = &study->variants;
     TRY(variants_expand(&request->settings, request->vary, request->vary_count, &study->arena, variants,
                         error));
     for (const Variant *variant = variants->list; variant < variants->list + variants->count; variant++)
         TRY(blame(variant, check_settings(&variant->settings, error), error));
     TRY(list_trials(study, error));
-    if (request->folder)
+    if (study->request.folder)
         TRY(check_folder(study, request->folder, error));
     TRY(study_load_texts(study, error));
     for (int i = 0; i < study->trial_count; i++)
         TRY(check_trial(study, &study->trials[i], error));
     TRY(weigh_variants(study, error));
-    return make_folder(study, error);
+    return leads ? make_folder(study, error) : SCRAWL_OK;
 }
 
 /* Running ---------------------------------------------------------------------------------------- */
@@ -223,6 +236,17 @@ static void measure_reach(const Study *study, Trial *trial) {
              study->variants.list[trial->variant].name, error.message);
 }
 
+/* A report names its folder, which on another rank was a temporary one. */
+static Status rewrite_report(const Study *study, const Trial *trial, Error *error) {
+    RunFolder folder;
+    Status status = run_folder_open(&folder, trial->run.folder, error);
+    if (status == SCRAWL_OK)
+        status = run_report_write(&trial->run, study->workloads[trial->variant].corpus, NULL,
+                                  folder.paths[RUN_REPORT], error);
+    run_folder_close(&folder);
+    return status;
+}
+
 Status study_run_trial(Study *study, Trial *trial, scrawl_progress_callback callback, void *context,
                        Error *error) {
     char *folder = path_join(study->folder, trial->name);
@@ -233,6 +257,8 @@ Status study_run_trial(Study *study, Trial *trial, scrawl_progress_callback call
     request.callback_context = context;
     Status status = run_train(&request, &trial->run, error);
     free(folder);
+    if (status == SCRAWL_OK && trial->measured)
+        status = rewrite_report(study, trial, error);
     if (status != SCRAWL_OK && status != SCRAWL_DIVERGED)
         return blame(&study->variants.list[trial->variant], status, error);
 
@@ -240,9 +266,11 @@ Status study_run_trial(Study *study, Trial *trial, scrawl_progress_callback call
     double loss = status == SCRAWL_OK ? record->progress.val_loss : NAN;
     trial->diverged = status == SCRAWL_DIVERGED || record_ran_away(record);
     trial->loss = loss * study->workloads[trial->variant].loss_scale;
-    reach_skip(record->settings.context, trial->reach);
-    if (!trial->diverged)
+    if (!trial->measured)
+        reach_skip(record->settings.context, trial->reach);
+    if (!trial->measured && !trial->diverged)
         measure_reach(study, trial);
+    trial->measured = trial->complete = true;
     if (trial != study_trial(study, trial->variant, 0)) {
         model_free(trial->run.model);
         trial->run.model = NULL;

@@ -26,6 +26,7 @@ typedef struct {
     int path_count;
     const char *folder; /* or NULL: the first free runs/<text's name>-N */
     Notes notes;
+    Team *team; /* or NULL; see study/rounds.h */
 } StudyRequest;
 
 /* What a variant trains on. */
@@ -39,7 +40,9 @@ typedef struct {
 typedef struct {
     int variant;
     uint64_t seed;
-    const char *name; /* of its folder, within the study's */
+    const char *name;        /* of its folder, within the study's */
+    int turn;                /* in a team: its place, from 1, among the runs to train; else 0 or less */
+    bool measured, complete; /* `reach` is filled in; all of the following is */
 
     Run run;                   /* without its model, unless this is the first seed */
     double loss;               /* the last step's validation loss, in the study's unit; NaN if it has none */
@@ -53,7 +56,7 @@ typedef struct {
     Workload workloads[MAX_VARIANTS];
     bool bytes;              /* losses are in nats a byte, not a character */
     size_t reach_characters; /* how many of the validation text's first characters `reach` scores */
-    char *folder;
+    char *folder;            /* on a rank other than 0, a temporary one during a round */
 
     Trial *trials; /* seed by seed, so that a machine that slows down slows every variant */
     int trial_count;

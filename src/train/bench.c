@@ -55,19 +55,20 @@ static int ascending(const void *left, const void *right) {
 }
 
 /* `steps` steps, or if that is 0, at least three and as many as take `seconds`. */
-static void trial_run(Trial *trial, int steps, double seconds, Bench *bench) {
+static void trial_run(Trial *trial, Team *team, int steps, double seconds, Bench *bench) {
     trial_step(trial, 0); /* starts the threads and warms the caches */
     trial->gradient_seconds = trial->update_seconds = 0;
     const Replicas *replicas = stepper_replicas(trial->stepper);
     for (int i = 0; i < replicas->count; i++)
         replicas->each[i].tape->timed = true;
     double times[KEPT_TIMES], end = clock_seconds() + seconds;
-    for (bench->steps = 0; steps ? bench->steps < steps : bench->steps < 3 || clock_seconds() < end;
+    for (bench->steps = 0;
+         steps ? bench->steps < steps : bench->steps < 3 || team_any(team, clock_seconds() < end);
          bench->steps++)
         times[bench->steps % KEPT_TIMES] = trial_step(trial, bench->steps + 1);
     int kept = MIN(bench->steps, KEPT_TIMES);
     qsort(times, kept, sizeof *times, ascending);
-    bench->step_seconds = (times[kept / 2] + times[(kept - 1) / 2]) / 2;
+    bench->step_seconds = team_largest(team, (times[kept / 2] + times[(kept - 1) / 2]) / 2);
 }
 
 static BenchPart *part_named(Bench *bench, const char *name) {
@@ -131,9 +132,10 @@ Status bench_steps(const Settings *settings, int vocabulary_size, const Machine 
                    double seconds, Bench *bench, Error *error) {
     *bench = (Bench){0};
     Trial trial = {0};
-    Status status = trial_start(&trial, settings, vocabulary_size, machine, error);
+    Status status =
+        team_agree(machine->team, trial_start(&trial, settings, vocabulary_size, machine, error), error);
     if (status == SCRAWL_OK) {
-        trial_run(&trial, steps, seconds, bench);
+        trial_run(&trial, machine->team, steps, seconds, bench);
         account(&trial, bench);
     }
     free(trial.ids);

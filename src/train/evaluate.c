@@ -7,25 +7,27 @@
 #include "kernels/parallel.h"
 #include "model/replicas.h"
 
+/* All doubles, so that a team can sum an array of them. */
 typedef struct {
-    double loss;
-    size_t characters, unknown;
+    double loss, characters, unknown;
 } Tally;
 
 typedef struct {
     const Tokens *text;
     Replicas replicas;
     size_t context, text_windows, windows, shards;
+    TeamSlice own; /* of the windows; the shards are cut from these */
     int tasks;
     double unknown_loss;
     Tally *tallies; /* [tasks, shard length]: each task sums alone, and they are added in order */
 } Scoring;
 
-/* Copies scored window `index` into a sequence. What the text does not fill is padding, which comes
+/* Copies this rank's window `index` into a sequence. What the text does not fill is padding, which comes
  * last, so no real character sees it. Returns how many characters it predicts. */
 static size_t fill_window(const Scoring *scoring, size_t index, int32_t *inputs, int32_t *targets) {
     size_t count = 0;
-    if (index < scoring->windows) {
+    if (index < scoring->own.count) {
+        index += scoring->own.first;
         size_t window = (size_t)((double)scoring->text_windows / (double)scoring->windows * (double)index);
         size_t first = window * scoring->context;
         count = MIN(scoring->context, scoring->text->count - 1 - first);
@@ -65,18 +67,19 @@ static void add_tally(Tally *total, Tally part) {
     total->unknown += part.unknown;
 }
 
-static Evaluation sum_up(const Scoring *scoring, double *by_position) {
+static Evaluation sum_up(const Scoring *scoring, Team *team, double *by_position) {
     size_t length = scoring->replicas.length;
+    for (size_t at = length; at < (size_t)scoring->tasks * length; at++)
+        add_tally(&scoring->tallies[at % length], scoring->tallies[at]);
+    team_sum(team, (double *)scoring->tallies, (int)(length * sizeof(Tally) / sizeof(double)));
     Tally total = {0};
     for (size_t position = 0; position < scoring->context; position++) {
-        Tally here = {0};
-        for (size_t task = 0; position < length && task < (size_t)scoring->tasks; task++)
-            add_tally(&here, scoring->tallies[task * length + position]);
+        Tally here = position < length ? scoring->tallies[position] : (Tally){0};
         if (by_position)
-            by_position[position] = here.characters ? here.loss / (double)here.characters : NAN;
+            by_position[position] = here.characters > 0 ? here.loss / here.characters : NAN;
         add_tally(&total, here);
     }
-    return (Evaluation){total.loss / (double)total.characters, total.characters, total.unknown};
+    return (Evaluation){total.loss / total.characters, (size_t)total.characters, (size_t)total.unknown};
 }
 
 Status evaluate(const Model *model, const Machine *machine, const Tokens *text, EvaluateOptions options,
@@ -92,10 +95,12 @@ Status evaluate(const Model *model, const Machine *machine, const Tokens *text, 
     scoring.text_windows = (text->count - 2) / context + 1;
     scoring.windows =
         options.max_windows ? MIN(options.max_windows, scoring.text_windows) : scoring.text_windows;
+    scoring.own = team_slice(machine->team, scoring.windows);
+    size_t own_windows = MAX(1, scoring.own.count); /* a rank without any scores one of padding */
     Replicas *replicas = &scoring.replicas;
     replicas->length = (int)MIN(scoring.context, text->count - 1);
-    replicas->sequences = (int)MIN(scoring.windows, (size_t)MAX(1, SHARD_ROWS / replicas->length));
-    scoring.shards = (scoring.windows - 1) / replicas->sequences + 1;
+    replicas->sequences = (int)MIN(own_windows, (size_t)MAX(1, SHARD_ROWS / replicas->length));
+    scoring.shards = (own_windows - 1) / replicas->sequences + 1;
     replicas->count = scoring.shards >= (size_t)machine->threads ? machine->threads : 1;
     scoring.tasks = (int)MIN(scoring.shards, (size_t)replicas->count * TASKS_A_REPLICA);
 
@@ -104,9 +109,10 @@ Status evaluate(const Model *model, const Machine *machine, const Tokens *text, 
         scoring.tallies = calloc(size_multiply(scoring.tasks, replicas->length), sizeof *scoring.tallies);
         status = scoring.tallies ? SCRAWL_OK : FAIL_NO_MEMORY(error, "scoring the text");
     }
+    status = team_agree(machine->team, status, error);
     if (status == SCRAWL_OK) {
         parallel_for(replicas->count, scoring.tasks, score_shards, &scoring);
-        *result = sum_up(&scoring, options.by_position);
+        *result = sum_up(&scoring, machine->team, options.by_position);
     }
     free(scoring.tallies);
     replicas_free(replicas);

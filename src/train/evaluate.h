@@ -18,6 +18,7 @@ typedef struct {
     size_t unknown;    /* of those, outside the vocabulary: each costs ln(vocabulary size) */
 } Evaluation;
 
+/* With a team in the machine, it is a meeting that starts with a check, and the ranks share the windows. */
 Status evaluate(const Model *model, const Machine *machine, const Tokens *text, EvaluateOptions options,
                 Evaluation *result, Error *error);
 

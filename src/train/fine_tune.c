@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "base/team_file.h"
 #include "formats/model_file.h"
 #include "text/printable.h"
 #include "train/trainer.h"
@@ -20,9 +21,14 @@ static Origin origin_of(const Setting *row) {
     return row->group == GROUP_MODEL && strcmp(row->name, "dropout") != 0 ? FIXED : OWN;
 }
 
+static Status load_base(void *context, const char *path, Error *error) {
+    Trainer *trainer = context;
+    return model_file_load(path, &trainer->base, error);
+}
+
 Status fine_tune_open(Trainer *trainer, Error *error) {
     const char *path = trainer->request->init;
-    TRY(model_file_load(path, &trainer->base, error));
+    TRY(team_read_file(trainer->team, path, MODEL_FILE_NAME, load_base, trainer, error));
     if (!(trainer->record->init = record_copy_text(trainer->record, path)))
         return FAIL_NO_MEMORY(error, "a file's name");
     Settings *settings = &trainer->record->settings;

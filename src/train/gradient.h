@@ -1,4 +1,4 @@
-/* The gradient of a batch, on every thread. */
+/* The gradient of a batch, on every thread of every rank. */
 #ifndef TRAIN_GRADIENT_H
 #define TRAIN_GRADIENT_H
 

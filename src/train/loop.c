@@ -1,4 +1,6 @@
-/* The training loop: take a step, look at the model when the schedule says so, decide whether to stop. */
+/* The training loop: take a step, look at the model when the schedule says so, decide whether to stop.
+ * Every rank of a team runs it, on the same weights and losses. Only clocks, callers and failures differ
+ * between ranks, so they meet about those. */
 #include <math.h>
 #include <string.h>
 
@@ -18,6 +20,7 @@ enum {
     VALIDATION_PIECE = 1 << 16
 };
 
+/* Where ranks differ, the later one wins. */
 typedef enum { GO_ON, STOP_AT_END, STOP_FOR_TIME, STOP_FOR_CALLER } Stop;
 
 static void read_clock(Trainer *trainer) {
@@ -32,7 +35,7 @@ static bool caller_stops(Trainer *trainer) {
     return request->callback && request->callback(request->callback_context, &trainer->record->progress);
 }
 
-static Stop decide_to_stop(Trainer *trainer) {
+static Stop own_reason_to_stop(Trainer *trainer) {
     bool asked = caller_stops(trainer);
     if (record_at_end(trainer->record))
         return STOP_AT_END;
@@ -40,6 +43,12 @@ static Stop decide_to_stop(Trainer *trainer) {
         return STOP_FOR_CALLER;
     bool late = trainer->time_limit > 0 && clock_seconds() - trainer->start_time >= trainer->time_limit;
     return late ? STOP_FOR_TIME : GO_ON;
+}
+
+static Status decide_to_stop(Trainer *trainer, Stop *stop, Error *error) {
+    TRY(team_check(trainer->team, error));
+    *stop = (Stop)team_largest(trainer->team, own_reason_to_stop(trainer));
+    return SCRAWL_OK;
 }
 
 static Status diverged(const Trainer *trainer, const char *what, int64_t step, Error *error) {
@@ -72,6 +81,8 @@ static Status score(Trainer *trainer, const Model *model, const Tokens *text, si
 /* An update can ruin the weights before any loss shows it, and even leave them finite. So they are tried on
  * one window before they are saved or sampled. */
 static Status check_weights(Trainer *trainer, Error *error) {
+    TRY(team_check(trainer->team, error));
+    stepper_gather(trainer->stepper);
     StateArray arrays[MAX_STATE_ARRAYS];
     int count = stepper_state(trainer->stepper, arrays);
     bool finite = true;
@@ -183,7 +194,10 @@ static Status take_step(Trainer *trainer, Error *error) {
                        .sequences = settings->batch * settings->accumulate,
                        .seed = settings->seed,
                        .shuffled = settings->sampling == SAMPLING_SHUFFLED};
-    batches_fill(&batches, step, 0, batches.sequences, trainer->inputs, trainer->targets);
+    TeamSlice own = team_slice(trainer->team, (size_t)batches.sequences);
+    size_t offset = own.first * (size_t)batches.length;
+    batches_fill(&batches, step, (int)own.first, (int)own.count, trainer->inputs + offset,
+                 trainer->targets + offset);
 
     StepResult result = stepper_gradient(trainer->stepper, trainer->inputs, trainer->targets, step);
     if (!isfinite(result.loss) || !isfinite(result.gradient_norm))
@@ -210,7 +224,8 @@ static Status score_whole(Trainer *trainer, const Model *model, double *loss, Er
            targets = text->count - 1;
     double sum = 0;
     for (size_t first = 0; first < targets; first += piece) {
-        if (caller_stops(trainer))
+        TRY(team_check(trainer->team, error));
+        if (team_any(trainer->team, caller_stops(trainer)))
             return FAIL(error, SCRAWL_STOPPED,
                         "stopped during the last validation; resume the run to finish");
         size_t count = MIN(piece, targets - first);
@@ -304,16 +319,17 @@ static Status pause_run(Trainer *trainer, Stop stop, Error *error) {
 
 static Status train(Trainer *trainer, Error *error) {
     const RunRecord *record = trainer->record;
-    Stop stop = decide_to_stop(trainer);
+    Stop stop;
+    TRY(decide_to_stop(trainer, &stop, error));
     while (stop == GO_ON) {
         double before = clock_seconds();
         TRY(take_step(trainer, error));
-        stop = decide_to_stop(trainer);
+        TRY(decide_to_stop(trainer, &stop, error));
         double now = clock_seconds();
-        if (stop == GO_ON && trainer->request->save &&
-            schedule_wants_save(&record->settings, (int)record->progress.step, now - trainer->save_time,
-                                now - before))
-            TRY(checkpoint(trainer, error));
+        bool due = schedule_wants_save(&record->settings, (int)record->progress.step,
+                                       now - trainer->save_time, now - before);
+        if (stop == GO_ON && trainer->request->save && team_any(trainer->team, due))
+            TRY(team_agree(trainer->team, checkpoint(trainer, error), error));
     }
     return stop == STOP_AT_END ? finish(trainer, error) : pause_run(trainer, stop, error);
 }

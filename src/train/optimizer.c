@@ -2,6 +2,9 @@
  *
  *   m <- b1 m + (1 - b1) g        v <- b2 v + (1 - b2) g^2
  *   w <- w (1 - rate * decay) - rate * (m / (1 - b1^t)) / (sqrt(v / (1 - b2^t)) + 1e-8)
+ *
+ * In a team, every rank does all of AdamW, which is cheaper than sending its result. Muon's matrices are
+ * dealt out in turn: a rank keeps the momentum of its own, and sends their new weights to the others.
  */
 #include "train/optimizer.h"
 
@@ -60,10 +63,22 @@ static void list_pieces(Optimizer *optimizer, bool with_muon) {
     }
 }
 
+static int muon_owner(const Optimizer *optimizer, int piece) {
+    return piece % team_size(optimizer->machine.team);
+}
+
+/* Copies each of Muon's matrices in a flat array from the rank that updates it. */
+static void share_matrices(const Optimizer *optimizer, float *array) {
+    for (int i = 0; i < optimizer->muon_count; i++)
+        team_broadcast(optimizer->machine.team, muon_owner(optimizer, i), array + optimizer->pieces[i].offset,
+                       optimizer->pieces[i].size * sizeof(float));
+}
+
 static bool reserve_muon_scratch(Optimizer *optimizer) {
     int threads = optimizer->machine.threads;
+    int own_matrices = divide_up(optimizer->muon_count, team_size(optimizer->machine.team));
     optimizer->muon_machine = optimizer->machine;
-    optimizer->muon_machine.threads = threads > 4 * optimizer->muon_count ? threads : 1;
+    optimizer->muon_machine.threads = threads > 4 * own_matrices ? threads : 1;
     for (int i = 0; i < optimizer->muon_count; i++) {
         const Parameter *entry = &optimizer->parameters->entries[optimizer->pieces[i].entry];
         size_t size = muon_scratch(entry->rows, entry->cols, optimizer->muon_machine.threads);
@@ -112,6 +127,10 @@ float *optimizer_moment(const Optimizer *optimizer, int which) {
     return optimizer->moments[which];
 }
 
+void optimizer_gather(Optimizer *optimizer) {
+    share_matrices(optimizer, optimizer->moments[0]);
+}
+
 static void update_piece(void *context, int task, int worker) {
     const Optimizer *optimizer = context;
     const Piece *piece = &optimizer->pieces[task];
@@ -120,9 +139,10 @@ static void update_piece(void *context, int task, int worker) {
           *first = optimizer->moments[0] + piece->offset;
     const float *gradient = optimizer->parameters->gradients + piece->offset;
     if (task < optimizer->muon_count) {
-        muon_update(&optimizer->muon_machine,
-                    (MuonMatrix){entry->rows, entry->cols, weights, first, gradient}, optimizer->muon,
-                    optimizer->muon_scratch + worker * optimizer->muon_scratch_size);
+        if (muon_owner(optimizer, task) == team_rank(optimizer->machine.team))
+            muon_update(&optimizer->muon_machine,
+                        (MuonMatrix){entry->rows, entry->cols, weights, first, gradient}, optimizer->muon,
+                        optimizer->muon_scratch + worker * optimizer->muon_scratch_size);
         return;
     }
     AdamStep step = optimizer->adam;
@@ -150,4 +170,5 @@ void optimizer_update(Optimizer *optimizer, int64_t step, double rate_share, dou
     int threads = optimizer->muon_count ? optimizer->machine.threads / optimizer->muon_machine.threads
                                         : optimizer->machine.threads;
     parallel_for(threads, optimizer->piece_count, update_piece, optimizer);
+    share_matrices(optimizer, optimizer->parameters->values);
 }

@@ -18,6 +18,9 @@ void optimizer_free(Optimizer *optimizer);
 /* The running means of the gradient and of its square, as flat arrays. Muon's momentum is in the first. */
 float *optimizer_moment(const Optimizer *optimizer, int which);
 
+/* A meeting, after which every rank has all of Muon's momentum. */
+void optimizer_gather(Optimizer *optimizer);
+
 /* Update number `step`, from 0, by gradients whose norm is `gradient_norm`. */
 void optimizer_update(Optimizer *optimizer, int64_t step, double rate_share, double gradient_norm);
 

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "train/bench.h"
+#include "train/together.h"
 
 static double step_characters(const Settings *settings) {
     return (double)settings->batch * settings->accumulate * settings->context;
@@ -21,17 +22,17 @@ static Status check_size(const Settings *settings, int vocabulary_size, Error *e
     return memory_check(bytes, "training this model", "lower --width or --layers", error);
 }
 
-static Status fit_steps_to_time(Settings *settings, int vocabulary_size, Error *error) {
+static Status fit_steps_to_time(Settings *settings, int vocabulary_size, Team *team, Error *error) {
     Machine machine;
     Bench bench;
-    TRY(model_choose_machine(settings, NULL, &machine, error));
+    TRY(together_choose_machine(team, settings, NULL, &machine, error));
     TRY(bench_steps(settings, vocabulary_size, &machine, 0, fmin(1, settings->time / 30), &bench, error));
     settings->steps = (int)fmax(1, fmin(INT_MAX / 2, 0.9 * settings->time / bench.step_seconds));
     return SCRAWL_OK;
 }
 
-Status recipe_resolve(Settings *settings, size_t training_characters, int vocabulary_size, const Notes *notes,
-                      Error *error) {
+Status recipe_resolve(Settings *settings, size_t training_characters, int vocabulary_size, Team *team,
+                      const Notes *notes, Error *error) {
     if (!settings_given(settings, "context") && training_characters < 8 * (size_t)settings->context) {
         while (settings->context > 8 && training_characters < 8 * (size_t)settings->context)
             settings->context /= 2;
@@ -40,7 +41,7 @@ Status recipe_resolve(Settings *settings, size_t training_characters, int vocabu
     }
     TRY(check_size(settings, vocabulary_size, error));
     if (settings->time > 0 && !settings_given(settings, "steps"))
-        TRY(fit_steps_to_time(settings, vocabulary_size, error));
+        TRY(fit_steps_to_time(settings, vocabulary_size, team, error));
     if (settings->steps == SETTING_AUTO)
         settings->steps =
             (int)fmax(50, fmin(2e6, 8.0 * (double)training_characters) / step_characters(settings));

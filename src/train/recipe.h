@@ -4,13 +4,14 @@
 
 #include <stddef.h>
 
+#include "base/team.h"
 #include "model/settings.h"
 
 /* Replaces auto in dropout and steps, shortens a warm-up that is longer than the run, and shrinks a
  * context that the user did not give to fit a small text. With a time and no steps given, it times
  * a few steps and picks the steps that fit, and also the model's size if none is given.
- * Afterwards the settings alone, without the time, reproduce the run. */
-Status recipe_resolve(Settings *settings, size_t training_characters, int vocabulary_size, const Notes *notes,
-                      Error *error);
+ * Afterwards the settings alone, without the time, reproduce the run. A team times its steps together. */
+Status recipe_resolve(Settings *settings, size_t training_characters, int vocabulary_size, Team *team,
+                      const Notes *notes, Error *error);
 
 #endif

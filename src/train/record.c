@@ -31,6 +31,8 @@ void record_write_command(const RunRecord *record, Buffer *command) {
     int texts = record_text_count(record);
     if (texts < record->input_count) /* it may have moved since the run began */
         snprintf(settings.val, sizeof settings.val, "%s", record->inputs[texts].path);
+    if (record->ranks > 1)
+        buffer_printf(command, "mpirun -n %d ", record->ranks);
     buffer_puts(command, "scrawl train");
     for (int i = 0; i < texts; i++)
         shell_path(command, record->inputs[i].path);

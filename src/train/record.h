@@ -14,6 +14,7 @@ typedef struct {
     Settings requested; /* as asked for, before that */
     const char *init;   /* the model that it started from, or NULL */
     const char *kernels;
+    int ranks; /* that trained it last */
 
     const char *directory; /* the working directory that relative paths start from */
     TextInput *inputs;     /* as in the corpus: the texts, and then settings.val if there is one */

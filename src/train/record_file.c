@@ -149,6 +149,8 @@ void record_file_add(SafetensorsWriter *writer, const RunRecord *record) {
                              setting_format(row, &record->requested).text);
     }
     safetensors_add_text(writer, "run.kernels", record->kernels);
+    if (record->ranks > 1)
+        add_numbers(writer, key("ranks"), (double[]){record->ranks}, 1);
     safetensors_add_text(writer, "run.directory", record->directory);
     if (record->init)
         safetensors_add_text(writer, "run.init", record->init);
@@ -262,6 +264,11 @@ Status record_file_read(const Safetensors *file, const Settings *settings, RunRe
     TRY(read_text(file, key("directory"), record, &directory, error));
     if (safetensors_text(file, "run.init"))
         TRY(read_text(file, key("init"), record, &init, error));
+    double ranks = 1;
+    if (safetensors_text(file, "run.ranks") &&
+        !(read_numbers(file, key("ranks"), &ranks, 1) && is_whole(ranks, INT_MAX)))
+        return bad_key(file, key("ranks"), error);
+    record->ranks = (int)ranks;
     record->kernels = kernels;
     record->directory = directory;
     record->init = init;

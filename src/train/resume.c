@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/team_file.h"
 #include "formats/state_file.h"
 #include "text/printable.h"
 #include "train/record_file.h"
@@ -74,19 +75,26 @@ static Status merge_settings(Trainer *trainer, Error *error) {
     return settings_check(&record->settings, error);
 }
 
+static Status open_state(void *context, const char *path, Error *error) {
+    Trainer *trainer = context;
+    return state_file_open(path, &trainer->state, &trainer->run->model, error);
+}
+
 Status resume_open(Trainer *trainer, Error *error) {
     RunRecord *record = trainer->record;
     char *const *paths = trainer->folder.paths;
-    TRY(state_file_open(paths[RUN_STATE], &trainer->state, &trainer->run->model, error));
+    TRY(team_read_file(trainer->team, paths[RUN_STATE], STATE_FILE_NAME, open_state, trainer, error));
     TRY(record_file_read(trainer->state, &trainer->run->model->settings, record, error));
     int steps = record->settings.steps;
     TRY(merge_settings(trainer, error));
     if (record->settings.steps > steps && record->progress.finished)
         record->stale_validations = 0;
     /* Finishing again takes no step, and brings back a file that was deleted. */
-    record->progress.finished = record->progress.finished && record_at_end(record) &&
-                                path_exists(paths[RUN_MODEL]) && path_exists(paths[RUN_METRICS]) &&
-                                path_exists(paths[RUN_REPORT]);
+    bool whole = team_leads(trainer->team) && path_exists(paths[RUN_MODEL]) &&
+                 path_exists(paths[RUN_METRICS]) && path_exists(paths[RUN_REPORT]);
+    TRY(team_check(trainer->team, error));
+    record->progress.finished =
+        team_any(trainer->team, whole) && record->progress.finished && record_at_end(record);
     return SCRAWL_OK;
 }
 
@@ -186,6 +194,20 @@ Status resume_read_arrays(Trainer *trainer, Error *error) {
     safetensors_close(trainer->state);
     trainer->state = NULL;
     return SCRAWL_OK;
+}
+
+bool run_is_finished(const char *folder) {
+    char *path = path_join(folder, STATE_FILE_NAME);
+    Safetensors *file = NULL;
+    Run run = {0};
+    Error unread;
+    bool finished = path && state_file_open(path, &file, &run.model, &unread) == SCRAWL_OK &&
+                    record_file_read(file, &run.model->settings, &run.record, &unread) == SCRAWL_OK &&
+                    run.record.progress.finished;
+    safetensors_close(file);
+    run_free(&run);
+    free(path);
+    return finished;
 }
 
 static Status read_last_model(const Safetensors *file, Model *model, Error *error) {

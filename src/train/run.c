@@ -10,6 +10,7 @@
 #include "text/printable.h"
 #include "train/recipe.h"
 #include "train/schedule.h"
+#include "train/together.h"
 #include "train/trainer.h"
 
 /* Each is a point of the history, which must fit in the header of the state file. */
@@ -55,6 +56,8 @@ static Status open_folder(Trainer *trainer, bool lock, Error *error) {
     }
     if (!(trainer->run->folder = strdup(request->folder)))
         return FAIL_NO_MEMORY(error, "a folder's name");
+    if (!team_leads(trainer->team))
+        return SCRAWL_OK;
     TRY(run_folder_open(&trainer->folder, request->folder, error));
     if (lock && path_is_folder(request->folder))
         TRY(run_folder_lock(&trainer->folder, request->folder, error));
@@ -63,7 +66,7 @@ static Status open_folder(Trainer *trainer, bool lock, Error *error) {
 
 static Status make_folder(Trainer *trainer, Error *error) {
     Run *run = trainer->run;
-    if (!trainer->request->save || trainer->folder.locked)
+    if (!trainer->request->save || trainer->folder.locked || !team_leads(trainer->team))
         return SCRAWL_OK;
     if (run->folder) {
         TRY(folder_make(run->folder, error));
@@ -95,9 +98,11 @@ static Status plan_new(Trainer *trainer, Error *error) {
                             &trainer->loaded, error));
 
     const Corpus *corpus = trainer->corpus;
+    TRY(together_match_text(trainer->team, corpus, error));
     if (settings_given(settings, "steps") && settings->steps != SETTING_AUTO)
         trainer->time_limit = settings->time;
-    TRY(recipe_resolve(settings, corpus->training.count, corpus->vocabulary.size, &request->notes, error));
+    TRY(recipe_resolve(settings, corpus->training.count, corpus->vocabulary.size, trainer->team,
+                       &request->notes, error));
     settings->time = 0;
     record->subset_windows = schedule_subset_windows(settings, corpus->validation.count);
     record->best_score = record->progress.train_loss = record->progress.val_loss = NAN;
@@ -132,12 +137,22 @@ static Status choose_machine(Trainer *trainer, const Settings *stored, Error *er
     RunRecord *record = trainer->record;
     Settings *settings = &record->settings;
     const Notes *notes = &trainer->request->notes;
-    TRY(model_choose_machine(settings, notes, &trainer->machine, error));
+    int ranks = team_size(trainer->team);
+    bool regrouped = stored && record->ranks != ranks;
+    if (regrouped) {
+        note(notes, "the run was saved by %d rank%s and goes on with %d, which changes only its rounding",
+             record->ranks, record->ranks == 1 ? "" : "s", ranks);
+        if (!settings_given(&trainer->request->settings, "threads"))
+            settings->threads = SETTING_AUTO;
+    }
+    record->ranks = ranks;
+    TRY(together_choose_machine(trainer->team, settings, notes, &trainer->machine, error));
     settings->threads = trainer->machine.threads;
     settings->precision = trainer->machine.bf16 ? PRECISION_BF16 : PRECISION_FP32;
     const char *kernels = kernels_name(trainer->machine.kernels);
-    if (stored && (stored->threads != settings->threads || stored->precision != settings->precision ||
-                   stored->products != settings->products || strcmp(kernels, record->kernels) != 0))
+    if (stored && !regrouped &&
+        (stored->threads != settings->threads || stored->precision != settings->precision ||
+         stored->products != settings->products || strcmp(kernels, record->kernels) != 0))
         note(notes,
              "the run was saved with %s kernels and --threads %d; under other machine settings it goes on "
              "just "
@@ -146,7 +161,8 @@ static Status choose_machine(Trainer *trainer, const Settings *stored, Error *er
     record->kernels = kernels;
     Machine available;
     if (stored && !settings_given(&trainer->request->settings, "threads") &&
-        machine_default(0, &available, NULL) == SCRAWL_OK && available.threads < settings->threads)
+        machine_default(trainer->team ? trainer->team->threads : 0, &available, NULL) == SCRAWL_OK &&
+        available.threads < settings->threads)
         note(notes, "the run keeps its %d threads for the same bits, but --threads %d would be faster here",
              settings->threads, available.threads);
     return SCRAWL_OK;
@@ -197,10 +213,22 @@ static Status describe(Run *run, Error *error) {
     return run->command.failed ? FAIL_NO_MEMORY(error, "the run's command") : SCRAWL_OK;
 }
 
+static Status match_request(const RunRequest *request, Error *error) {
+    Team *team = request->team;
+    bool resume = request->mode == SCRAWL_FOLDER_RESUME;
+    TRY(team_match(team, resume ? "--resume" : "no --resume", SAME_COMMAND, error));
+    TRY(team_match(team, request->init ? "--init" : "no --init", SAME_COMMAND, error));
+    TRY(together_match_settings(team, &request->settings, error));
+    return together_check_paths(team, request->paths, request->path_count, error);
+}
+
 static Status prepare(Trainer *trainer, bool lock, Error *error) {
+    trainer->team = trainer->request->team;
     trainer->record = &trainer->run->record;
     trainer->corpus = trainer->request->corpus ? trainer->request->corpus : &trainer->loaded;
-    TRY(open_folder(trainer, lock, error));
+    TRY(match_request(trainer->request, error));
+    TRY(team_agree(trainer->team, open_folder(trainer, lock, error), error));
+    trainer->resuming = team_any(trainer->team, trainer->resuming);
     if (trainer->resuming) {
         TRY(resume_open(trainer, error));
         TRY(resume_load_text(trainer, error));
@@ -237,7 +265,8 @@ static void release(Trainer *trainer) {
 Status run_train(const RunRequest *request, Run *run, Error *error) {
     Error unread;
     Trainer trainer = {.request = request, .run = run};
-    Status status = prepare_and_train(&trainer, error ? error : &unread);
+    error = error ? error : &unread;
+    Status status = team_agree(request->team, prepare_and_train(&trainer, error), error);
     release(&trainer);
     return status;
 }

@@ -18,6 +18,7 @@ typedef struct {
     scrawl_progress_callback callback; /* or NULL */
     void *callback_context;
     Notes notes;
+    Team *team; /* whose ranks all make this request, and train one run together; or NULL */
 } RunRequest;
 
 typedef struct {
@@ -39,6 +40,9 @@ Status run_train(const RunRequest *request, Run *run, Error *error);
 
 /* Makes every refusal that run_train would make before its first write, and writes nothing. */
 Status run_check(const RunRequest *request, Error *error);
+
+/* Whether the folder holds a run that can be read and has no step left to take. */
+bool run_is_finished(const char *folder);
 
 /* The model of the last saved step, whose loss is val_loss. Free it with model_free. */
 Status run_load_last_model(const char *folder, Model **model, Error *error);

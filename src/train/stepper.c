@@ -84,6 +84,10 @@ const Model *stepper_kept_model(const Stepper *stepper) {
     return stepper->average ? stepper->average : stepper->model;
 }
 
+void stepper_gather(Stepper *stepper) {
+    optimizer_gather(stepper->optimizer);
+}
+
 int stepper_state(Stepper *stepper, StateArray arrays[MAX_STATE_ARRAYS]) {
     int count = 0;
     arrays[count++] = (StateArray){"weights", stepper->model->parameters->values};

@@ -1,4 +1,5 @@
-/* One training step: forward, backward, clipping and the optimizer's update. It allocates nothing. */
+/* One training step: forward, backward, clipping and the optimizer's update. It allocates nothing.
+ * If the machine has a team, the gradient and the update are meetings, and leave all ranks the same bits. */
 #ifndef TRAIN_STEPPER_H
 #define TRAIN_STEPPER_H
 
@@ -18,7 +19,8 @@ typedef struct {
 } StepResult;
 
 /* Leaves the gradient of the mean loss in the model's parameters. `inputs` and `targets` are
- * [batch * accumulate, context]; `step` counts from 0, and keys the dropout masks. */
+ * [batch * accumulate, context]; `step` counts from 0, and keys the dropout masks.
+ * A rank reads only its team_slice of the sequences. */
 StepResult stepper_gradient(Stepper *stepper, const int32_t *inputs, const int32_t *targets, int64_t step);
 
 /* Clips that gradient and updates the weights, at `rate_share` times the peak learning rates.
@@ -38,6 +40,9 @@ typedef struct {
 } StateArray;
 
 enum { MAX_STATE_ARRAYS = 4 };
+
+/* A meeting that completes the arrays below on every rank. Between such calls, each has parts of them. */
+void stepper_gather(Stepper *stepper);
 
 /* Lists all that a step depends on besides its number: the weights, the optimizer's moments and the
  * average. Returns how many. Write to them between steps to resume a run. */

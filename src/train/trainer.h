@@ -9,9 +9,10 @@
 
 typedef struct {
     const RunRequest *request;
+    Team *team; /* the request's */
     Run *run;
     RunRecord *record; /* the run's */
-    RunFolder folder;  /* locked, unless the run writes nothing */
+    RunFolder folder;  /* locked, unless the run or this rank writes nothing */
 
     const Corpus *corpus; /* the request's, or ... */
     Corpus loaded;        /* ... this one */
@@ -52,7 +53,8 @@ Status fine_tune_copy(Trainer *trainer, Error *error);
 /* loop.c: trains until the end, a stop or a failure, and saves what it should. `error` is not NULL. */
 Status trainer_loop(Trainer *trainer, Error *error);
 
-/* save.c: everything that a run writes. Each does nothing for a run without a folder. */
+/* save.c: everything that a run writes. Each does nothing for a run without a folder, and on any rank
+ * but 0. None is a meeting, so stepper_gather comes before a save of the state. */
 
 /* The first save of a sitting. For a new run it clears away the files of the one that it replaces. */
 Status trainer_save_start(Trainer *trainer, Error *error);

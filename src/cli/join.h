@@ -1,0 +1,14 @@
+/* Joining the other processes that mpirun or srun started. `make MPI=1` links join_mpi.c, the only file that
+ * knows MPI, and the plain build links join_plain.c. */
+#ifndef CLI_JOIN_H
+#define CLI_JOIN_H
+
+#include "base/team.h"
+
+/* Gives NULL to a process that no launcher started. */
+Status join_team(Team **team, Error *error);
+
+/* A meeting, and the last. */
+void leave_team(Team *team);
+
+#endif

@@ -1,0 +1,18 @@
+#include "cli/join.h"
+#include "cli/launcher.h"
+
+Status join_team(Team **team, Error *error) {
+    *team = NULL;
+    Launched launched = launcher_find();
+    if (launched.ranks <= 1)
+        return SCRAWL_OK;
+    return FAIL(
+        error, SCRAWL_BAD_USAGE,
+        "this build lacks MPI, so its %d ranks would each do the same work; build it with `make MPI=1`, "
+        "or unset %s if the processes are meant to work apart",
+        launched.ranks, launched.variable);
+}
+
+void leave_team(Team *team) {
+    (void)team;
+}
