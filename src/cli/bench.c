@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
+#include "train/together.h"
 
 static double gflops(const Bench *bench) {
     return 1e-9 * bench->flops / bench->step_seconds;
@@ -29,7 +30,7 @@ static json_t *parts_as_json(const Bench *bench) {
 
 static json_t *bench_as_json(const Bench *bench, const Machine *machine) {
     // clang-format off
-    return json_pack("{so so so so si sI ss ss si so}",
+    return json_pack("{so so so so si sI ss ss si si so}",
                      "step_ms", json_finite(1e3 * bench->step_seconds),
                      "tokens_per_second", json_finite(bench->tokens / bench->step_seconds),
                      "gflops", json_finite(gflops(bench)),
@@ -39,6 +40,7 @@ static json_t *bench_as_json(const Bench *bench, const Machine *machine) {
                      "kernels", kernels_name(machine->kernels),
                      "precision", precision_name(machine),
                      "threads", machine->threads,
+                     "ranks", team_size(machine->team),
                      "ops", parts_as_json(bench));
     // clang-format on
 }
@@ -66,6 +68,8 @@ static void print_bench(const Bench *bench, const Settings *settings, const Mach
     printf("machine  %s kernels%s, %s, %d thread%s\n", kernels_name(machine->kernels),
            machine->blas ? " and OpenBLAS" : "", precision_name(machine), machine->threads,
            machine->threads == 1 ? "" : "s");
+    if (team_size(machine->team) > 1)
+        printf("ranks    %d such machines; the ops below are those of rank 0\n", team_size(machine->team));
     printf("step     %.2f ms (median of %d), %.0f characters a second\n", 1e3 * bench->step_seconds,
            bench->steps, bench->tokens / bench->step_seconds);
     printf("speed    %.1f GFLOP/s, %.0f%% of the measured peak of %.1f\n", gflops(bench),
@@ -75,12 +79,17 @@ static void print_bench(const Bench *bench, const Settings *settings, const Mach
 
 static Status run_bench(Invocation *invocation, Error *error) {
     Settings *settings = &invocation->settings;
-    settings_fit_mixer(settings, settings, &printed_notes);
+    Team *team = invocation->team;
+    const Notes *notes = team_leads(team) ? &printed_notes : NULL;
+    settings_fit_mixer(settings, settings, notes);
     TRY(settings_check(settings, error));
+    TRY(together_match_settings(team, settings, error));
     Machine machine;
-    TRY(model_choose_machine(settings, &printed_notes, &machine, error));
+    TRY(together_choose_machine(team, settings, notes, &machine, error));
     Bench bench;
     TRY(bench_run(settings, &machine, &bench, error));
+    if (!team_leads(team))
+        return SCRAWL_OK;
     if (invocation->json)
         return print_json(bench_as_json(&bench, &machine), error);
     print_bench(&bench, settings, &machine);
@@ -97,5 +106,6 @@ const Command bench_command = {
         "file.",
     .example = "scrawl bench --preset classic --threads 1",
     .groups = GROUP_MODEL | GROUP_TRAINING | GROUP_MACHINE,
+    .on_every_rank = true,
     .run = run_bench,
 };

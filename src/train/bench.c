@@ -149,5 +149,6 @@ Status bench_run(const Settings *settings, const Machine *machine, Bench *bench,
     TRY(bench_steps(settings, BENCH_VOCABULARY, machine, steps, settings->time > 0 ? settings->time : 2,
                     bench, error));
     bench->peak_flops = peak_flops(*machine);
+    team_sum(machine->team, &bench->peak_flops, 1);
     return SCRAWL_OK;
 }
