@@ -15,15 +15,12 @@ static const char *precision_name(const Machine *machine) {
 
 static json_t *parts_as_json(const Bench *bench) {
     json_t *list = json_array();
-    for (int i = 0; list && i < bench->part_count; i++) {
+    for (int i = 0; i < bench->part_count; i++) {
         const BenchPart *part = &bench->parts[i];
         json_t *item = json_pack("{ss so so}", "name", part->name, "forward_ms",
                                  json_finite(1e3 * part->forward_seconds), "backward_ms",
                                  json_finite(1e3 * part->backward_seconds));
-        if (json_array_append_new(list, item) != 0) {
-            json_decref(list);
-            list = NULL;
-        }
+        json_add(&list, NULL, item);
     }
     return list;
 }

@@ -98,24 +98,12 @@ static Status say_how_to_continue(const Study *study, Invocation *invocation, Er
 
 /* JSON ------------------------------------------------------------------------------------------- */
 
-static json_t *json_of(const char *text) {
-    return json_text(text, strlen(text));
-}
-
-/* Takes over both, and gives NULL if either is: the last json_pack then fails. */
-static json_t *appended(json_t *list, json_t *item) {
-    if (json_array_append_new(list, item) == 0)
-        return list;
-    json_decref(list);
-    return NULL;
-}
-
 static json_t *json_of_reach(const Study *study, const Findings *findings, int variant) {
     json_t *levels = json_array();
     for (int level = 0; level < REACH_LEVELS; level++)
-        levels = appended(levels, json_pack("{s:i, s:o}", "context",
-                                            study_trial(study, variant, 0)->reach[level].context, "loss",
-                                            json_finite(findings->variants[variant].reach[level].mean)));
+        json_add(&levels, NULL,
+                 json_pack("{s:i, s:o}", "context", study_trial(study, variant, 0)->reach[level].context,
+                           "loss", json_finite(findings->variants[variant].reach[level].mean)));
     return levels;
 }
 
@@ -123,16 +111,17 @@ static json_t *json_of_variant(const Study *study, const Findings *findings, int
     json_t *losses = json_array(), *runs = json_array();
     for (int seed = 0; seed < study->request.seeds; seed++) {
         const Trial *trial = study_trial(study, variant, seed);
-        losses = appended(losses, json_finite(trial->loss));
-        runs = appended(runs, json_pack("{s:o, s:o}", "folder", json_of(trial->run.folder), "command",
-                                        json_of(buffer_text(&trial->run.command))));
+        json_add(&losses, NULL, json_finite(trial->loss));
+        json_add(&runs, NULL,
+                 json_pack("{s:o, s:o}", "folder", json_text(trial->run.folder), "command",
+                           json_text(buffer_text(&trial->run.command))));
     }
     const Outcomes *outcomes = &findings->variants[variant];
-    return json_pack("{s:o, s:o, s:o, s:o, s:I, s:f, s:b, s:o, s:o}",     //
-                     "name", json_of(study->variants.list[variant].name), //
-                     "val_losses", losses,                                //
-                     "mean", json_finite(outcomes->loss.mean),            //
-                     "sd", json_finite(outcomes->loss.deviation),         //
+    return json_pack("{s:o, s:o, s:o, s:o, s:I, s:f, s:b, s:o, s:o}",       //
+                     "name", json_text(study->variants.list[variant].name), //
+                     "val_losses", losses,                                  //
+                     "mean", json_finite(outcomes->loss.mean),              //
+                     "sd", json_finite(outcomes->loss.deviation),           //
                      "parameters", (json_int_t)study_trial(study, variant, 0)->run.record.progress.parameters,
                      "seconds", outcomes->seconds,                          //
                      "diverged", outcomes->diverged,                        //
@@ -142,8 +131,8 @@ static json_t *json_of_variant(const Study *study, const Findings *findings, int
 
 static json_t *json_of_difference(const Study *study, const Findings *findings, int a, int b) {
     Interval gap = findings_difference(study, findings, a, b);
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "variant", json_of(study->variants.list[a].name),
-                     "minus", json_of(study->variants.list[b].name), "mean", json_finite(gap.mean), "low",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "variant", json_text(study->variants.list[a].name),
+                     "minus", json_text(study->variants.list[b].name), "mean", json_finite(gap.mean), "low",
                      json_finite(gap.low), "high", json_finite(gap.high), "clear",
                      interval_excludes_zero(gap));
 }
@@ -151,16 +140,16 @@ static json_t *json_of_difference(const Study *study, const Findings *findings, 
 static json_t *json_of_study(const Study *study, const Findings *findings) {
     json_t *variants = json_array(), *differences = json_array(), *notes = json_array();
     for (int a = 0; a < study->variants.count; a++) {
-        variants = appended(variants, json_of_variant(study, findings, a));
+        json_add(&variants, NULL, json_of_variant(study, findings, a));
         for (int b = 0; b < a; b++)
             if (!findings->variants[a].diverged && !findings->variants[b].diverged)
-                differences = appended(differences, json_of_difference(study, findings, a, b));
+                json_add(&differences, NULL, json_of_difference(study, findings, a, b));
     }
     for (const char *line = buffer_text(&findings->remarks), *end; (end = strchr(line, '\n')); line = end + 1)
-        notes = appended(notes, json_text(line, (size_t)(end - line)));
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "verdict", json_of(buffer_text(&findings->verdict)),
+        json_add(&notes, NULL, json_bytes(line, (size_t)(end - line)));
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "verdict", json_text(buffer_text(&findings->verdict)),
                      "variants", variants, "differences", differences, "notes", notes, "folder",
-                     json_of(study->folder));
+                     json_text(study->folder));
 }
 
 /* The command ------------------------------------------------------------------------------------ */

@@ -11,9 +11,8 @@ static Status report(const Invocation *invocation, const Model *model, const cha
     TRY(export_architecture(&model->settings, &architecture, error));
     const char *name = architecture_name(architecture);
     if (invocation->json)
-        return print_json(json_pack("{ss ss so}", "format", format, "architecture", name, "path",
-                                    json_text(path, strlen(path))),
-                          error);
+        return print_json(
+            json_pack("{ss ss so}", "format", format, "architecture", name, "path", json_text(path)), error);
     print_safely(stdout, "wrote %s: a %s model for %s\n", path, name,
                  strcmp(format, "hf") == 0 ? "transformers" : "llama.cpp");
     return SCRAWL_OK;

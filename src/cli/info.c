@@ -13,14 +13,6 @@
 
 enum { SHOWN_CHARACTERS = 120 };
 
-/* Takes over `item`. A failure releases the array or object, and leaves NULL in its place. */
-static void json_add(json_t **container, const char *key, json_t *item) {
-    if ((key ? json_object_set_new(*container, key, item) : json_array_append_new(*container, item)) != 0) {
-        json_decref(*container);
-        *container = NULL;
-    }
-}
-
 static json_t *available_kernels(void) {
     json_t *names = json_array();
     for (int i = 0; kernels_available(i); i++)
@@ -37,9 +29,9 @@ static Status describe_machine(const Invocation *invocation, Error *error) {
     bool bf16 = kernels_have_bf16(machine.kernels);
     if (invocation->json)
         return print_json(json_pack("{ss so ss so sb so si sI}", "version", SCRAWL_VERSION, "cpu",
-                                    json_text(cpu, strlen(cpu)), "kernels", kernels_name(machine.kernels),
+                                    json_text(cpu), "kernels", kernels_name(machine.kernels),
                                     "available_kernels", available_kernels(), "bf16", bf16, "blas",
-                                    json_text(blas, strlen(blas)), "threads", machine.threads, "memory_bytes",
+                                    json_text(blas), "threads", machine.threads, "memory_bytes",
                                     (json_int_t)memory_limit()),
                           error);
     printf(LABEL "%s\n", "scrawl", SCRAWL_VERSION);
@@ -60,7 +52,7 @@ static json_t *setting_json(const Setting *row, const Settings *settings) {
     if (row->type == SETTING_SWITCH)
         return json_boolean(strcmp(value.text, "on") == 0);
     json_t *number = row->type == SETTING_TEXT ? NULL : json_loads(value.text, JSON_DECODE_ANY, NULL);
-    return number ? number : json_text(value.text, strlen(value.text));
+    return number ? number : json_text(value.text);
 }
 
 /* A string for each character, or a number for each byte. */

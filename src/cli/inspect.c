@@ -28,26 +28,20 @@ static Status check_page_path(const char *path, Error *error) {
 
 static json_t *heads_json(const Inspection *inspection) {
     json_t *heads = json_array();
-    for (int h = 0; heads && h < inspection->head_count; h++) {
+    for (int h = 0; h < inspection->head_count; h++) {
         const InspectedHead *head = &inspection->heads[h];
         json_t *item = json_pack("{si si so so so}", "layer", head->layer, "head", head->index, "entropy",
                                  json_finite(head->entropy), "mean_distance", json_finite(head->distance),
                                  "loss_rise", json_finite(head->loss_rise));
-        if (json_array_append_new(heads, item) != 0) {
-            json_decref(heads);
-            return NULL;
-        }
+        json_add(&heads, NULL, item);
     }
     return heads;
 }
 
 static json_t *surprises_json(const Inspection *inspection) {
     json_t *surprises = json_array();
-    for (int i = 0; surprises && i < inspection->count; i++)
-        if (json_array_append_new(surprises, json_finite(inspection->characters[i].surprise)) != 0) {
-            json_decref(surprises);
-            return NULL;
-        }
+    for (int i = 0; i < inspection->count; i++)
+        json_add(&surprises, NULL, json_finite(inspection->characters[i].surprise));
     return surprises;
 }
 
@@ -57,10 +51,10 @@ static Status print_summary(const Inspection *inspection, const char *path, bool
     if (inspection->no_heads_note)
         note(&printed_notes, "%s", inspection->no_heads_note);
     if (json)
-        return print_json(json_pack("{so si sI so so so}", "page", json_text(path, strlen(path)),
-                                    "characters", inspection->count, "left_out",
-                                    (json_int_t)inspection->left_out, "loss", json_finite(inspection->loss),
-                                    "surprises", surprises_json(inspection), "heads", heads_json(inspection)),
+        return print_json(json_pack("{so si sI so so so}", "page", json_text(path), "characters",
+                                    inspection->count, "left_out", (json_int_t)inspection->left_out, "loss",
+                                    json_finite(inspection->loss), "surprises", surprises_json(inspection),
+                                    "heads", heads_json(inspection)),
                           error);
     Buffer text = {0};
     if (isfinite(inspection->loss))

@@ -62,7 +62,7 @@ json_t *json_finite(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
-json_t *json_text(const char *text, size_t size) {
+json_t *json_bytes(const char *text, size_t size) {
     Buffer valid = {0};
     for (size_t at = 0; at < size;) {
         utf8proc_int32_t symbol;
@@ -77,4 +77,15 @@ json_t *json_text(const char *text, size_t size) {
     json_t *string = valid.failed ? NULL : json_stringn(buffer_text(&valid), valid.size);
     buffer_free(&valid);
     return string;
+}
+
+json_t *json_text(const char *text) {
+    return json_bytes(text, strlen(text));
+}
+
+void json_add(json_t **container, const char *key, json_t *item) {
+    if ((key ? json_object_set_new(*container, key, item) : json_array_append_new(*container, item)) != 0) {
+        json_decref(*container);
+        *container = NULL;
+    }
 }

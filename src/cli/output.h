@@ -26,6 +26,11 @@ Status print_json(json_t *object, Error *error);
 json_t *json_finite(double value);
 
 /* For json_pack's "o": a string, with U+FFFD for each byte that is not UTF-8. */
-json_t *json_text(const char *text, size_t size);
+json_t *json_text(const char *text);
+json_t *json_bytes(const char *text, size_t size);
+
+/* Adds `item` to an object under `key`, or to an array if that is NULL, and takes it over. A failure releases
+ * the container and leaves NULL in its place, which fails the last json_pack. */
+void json_add(json_t **container, const char *key, json_t *item);
 
 #endif

@@ -11,7 +11,7 @@ static Status gather(SamplePrinter *printer, const char *piece, size_t size, Err
     if (piece)
         buffer_append(held, piece, size);
     if (held->failed ||
-        (!piece && json_array_append_new(printer->samples, json_text(buffer_text(held), held->size))))
+        (!piece && json_array_append_new(printer->samples, json_bytes(buffer_text(held), held->size))))
         return FAIL_NO_MEMORY(error, "the samples");
     if (!piece)
         buffer_free(held);

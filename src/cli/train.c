@@ -1,6 +1,5 @@
 /* scrawl train: the public training API, with a progress bar and signals. */
 #include <math.h>
-#include <string.h>
 
 #include "api/train.h"
 #include "base/shell.h"
@@ -106,8 +105,8 @@ static Status print_result_json(const scrawl_run *run, Error *error) {
                                 "seconds", p->seconds,                                         //
                                 "tokens_per_second", p->tokens_per_second,                     //
                                 "finished", (int)p->finished,                                  //
-                                "run", json_text(folder, strlen(folder)),                      //
-                                "command", json_text(command, strlen(command))),
+                                "run", json_text(folder),                                      //
+                                "command", json_text(command)),
                       error);
 }
 
