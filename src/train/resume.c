@@ -209,25 +209,3 @@ bool run_is_finished(const char *folder) {
     free(path);
     return finished;
 }
-
-static Status read_last_model(const Safetensors *file, Model *model, Error *error) {
-    const char *array = safetensors_text(file, LAST_MODEL_KEY);
-    return state_file_read_array(file, model, array ? array : "", model->parameters->values, error);
-}
-
-Status run_load_last_model(const char *folder, Model **model, Error *error) {
-    char *path = path_join(folder, STATE_FILE_NAME);
-    if (!path)
-        return FAIL_NO_MEMORY(error, "a file's name");
-    Safetensors *file;
-    Status status = state_file_open(path, &file, model, error);
-    free(path);
-    TRY(status);
-    status = read_last_model(file, *model, error);
-    safetensors_close(file);
-    if (status != SCRAWL_OK) {
-        model_free(*model);
-        *model = NULL;
-    }
-    return status;
-}

@@ -44,9 +44,6 @@ Status run_check(const RunRequest *request, Error *error);
 /* Whether the folder holds a run that can be read and has no step left to take. */
 bool run_is_finished(const char *folder);
 
-/* The model of the last saved step, whose loss is val_loss. Free it with model_free. */
-Status run_load_last_model(const char *folder, Model **model, Error *error);
-
 void run_free(Run *run);
 
 #endif

@@ -7,6 +7,7 @@
 #include "formats/model_file.h"
 #include "formats/state_file.h"
 #include "train/evaluate.h"
+#include "train/record_file.h"
 #include "train/run.h"
 #include "train/tiny_run.h"
 
@@ -14,6 +15,19 @@ static Model *load(const char *folder) {
     Model *model;
     Error error;
     assert_ok(model_file_load(folder, &model, &error), error);
+    return model;
+}
+
+/* The model of the last saved step. */
+static Model *load_last(const char *folder) {
+    Safetensors *file;
+    Model *model;
+    Error error;
+    assert_ok(state_file_open(formatted("%s/" STATE_FILE_NAME, folder), &file, &model, &error), error);
+    const char *array = safetensors_text(file, LAST_MODEL_KEY);
+    ck_assert_ptr_nonnull(array);
+    assert_ok(state_file_read_array(file, model, array, model->parameters->values, &error), error);
+    safetensors_close(file);
     return model;
 }
 
@@ -73,9 +87,7 @@ START_TEST(the_best_weights_are_kept_and_both_losses_cover_the_whole_text) {
     ck_assert_int_lt(result.progress.best_step, 400);
     ck_assert_double_lt(result.progress.best_val_loss, result.progress.val_loss);
     ck_assert_double_eq(loss_of(load(folder), val), result.progress.best_val_loss);
-    Model *last;
-    assert_ok(run_load_last_model(folder, &last, &result.error), result.error);
-    ck_assert_double_eq(loss_of(last, val), result.progress.val_loss);
+    ck_assert_double_eq(loss_of(load_last(folder), val), result.progress.val_loss);
 
     double least;
     ck_assert_int_ge(scan_metrics(folder, "val_loss", &least), 2);
@@ -121,8 +133,7 @@ START_TEST(without_validation_the_last_weights_are_kept) {
         TRAIN(TINY_SETTINGS "steps=9 val-fraction=0", tiny_text("text", 3000, 1), temp_path("run"));
     assert_ended(result, SCRAWL_OK);
     ck_assert(isnan(result.progress.val_loss) && isnan(result.progress.best_val_loss));
-    Model *kept = load(temp_path("run")), *last;
-    assert_ok(run_load_last_model(temp_path("run"), &last, &result.error), result.error);
+    Model *kept = load(temp_path("run")), *last = load_last(temp_path("run"));
     ck_assert_mem_eq(kept->parameters->values, last->parameters->values,
                      last->parameters->size * sizeof(float));
     model_free(kept);
