@@ -91,7 +91,8 @@ def print_table(head: list[str], rows: list[list[str]]) -> None:
 
 def print_calculation(cluster: Cluster, batch: int) -> None:
     print(
-        "This table is a calculation, not a measurement. It gives the speed of n nodes over n times that of one,\n"
+        "This table is a calculation, not a measurement. "
+        "It gives the speed of n nodes over n times that of one,\n"
         f"for AdamW on nodes of {cluster.cores} such cores, with the whole bandwidth and "
         f"{LATENCY * 1000:g} ms of latency.\nA cluster stops paying below {PAYS:.0%}.\n"
     )

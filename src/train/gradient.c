@@ -84,8 +84,9 @@ static void add_lanes(void *context, int slice, int worker) {
 
 static Status take_memory(Gradient *gradient, const Model *model, size_t other_bytes, Error *error) {
     size_t lane_bytes = size_multiply(gradient->parameters->size, gradient->lane_count * sizeof(float));
-    TRY(replicas_create(&gradient->replicas, model, &gradient->machine, PASS_TRAIN,
-                        size_add(other_bytes, lane_bytes), error));
+    Machine machine = gradient->machine;
+    TRY(replicas_create(&gradient->replicas, model, &machine, PASS_TRAIN, size_add(other_bytes, lane_bytes),
+                        error));
     gradient->lanes = calloc(gradient->lane_count, sizeof(Lane));
     gradient->squares = floats_new(gradient->slices);
     if (!gradient->lanes || !gradient->squares)
@@ -96,10 +97,10 @@ static Status take_memory(Gradient *gradient, const Model *model, size_t other_b
         if (!gradient->lanes[i].gradients)
             return FAIL_NO_MEMORY(error, "the gradient");
     }
-    if (team_size(gradient->machine.team) == 1)
+    if (team_size(machine.team) == 1)
         return SCRAWL_OK;
-    gradient->buckets = buckets_create(gradient->replicas.each[0].tape, gradient->machine.team,
-                                       gradient->lane_count, add_lanes, gradient);
+    gradient->buckets = buckets_create(gradient->replicas.each[0].tape, machine.team, gradient->lane_count,
+                                       add_lanes, gradient);
     return gradient->buckets ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the gradient");
 }
 
