@@ -1,13 +1,18 @@
 #include "scrawl/model.h"
 
+#include "api/require.h"
 #include "formats/model_file.h"
 
 Status scrawl_model_load(const char *path, Model **model, Error *error) {
+    REQUIRE(model, error);
     *model = NULL;
+    REQUIRE(path, error);
     return model_file_load(path, model, error);
 }
 
 Status scrawl_model_save(const Model *model, const char *path, Error *error) {
+    REQUIRE(model, error);
+    REQUIRE(path, error);
     return model_file_save(model, path, error);
 }
 
@@ -16,13 +21,13 @@ void scrawl_model_free(Model *model) {
 }
 
 const Settings *scrawl_model_settings(const Model *model) {
-    return &model->settings;
+    return model ? &model->settings : NULL;
 }
 
 size_t scrawl_model_parameter_count(const Model *model) {
-    return parameters_total(model->parameters);
+    return model ? parameters_total(model->parameters) : 0;
 }
 
 int scrawl_model_vocabulary_size(const Model *model) {
-    return model->vocabulary.size;
+    return model ? model->vocabulary.size : 0;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/machine.h"
+#include "api/require.h"
 #include "train/optimizer.h"
 
 struct scrawl_optimizer {
@@ -16,6 +17,7 @@ struct scrawl_optimizer {
 
 Status scrawl_optimizer_new(Parameters *parameters, const Settings *settings, scrawl_optimizer **optimizer,
                             Error *error) {
+    REQUIRE(optimizer, error);
     *optimizer = NULL;
     if (!parameters || !parameters->gradients || parameters->allocated < parameters->size)
         return FAIL(error, SCRAWL_BAD_USAGE,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/machine.h"
+#include "api/require.h"
 #include "base/number.h"
 #include "base/random.h"
 #include "sample/sampler.h"
@@ -22,7 +23,9 @@ struct scrawl_sampler {
 
 Status scrawl_sampler_new(const Model *model, const Settings *settings, const Notes *notes,
                           scrawl_sampler **sampler, Error *error) {
+    REQUIRE(sampler, error);
     *sampler = NULL;
+    REQUIRE(model, error);
     Machine machine;
     TRY(machine_for_use(settings, notes, &machine, error));
     Sampler *inner;
@@ -101,6 +104,9 @@ static Status set_stop(scrawl_sampler *sampler, const char *text, Error *error) 
 }
 
 Status scrawl_sampler_set(scrawl_sampler *sampler, const char *name, const char *value, Error *error) {
+    REQUIRE(sampler, error);
+    REQUIRE(name, error);
+    REQUIRE(value, error);
     if (strcmp(name, "stop") == 0)
         return set_stop(sampler, value, error);
     SampleRequest request = sampler->request;
@@ -133,12 +139,16 @@ static SampleRequest next_request(scrawl_sampler *sampler, const char *prompt) {
 
 Status scrawl_sample_stream(scrawl_sampler *sampler, const char *prompt, scrawl_sample_callback callback,
                             void *context, Error *error) {
+    REQUIRE(sampler, error);
+    REQUIRE(callback, error);
     SampleRequest request = next_request(sampler, prompt);
     return sampler_run(sampler->sampler, &request, pass_piece, &(Receiver){callback, context}, error);
 }
 
 Status scrawl_sample(scrawl_sampler *sampler, const char *prompt, const char **text, size_t *size,
                      Error *error) {
+    REQUIRE(text, error);
+    REQUIRE(sampler, error);
     Buffer written = {0}; /* the last result stays until the end, since it may be this prompt */
     SampleRequest request = next_request(sampler, prompt);
     Status status = sampler_collect(sampler->sampler, &request, &written, error);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/machine.h"
+#include "api/require.h"
 #include "text/corpus.h"
 #include "text/prompt.h"
 #include "train/evaluate.h"
@@ -34,6 +35,12 @@ static Status score_tokens(const Model *model, const Plan *plan, const Tokens *t
 
 Status scrawl_score_files(const Model *model, const char *const *paths, int path_count,
                           const Settings *settings, const Notes *notes, scrawl_score *score, Error *error) {
+    REQUIRE(model, error);
+    REQUIRE(score, error);
+    for (int i = 0; i < path_count; i++) {
+        REQUIRE(paths, error);
+        REQUIRE(paths[i], error);
+    }
     Plan plan;
     TRY(plan_scoring(model, settings, notes, &plan, error));
     Settings reading;
@@ -54,6 +61,9 @@ Status scrawl_score_files(const Model *model, const char *const *paths, int path
 
 Status scrawl_score_string(const Model *model, const char *text, const Settings *settings, const Notes *notes,
                            scrawl_score *score, Error *error) {
+    REQUIRE(model, error);
+    REQUIRE(text, error);
+    REQUIRE(score, error);
     Plan plan;
     TRY(plan_scoring(model, settings, notes, &plan, error));
     int32_t *ids;

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/require.h"
 #include "model/presets.h"
 
 Status scrawl_settings_new(const char *preset, Settings **settings, Error *error) {
+    REQUIRE(settings, error);
     *settings = NULL;
     Settings loaded;
     TRY(presets_load(preset, &loaded, error));
@@ -21,11 +23,17 @@ void scrawl_settings_free(Settings *settings) {
 }
 
 Status scrawl_settings_set(Settings *settings, const char *name, const char *value, Error *error) {
+    REQUIRE(settings, error);
+    REQUIRE(name, error);
+    REQUIRE(value, error);
     return settings_set(settings, name, value, error);
 }
 
 Status scrawl_settings_get(const Settings *settings, const char *name, char *value, size_t size,
                            Error *error) {
+    REQUIRE(settings, error);
+    REQUIRE(name, error);
+    REQUIRE(value, error);
     const Setting *row;
     TRY(setting_require(name, &row, error));
     SettingText formatted = setting_format(row, settings);

@@ -1,8 +1,10 @@
 #include "autograd/tape.h"
 
 #include "api/machine.h"
+#include "api/require.h"
 
 Status scrawl_tape_new(Parameters *parameters, const Settings *settings, Tape **tape, Error *error) {
+    REQUIRE(tape, error);
     *tape = NULL;
     if (!parameters)
         return FAIL(error, SCRAWL_BAD_USAGE,

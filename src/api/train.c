@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/require.h"
 #include "model/presets.h"
 #include "train/run.h"
 
@@ -16,8 +17,7 @@ struct scrawl_run {
 
 scrawl_status scrawl_run_new(const scrawl_settings *settings, const scrawl_notes *notes, scrawl_run **run,
                              scrawl_error *error) {
-    if (!run)
-        return FAIL(error, SCRAWL_BAD_USAGE, "scrawl_run_new needs a place for the run, not NULL");
+    REQUIRE(run, error);
     *run = NULL;
     RunRequest request = {.notes = notes ? *notes : (Notes){0}};
     if (settings)
@@ -40,8 +40,6 @@ void scrawl_run_free(scrawl_run *run) {
 }
 
 static Status check_unstarted(const scrawl_run *run, Error *error) {
-    if (!run)
-        return FAIL(error, SCRAWL_BAD_USAGE, "the run is NULL; make one with scrawl_run_new");
     if (run->started)
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "this run has been started; create another to train or resume again");
@@ -50,13 +48,13 @@ static Status check_unstarted(const scrawl_run *run, Error *error) {
 
 static Status keep_path(scrawl_run *run, const char *path, const char **kept, Error *error) {
     TRY(check_unstarted(run, error));
-    if (!path)
-        return FAIL(error, SCRAWL_BAD_USAGE, "the path is NULL; give one");
     *kept = arena_copy(&run->strings, path, strlen(path) + 1);
     return *kept ? SCRAWL_OK : FAIL_NO_MEMORY(error, "a file's name");
 }
 
 scrawl_status scrawl_run_add_text(scrawl_run *run, const char *path, scrawl_error *error) {
+    REQUIRE(run, error);
+    REQUIRE(path, error);
     TRY(keep_path(run, path, &path, error));
     buffer_append(&run->paths, (const void *)&path, sizeof path);
     if (run->paths.failed)
@@ -68,6 +66,7 @@ scrawl_status scrawl_run_add_text(scrawl_run *run, const char *path, scrawl_erro
 
 scrawl_status scrawl_run_set_folder(scrawl_run *run, const char *folder, scrawl_folder_mode mode,
                                     scrawl_error *error) {
+    REQUIRE(run, error);
     if ((unsigned)mode > SCRAWL_FOLDER_EITHER)
         return FAIL(error, SCRAWL_BAD_USAGE, "%d is no scrawl_folder_mode; see scrawl/train.h", (int)mode);
     TRY(folder ? keep_path(run, folder, &folder, error) : check_unstarted(run, error));
@@ -78,6 +77,8 @@ scrawl_status scrawl_run_set_folder(scrawl_run *run, const char *folder, scrawl_
 }
 
 scrawl_status scrawl_run_set_init(scrawl_run *run, const char *model, scrawl_error *error) {
+    REQUIRE(run, error);
+    REQUIRE(model, error);
     TRY(keep_path(run, model, &model, error));
     run->request.init = model;
     return SCRAWL_OK;
@@ -89,6 +90,7 @@ void run_set_team(scrawl_run *run, Team *team) {
 
 scrawl_status scrawl_run_train(scrawl_run *run, scrawl_progress_callback callback, void *context,
                                scrawl_error *error) {
+    REQUIRE(run, error);
     TRY(check_unstarted(run, error));
     run->started = true;
     run->request.callback = callback;
@@ -97,17 +99,17 @@ scrawl_status scrawl_run_train(scrawl_run *run, scrawl_progress_callback callbac
 }
 
 const scrawl_progress *scrawl_run_progress(const scrawl_run *run) {
-    return &run->run.record.progress;
+    return run ? &run->run.record.progress : NULL;
 }
 
 const scrawl_model *scrawl_run_model(const scrawl_run *run) {
-    return run->run.model;
+    return run ? run->run.model : NULL;
 }
 
 const char *scrawl_run_folder(const scrawl_run *run) {
-    return run->run.folder;
+    return run ? run->run.folder : NULL;
 }
 
 const char *scrawl_run_command(const scrawl_run *run) {
-    return run->run.command.data;
+    return run ? run->run.command.data : NULL;
 }

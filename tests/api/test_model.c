@@ -88,12 +88,64 @@ START_TEST(a_sampler_continues_prompts_and_repeats_under_a_seed) {
 }
 END_TEST
 
+static void refused(scrawl_status status, const char *function, const char *argument) {
+    ck_assert_int_eq(status, SCRAWL_BAD_USAGE);
+    assert_contains(error.message, formatted("scrawl_%s: `%s` is NULL", function, argument));
+}
+
+START_TEST(a_missing_argument_is_named) {
+    scrawl_model *model = tiny_model("--steps 1"), *other = model;
+    refused(scrawl_model_load(NULL, &other, &error), "model_load", "path");
+    ck_assert_ptr_null(other);
+    refused(scrawl_model_load("x", NULL, &error), "model_load", "model");
+    refused(scrawl_model_save(NULL, temp_path("copy"), &error), "model_save", "model");
+    refused(scrawl_model_save(model, NULL, &error), "model_save", "path");
+
+    scrawl_score score;
+    const char *text = NULL;
+    refused(scrawl_score_string(NULL, "ab", NULL, NULL, &score, &error), "score_string", "model");
+    refused(scrawl_score_string(model, NULL, NULL, NULL, &score, &error), "score_string", "text");
+    refused(scrawl_score_string(model, "ab", NULL, NULL, NULL, &error), "score_string", "score");
+    refused(scrawl_score_files(model, NULL, 1, NULL, NULL, &score, &error), "score_files", "paths");
+    refused(scrawl_score_files(model, &text, 1, NULL, NULL, &score, &error), "score_files", "paths[i]");
+
+    scrawl_sampler *sampler;
+    refused(scrawl_sampler_new(NULL, NULL, NULL, &sampler, &error), "sampler_new", "model");
+    refused(scrawl_sampler_set(sampler, "seed", "1", &error), "sampler_set", "sampler");
+    refused(scrawl_sample(sampler, NULL, &text, NULL, &error), "sample", "sampler");
+    assert_ok(scrawl_sampler_new(model, NULL, NULL, &sampler, &error), error);
+    refused(scrawl_sampler_set(sampler, "stop", NULL, &error), "sampler_set", "value");
+    refused(scrawl_sample(sampler, NULL, NULL, NULL, &error), "sample", "text");
+    refused(scrawl_sample_stream(sampler, NULL, NULL, NULL, &error), "sample_stream", "callback");
+
+    char value[8];
+    refused(scrawl_settings_new(NULL, NULL, &error), "settings_new", "settings");
+    refused(scrawl_settings_set(NULL, "width", "8", &error), "settings_set", "settings");
+    refused(scrawl_settings_get(scrawl_model_settings(model), NULL, value, sizeof value, &error),
+            "settings_get", "name");
+    refused(scrawl_tape_new(NULL, NULL, NULL, &error), "tape_new", "tape");
+    refused(scrawl_optimizer_new(NULL, NULL, NULL, &error), "optimizer_new", "optimizer");
+    refused(scrawl_run_add_text(NULL, "x", &error), "run_add_text", "run");
+    refused(scrawl_run_set_folder(NULL, NULL, SCRAWL_FOLDER_NEW, &error), "run_set_folder", "run");
+    refused(scrawl_run_set_init(NULL, "x", &error), "run_set_init", "run");
+    refused(scrawl_run_train(NULL, NULL, NULL, &error), "run_train", "run");
+
+    ck_assert(!scrawl_model_settings(NULL) && !scrawl_model_parameter_count(NULL) &&
+              !scrawl_model_vocabulary_size(NULL));
+    ck_assert(!scrawl_run_progress(NULL) && !scrawl_run_model(NULL) && !scrawl_run_folder(NULL) &&
+              !scrawl_run_command(NULL));
+    scrawl_sampler_free(sampler);
+    scrawl_model_free(model);
+}
+END_TEST
+
 Suite *api_model_suite(void) {
     Suite *suite = suite_create("api_model");
     TCase *tests = tcase_create("model");
     tcase_add_test(tests, a_model_describes_itself_and_is_saved_as_it_was_loaded);
     tcase_add_test(tests, a_string_scores_like_its_file);
     tcase_add_test(tests, a_sampler_continues_prompts_and_repeats_under_a_seed);
+    tcase_add_test(tests, a_missing_argument_is_named);
     suite_add_tcase(suite, tests);
     return suite;
 }
