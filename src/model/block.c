@@ -8,6 +8,7 @@
  */
 #include "model/block.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -113,11 +114,16 @@ static Heads project_heads(Branch branch, Tensor *x, Tensor *source, bool rope) 
     return heads;
 }
 
+/* To the op a scale of 0 means its default, so a setting of 0 becomes the smallest normal float. */
+static float attention_scale(const Settings *settings) {
+    return settings->attention_scale == SETTING_AUTO ? 0 : fmaxf((float)settings->attention_scale, FLT_MIN);
+}
+
 static scrawl_attention_options plain_options(const Block *block, Tensor *key_lengths) {
     const Settings *settings = block->settings;
     return (scrawl_attention_options){
         .heads = settings->heads,
-        .scale = settings->attention_scale == SETTING_AUTO ? 0 : (float)settings->attention_scale,
+        .scale = attention_scale(settings),
         .dropout = block->dropout,
         .key_lengths = key_lengths,
     };

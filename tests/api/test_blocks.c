@@ -66,6 +66,22 @@ START_TEST(a_block_equals_its_reference) {
 }
 END_TEST
 
+START_TEST(a_scale_of_zero_weighs_all_rows_alike) {
+    Workbench bench = open_small("attention-scale=0");
+    scrawl_tensor *x = scrawl_input(bench.tape, 1, 4, 8);
+    scrawl_encoder_block(bench.tape, "b", x,
+                         &(scrawl_block_options){.settings = bench.settings, .named = true});
+    workbench_plan(&bench, NULL);
+    fill_normal(x, 1);
+    scrawl_forward(bench.tape);
+    const float *v = scrawl_values(scrawl_find(bench.tape, "b.mixer.v"));
+    const float *mixed = scrawl_values(scrawl_find(bench.tape, "b.mixer.mixed"));
+    for (int i = 0; i < 4 * 8; i++)
+        ck_assert_float_eq_tol(mixed[i], (v[i % 8] + v[8 + i % 8] + v[16 + i % 8] + v[24 + i % 8]) / 4, 1e-5);
+    workbench_close(&bench);
+}
+END_TEST
+
 static const char *const variants[] = {
     "",
     "pos=rope norm=rms ffn=swiglu qk-norm=on token-shift=on",
@@ -168,6 +184,7 @@ Suite *api_blocks_suite(void) {
     Suite *suite = suite_create("api_blocks");
     TCase *tests = tcase_create("blocks");
     tcase_add_loop_test(tests, a_block_equals_its_reference, 0, 4);
+    tcase_add_test(tests, a_scale_of_zero_weighs_all_rows_alike);
     tcase_add_loop_test(tests, an_encoder_and_a_decoder_pass_the_gradient_check, 0, 2 * COUNT(variants));
     tcase_add_loop_test(tests, padding_changes_no_real_row, 0, TWO_WAY_VARIANTS);
     tcase_add_loop_test(tests, an_encoder_biases_distances_in_both_directions, 0, 2);
