@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -79,6 +80,9 @@ Tensor *scrawl_parameter(Tape *tape, const char *name, int rows, int cols, scraw
         return NULL;
     if (!name || !*name)
         return tape_fail(tape, SCRAWL_BAD_USAGE, "a parameter needs a name");
+    if ((unsigned)init.role > SCRAWL_GAIN || !isfinite(init.mean) || !isfinite(init.deviation))
+        return tape_fail(tape, SCRAWL_BAD_USAGE,
+                         "parameter '%s' needs a scrawl_role, and a finite mean and deviation", name);
     Tensor *tensor = scrawl_find(tape, name);
     if (!tensor || tensor->kind != TENSOR_PARAMETER)
         tensor = scrawl_name(tape, new_tensor(tape, TENSOR_PARAMETER, (Shape){1, rows, cols}), name);

@@ -8,6 +8,8 @@
  *
  * Where B is stored transposed, so is its gradient: dB^T = s G^T A.
  */
+#include <math.h>
+
 #include "autograd/span.h"
 #include "kernels/product.h"
 #include "scrawl/ops.h"
@@ -77,6 +79,8 @@ Tensor *scrawl_matmul(Tape *tape, Tensor *left, Tensor *right, bool transpose, f
         return tape_mismatch(
             tape, &matmul, transpose ? "[b, n, k] needs a transposed [b, m, k]" : "[b, n, k] needs [b, k, m]",
             left, right);
+    if (!isfinite(scale))
+        return tape_fail(tape, SCRAWL_BAD_USAGE, "matmul: the scale must be finite, not %g", scale);
     Options options = {transpose, scale};
     Node *node = tape_record(tape, &matmul, inputs, (Shape){left->shape.batch, left->shape.rows, m}, &options,
                              sizeof options);
