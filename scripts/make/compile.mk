@@ -26,7 +26,11 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 ifneq ($(filter x86_64-% amd64-%,$(TARGET)),)
 ISA_FLAGS_set_avx2 = -mavx2 -mfma
 ISA_FLAGS_set_avx512 = -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma
+ifneq ($(shell $(CC) -mavx512bf16 -E -x c /dev/null >/dev/null 2>&1 && echo known),)
 ISA_FLAGS_set_avx512_bf16 = $(ISA_FLAGS_set_avx512) -mavx512bf16
+else # gcc before 10
+ALL_CFLAGS += -DWITHOUT_AVX512_BF16
+endif
 endif
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $1))

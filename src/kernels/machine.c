@@ -13,6 +13,16 @@
 #include "kernels/parallel.h"
 #include "kernels/sets.h"
 
+#ifdef __x86_64__
+static const Kernels *avx512_set(void) {
+#ifndef WITHOUT_AVX512_BF16 /* the Makefile defines it for a compiler that lacks these instructions */
+    if (__builtin_cpu_supports("avx512bf16"))
+        return &kernels_avx512_bf16;
+#endif
+    return &kernels_avx512;
+}
+#endif
+
 const Kernels *kernels_available(int index) {
     const Kernels *sets[4] = {&kernels_generic};
     int count = 1;
@@ -22,7 +32,7 @@ const Kernels *kernels_available(int index) {
         sets[count++] = &kernels_avx2;
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
-        sets[count++] = __builtin_cpu_supports("avx512bf16") ? &kernels_avx512_bf16 : &kernels_avx512;
+        sets[count++] = avx512_set();
 #elif defined(__aarch64__)
     sets[count++] = &kernels_neon;
 #endif

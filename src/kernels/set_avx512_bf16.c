@@ -1,7 +1,7 @@
 /* The kernels, compiled for AVX-512 with its bf16 instructions. */
 #include "kernels/sets.h"
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(WITHOUT_AVX512_BF16)
 #define KERNEL_SET kernels_avx512_bf16
 #define KERNEL_SET_NAME "avx512"
 #define NATIVE_BF16
