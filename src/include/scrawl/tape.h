@@ -51,6 +51,7 @@ SCRAWL_API float *scrawl_parameters_values(scrawl_parameters *parameters, const 
 
 /* An empty tape whose weights live in `parameters`; the caller frees it. Of `settings`, which may be
  * NULL, it takes those that were set among threads, precision and products: else every core, in fp32.
+ * bf16 is fp32 too where the CPU lacks it.
  * Errors: SCRAWL_NO_MEMORY, and SCRAWL_BAD_USAGE for no parameters or for kernels that this CPU lacks. */
 SCRAWL_API scrawl_status scrawl_tape_new(scrawl_parameters *parameters, const scrawl_settings *settings,
                                          scrawl_tape **tape, scrawl_error *error);
@@ -68,7 +69,7 @@ SCRAWL_API scrawl_tensor *scrawl_parameter(scrawl_tape *tape, const char *name, 
                                            scrawl_init init);
 
 /* Names a tensor before planning, and returns it. Other intermediates share memory; a named one
- * keeps its values and gradient to be read back. The name is copied. */
+ * keeps its values and gradient to be read back. The name is copied, and replaces an earlier one. */
 SCRAWL_API scrawl_tensor *scrawl_name(scrawl_tape *tape, scrawl_tensor *tensor, const char *name);
 
 /* The tensor or parameter of this name on the tape, or NULL. */
