@@ -6,7 +6,7 @@
 FILES ?= $(sort $(wildcard src/*/*.[ch] src/*/*/*.h tests/*.c tests/*/*.[ch] tests/*/*/*.[ch]))
 PYTHON_FILES = $(shell find src scripts tests -name '*.py')
 SHELL_FILES = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' .ci scripts tests)
-TIDIED = $(patsubst %.c,$(BUILD)/%.tidy,$(filter src/%.c,$(FILES)))
+TIDIED = $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(FILES)))
 
 .PHONY: lint lint-format lint-tidy lint-includes lint-shell lint-python format
 lint: lint-format lint-includes lint-shell lint-python lint-tidy
