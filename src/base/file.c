@@ -61,6 +61,11 @@ bool path_exists(const char *path) {
     return lstat(path, &facts) == 0;
 }
 
+bool path_is_same(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && same_file(&a, &b);
+}
+
 bool path_is_folder(const char *path) {
     struct stat facts;
     return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
@@ -159,10 +164,19 @@ void atomic_file_write(AtomicFile *file, const void *bytes, size_t size) {
     }
 }
 
+/* On macOS, fsync leaves the data in the drive's own cache. */
+static int sync_to_disk(int descriptor) {
+#ifdef F_FULLFSYNC
+    if (fcntl(descriptor, F_FULLFSYNC) == 0)
+        return 0;
+#endif
+    return fsync(descriptor);
+}
+
 Status atomic_file_commit(AtomicFile *file, Error *error) {
     int number = file->failure;
     if (file->partial) {
-        if (!number && (fsync(file->descriptor) != 0 || rename(file->partial, file->path) != 0))
+        if (!number && (sync_to_disk(file->descriptor) != 0 || rename(file->partial, file->path) != 0))
             number = errno;
         if (number)
             unlink(file->partial);

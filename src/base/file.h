@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "base/status.h"
@@ -56,7 +57,14 @@ Status folder_make_parent(const char *path, Error *error);
 /* "folder/name", or NULL without memory. Release it with free(). */
 char *path_join(const char *folder, const char *name);
 
+static inline bool same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
+
+/* Whether both lead to one file or folder, however they are spelled. */
+bool path_is_same(const char *path, const char *other);
 
 #endif

@@ -2,17 +2,27 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/cgroup.h"
 #include "base/sizes.h"
 
+enum { HUGE_PAGE = 2 << 20 };
+
 float *floats_new(size_t count) {
     size_t bytes = size_round_up(size_multiply(MAX(count, 1), sizeof(float)), CACHE_LINE);
-    float *floats = bytes < PTRDIFF_MAX ? aligned_alloc(CACHE_LINE, bytes) : NULL;
-    if (floats)
-        memset(floats, 0, bytes);
-    return floats;
+    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE;
+    float *floats =
+        bytes < PTRDIFF_MAX / 2 ? aligned_alloc(alignment, size_round_up(bytes, alignment)) : NULL;
+    if (!floats)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    /* Huge pages save misses in the address cache, which are dear in a virtual machine. Only advice. */
+    if (bytes >= HUGE_PAGE)
+        madvise(floats, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#endif
+    return memset(floats, 0, bytes);
 }
 
 size_t memory_limit(void) {

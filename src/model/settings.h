@@ -51,8 +51,10 @@ typedef struct scrawl_settings {
     /* Training. A step takes batch * accumulate sequences. */
     int batch, accumulate;
     int steps;   /* or auto: from the size of the text */
+    int budget;  /* characters that auto steps train on, at most */
     double time; /* seconds; 0: none */
-    double lr, muon_lr;
+    double lr;
+    double muon_lr; /* or auto: lr */
     int warmup;
     int schedule;              /* cosine: down to a tenth; linear: flat, then down to zero over ... */
     double cooldown;           /* ... this last share of the run */

@@ -202,7 +202,7 @@ Tensor *scrawl_attention(Tape *tape, Tensor *q, Tensor *k, Tensor *v,
         given->window = 0;
     /* A tile on the diagonal is half masked, so short causal sequences get narrow tiles. */
     bool narrow = given->causal && queries <= 4 * QUERY_TILE;
-    layout.tile = narrow ? MAX(QUERY_TILE / 4, tape->machine.kernels->panel_width / 2) : QUERY_TILE;
+    layout.tile = narrow ? QUERY_TILE / 2 : QUERY_TILE;
     layout.tiles = divide_up(queries, layout.tile);
     size_t wanted_tasks = threads > 1 ? 2 * (size_t)threads : 1;
     layout.parts = (int)MIN((size_t)layout.tiles, (wanted_tasks + heads - 1) / heads);

@@ -17,7 +17,7 @@ enum { SHORTEST_TEXT = 2, NOTES_SHOWN = 20, SYMBOLS_SHOWN = 5 };
 /* Inputs on their way into one draft. */
 typedef struct {
     TextOptions options;
-    const char *validation_path; /* to pass over in a folder; or NULL */
+    const char *validation_path; /* to pass over among other inputs; or NULL */
     const Notes *notes;
     size_t note_count; /* about single files */
     Draft *draft;
@@ -54,6 +54,10 @@ static Status load_from_folder(void *loader, const char *path, Error *error) {
 /* An empty input is an error if it is the only one; among others it gets a note. */
 static Status load_path(Loader *loader, const char *path, bool alone, Error *error) {
     Notes notes = {note_if_few, loader};
+    if (!alone && loader->validation_path && path_is_same(path, loader->validation_path)) {
+        note(&notes, "skipped %s: it is the validation text", source_name(path).text);
+        return SCRAWL_OK;
+    }
     size_t first = loader->draft->tokens.count;
     bool folder = strcmp(path, "-") != 0 && path_is_folder(path);
     TRY(folder ? folder_walk(path, loader->validation_path, load_from_folder, loader, &notes, error)

@@ -35,10 +35,6 @@ static bool holds_run(const char *path) {
     return found;
 }
 
-static bool same_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 static const char *reason_to_skip(const Walk *walk, const char *path, const char *name, struct stat *about) {
     if (name[0] == '.')
         return "hidden";

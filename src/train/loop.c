@@ -57,7 +57,9 @@ static Status diverged(const Trainer *trainer, const char *what, int64_t step, E
                 "training diverged: %s not finite at step %lld, and the last good weights, of step %lld, are "
                 "kept; train again with a lower %s%s%s, or a longer --warmup",
                 what, (long long)step, (long long)trainer->record->progress.best_step,
-                settings->optimizer == OPTIMIZER_MUON ? "--lr and --muon-lr" : "--lr",
+                settings->optimizer == OPTIMIZER_MUON && settings->muon_lr != SETTING_AUTO
+                    ? "--lr and --muon-lr"
+                    : "--lr",
                 settings->clip > 0 ? "" : ", --clip 1", settings->norm == NORM_NONE ? ", a --norm" : "");
 }
 

@@ -97,7 +97,7 @@ Status optimizer_create(Parameters *parameters, const Settings *settings, const 
     *made = (Optimizer){.parameters = parameters,
                         .machine = *machine,
                         .rate = settings->lr,
-                        .muon_rate = settings->muon_lr,
+                        .muon_rate = settings->muon_lr == SETTING_AUTO ? settings->lr : settings->muon_lr,
                         .weight_decay = settings->weight_decay,
                         .clip = settings->clip};
     made->moments[0] = floats_new(parameters->size);

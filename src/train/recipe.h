@@ -14,4 +14,8 @@
 Status recipe_resolve(Settings *settings, size_t training_characters, int vocabulary_size, Team *team,
                       const Notes *notes, Error *error);
 
+/* Sets the layers, heads and width that make the most of a time in which the present size trains on
+ * `characters`: the largest model that still gets enough characters for each parameter. */
+void recipe_choose_size(Settings *settings, double characters, size_t text_characters);
+
 #endif

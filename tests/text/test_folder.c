@@ -68,6 +68,10 @@ START_TEST(validation_text_inside_the_folder_is_not_trained_on) {
         ck_assert_str_eq(loaded->validation, "bbbb");
         assert_contains(loaded->notes, "it is the validation text");
     }
+    const Loaded *listed = load(PATHS(temp_path("in/a.txt"), temp_path("in/held/b.txt")),
+                                (CorpusOptions){.validation_path = temp_path(spellings[1])});
+    ck_assert_str_eq(listed->training, "aaaa");
+    ck_assert_str_eq(listed->validation, "bbbb");
 }
 END_TEST
 

@@ -166,7 +166,7 @@ static Array expected_change(const Model *model, Array first, Array second, int 
         Array gradient = parameter_part(p, gradients), momentum = parameter_part(p, first);
         Array direction = muon ? muon_direction(gradient, momentum)
                                : adamw_direction(gradient, momentum, parameter_part(p, second), step);
-        double rate = share * (muon ? settings->muon_lr : settings->lr);
+        double rate = share * (muon && settings->muon_lr != SETTING_AUTO ? settings->muon_lr : settings->lr);
         double decay = p->init.role == SCRAWL_GAIN ? 0 : settings->weight_decay;
         for (size_t j = 0; j < array_size(direction); j++)
             change.at[p->offset + j] = -rate * (direction.at[j] + decay * weights.at[p->offset + j]);
@@ -177,7 +177,7 @@ static Array expected_change(const Model *model, Array first, Array second, int 
 static const char *const optimizers[] = {
     "optimizer=adamw clip=0.1",
     "optimizer=adamw clip=0",
-    "optimizer=muon clip=1000 width=20 ffn-width=7",
+    "optimizer=muon clip=1000 width=20 ffn-width=7 muon-lr=auto",
     "optimizer=muon clip=0.1 layers=1 width=50 ffn-width=67 batch=8 context=30",
 };
 
