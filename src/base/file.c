@@ -63,7 +63,7 @@ bool path_exists(const char *path) {
 
 bool path_is_same(const char *path, const char *other) {
     struct stat a, b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0 && same_file(&a, &b);
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && same_inode(&a, &b);
 }
 
 bool path_is_folder(const char *path) {
@@ -111,7 +111,7 @@ static int open_partial(AtomicFile *file) {
     /* The lock's last holder may have renamed this very file into place since it was opened. */
     struct stat opened, named;
     if (fstat(file->descriptor, &opened) != 0 || stat(file->partial, &named) != 0 ||
-        opened.st_ino != named.st_ino)
+        !same_inode(&opened, &named))
         return EWOULDBLOCK;
     return ftruncate(file->descriptor, 0) == 0 ? 0 : errno;
 }

@@ -57,7 +57,7 @@ Status folder_make_parent(const char *path, Error *error);
 /* "folder/name", or NULL without memory. Release it with free(). */
 char *path_join(const char *folder, const char *name);
 
-static inline bool same_file(const struct stat *a, const struct stat *b) {
+static inline bool same_inode(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 

@@ -42,12 +42,12 @@ static const char *reason_to_skip(const Walk *walk, const char *path, const char
         *about = (struct stat){0}; /* any other cause is an error, which reading the file reports */
         return errno == ENOENT || errno == ELOOP ? "a broken link" : NULL;
     }
-    if (walk->validation && same_file(walk->validation, about))
+    if (walk->validation && same_inode(walk->validation, about))
         return "the validation text";
     if (!S_ISDIR(about->st_mode))
         return S_ISREG(about->st_mode) ? NULL : "not a regular file";
     for (int i = 0; i < walk->depth; i++)
-        if (same_file(&walk->open_folders[i], about))
+        if (same_inode(&walk->open_folders[i], about))
             return "a link to a folder around it";
     return holds_run(path) ? "the folder of a run" : NULL;
 }

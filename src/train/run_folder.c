@@ -89,7 +89,7 @@ Status run_folder_lock(RunFolder *folder, const char *path, Error *error) {
     bool taken = flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     /* Its last holder may have removed the file since it was opened here. */
     struct stat opened, named;
-    if (taken || fstat(lock, &opened) != 0 || stat(name, &named) != 0 || opened.st_ino != named.st_ino) {
+    if (taken || fstat(lock, &opened) != 0 || stat(name, &named) != 0 || !same_inode(&opened, &named)) {
         close(lock);
         return FAIL(error, SCRAWL_IO_FAILED,
                     "%s is in use by another training; wait for it to end, or choose another folder with -o",
