@@ -5,7 +5,5 @@ Status machine_for_use(const Settings *asked, const Notes *notes, Machine *machi
     settings_defaults(&settings);
     if (asked)
         settings_override(&settings, asked, GROUP_MACHINE);
-    if (settings.precision == PRECISION_AUTO)
-        settings.precision = PRECISION_FP32;
     return model_choose_machine(&settings, notes, machine, error);
 }

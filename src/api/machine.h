@@ -5,7 +5,7 @@
 #include "model/model.h"
 
 /* Follows the machine settings given in `asked`, which may be NULL, and never those that a model was
- * trained with. Precision auto is fp32, so that a loss or a greedy text is the same as elsewhere. */
+ * trained with. */
 Status machine_for_use(const Settings *asked, const Notes *notes, Machine *machine, Error *error);
 
 #endif
