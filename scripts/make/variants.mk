@@ -47,7 +47,7 @@ $(ARM_ROOT)/unpacked: scripts/aarch64-libraries
 ARM_LIBRARIES = $(ARM_ROOT)/usr/lib/aarch64-linux-gnu
 test-aarch64: $(ARM_ROOT)/unpacked
 	@PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) PKG_CONFIG_LIBDIR=$(ARM_LIBRARIES)/pkgconfig:$(ARM_LIBRARIES)/openblas-pthread/pkgconfig \
-		QEMU_LD_PREFIX=$(ARM_ROOT) QEMU_CPU=cortex-a72 \
+		QEMU_LD_PREFIX=$(ARM_ROOT) QEMU_CPU=cortex-a72 OMP_WAIT_POLICY=passive \
 		$(MAKE) test SUITE='$(EMULATED_SUITES)' BUILD=$(BUILD)/aarch64 EMULATOR=qemu-aarch64 \
 		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM_ROOT)' AR=aarch64-linux-gnu-ar
 

@@ -82,7 +82,7 @@ static void request_all(Plan *plan, Tape *tape, bool with_gradients) {
                 pinned ? INT_MAX : tensor->last_read_at);
         if (pinned && with_gradients && has_gradient(tensor))
             request(plan, &tensor->gradient, size, 0, INT_MAX);
-        else if (tensor->reaches_loss) /* from its last reader's backward step to its maker's */
+        else if (tensor->gradient_opener) /* from its last reader's backward step to its maker's */
             request(plan, &tensor->gradient, size, backward_time(tensor->gradient_opener),
                     2 * tape->node_count - 1 - tensor->made_at);
     }

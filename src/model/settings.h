@@ -60,8 +60,7 @@ typedef struct scrawl_settings {
     double cooldown;           /* ... this last share of the run */
     double weight_decay, clip; /* clip 0: none */
     int optimizer;
-    int sampling;   /* of batches: with replacement, or in shuffled passes over the text */
-    double average; /* the kept weights are a running average over this share of the run; 0: none */
+    int sampling; /* of batches: with replacement, or in shuffled passes over the text */
     uint64_t seed;
     int eval_every; /* steps, or auto */
     int save_every; /* steps, or auto: at least once a minute */

@@ -84,8 +84,6 @@ static const Setting table[] = {
      "muon takes the blocks' matrices and leaves the rest to AdamW", CHOICE("adamw|muon")},
     {"sampling", TRAINING(sampling), "random", "draw batches with replacement, or in shuffled passes",
      CHOICE("random|shuffled")},
-    {"average", TRAINING(average), "0", "keep a running average of the weights over this share of the run",
-     REAL(1)},
     {"seed", TRAINING(seed), "1", "decides the initial weights, the batches and dropout",
      .type = SETTING_SEED, .placeholder = "N"},
     {"eval-every", TRAINING(eval_every), "auto", "steps between validations", INTEGER(1, INT_MAX - 1),

@@ -65,7 +65,7 @@ static Status diverged(const Trainer *trainer, const char *what, int64_t step, E
 
 /* Makes the present weights the ones that the run keeps. */
 static void keep_weights(Trainer *trainer) {
-    const Parameters *present = stepper_kept_model(trainer->stepper)->parameters;
+    const Parameters *present = trainer->model->parameters;
     memcpy(trainer->run->model->parameters->values, present->values, present->size * sizeof(float));
     trainer->record->progress.best_step = trainer->record->progress.step;
 }
@@ -85,10 +85,10 @@ static Status score(Trainer *trainer, const Model *model, const Tokens *text, si
 static Status check_weights(Trainer *trainer, Error *error) {
     TRY(team_check(trainer->team, error));
     stepper_gather(trainer->stepper);
-    StateArray arrays[MAX_STATE_ARRAYS];
-    int count = stepper_state(trainer->stepper, arrays);
+    StateArray arrays[STATE_ARRAYS];
+    stepper_state(trainer->stepper, arrays);
     bool finite = true;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < STATE_ARRAYS; i++)
         for (size_t j = 0; j < trainer->model->parameters->size; j++)
             finite &= isfinite(arrays[i].values[j]) != 0;
     if (!finite)
@@ -96,7 +96,7 @@ static Status check_weights(Trainer *trainer, Error *error) {
     double loss;
     Tokens window =
         tokens_slice(&trainer->corpus->training, 0, (size_t)trainer->record->settings.context + 1);
-    return score(trainer, stepper_kept_model(trainer->stepper), &window, 0, &loss, error);
+    return score(trainer, trainer->model, &window, 0, &loss, error);
 }
 
 /* Until a validation says otherwise, the latest weights are the best. */
@@ -118,8 +118,7 @@ static Status checkpoint(Trainer *trainer, Error *error) {
 static Status validate(Trainer *trainer, HistoryPoint *point, Error *error) {
     RunRecord *record = trainer->record;
     double loss;
-    TRY(score(trainer, stepper_kept_model(trainer->stepper), &trainer->corpus->validation,
-              record->subset_windows, &loss, error));
+    TRY(score(trainer, trainer->model, &trainer->corpus->validation, record->subset_windows, &loss, error));
     *(record->subset_windows ? &point->subset_loss : &point->val_loss) = loss;
     record->stale_validations++;
     if (isnan(record->best_score) || loss < record->best_score) {
@@ -148,8 +147,7 @@ static Status take_sample(Trainer *trainer, Error *error) {
                              .seed = record->settings.seed,
                              .choice = {.temperature = 0.8, .top_p = 1}};
     Buffer text = {0};
-    Status status =
-        sample_text(stepper_kept_model(trainer->stepper), &trainer->machine, &request, &text, error);
+    Status status = sample_text(trainer->model, &trainer->machine, &request, &text, error);
     if (status == SCRAWL_OK)
         status = history_add_sample(history, step, buffer_text(&text), error);
     else if (status != SCRAWL_NO_MEMORY) /* the request is sound, so the model is not */
@@ -250,7 +248,7 @@ static Status settle_losses(Trainer *trainer, Error *error) {
     HistoryPoint *best_point = history_find(&record->history, (int)progress->best_step);
     double last = last_point ? last_point->val_loss : NAN, best = best_point ? best_point->val_loss : NAN;
     if (isnan(last))
-        TRY(score_whole(trainer, stepper_kept_model(trainer->stepper), &last, error));
+        TRY(score_whole(trainer, trainer->model, &last, error));
     if (progress->best_step == progress->step)
         best = last;
     else if (isnan(best))

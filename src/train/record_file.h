@@ -5,9 +5,6 @@
 #include "formats/safetensors.h"
 #include "train/record.h"
 
-/* Its text names the array that holds the model of the last step. */
-#define LAST_MODEL_KEY "run.last_model"
-
 /* Adds all but record->settings, which the file has as those of its model. */
 void record_file_add(SafetensorsWriter *writer, const RunRecord *record);
 

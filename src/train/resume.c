@@ -187,9 +187,9 @@ Status resume_load_text(Trainer *trainer, Error *error) {
 }
 
 Status resume_read_arrays(Trainer *trainer, Error *error) {
-    StateArray arrays[MAX_STATE_ARRAYS];
-    int count = stepper_state(trainer->stepper, arrays);
-    for (int i = 0; i < count; i++)
+    StateArray arrays[STATE_ARRAYS];
+    stepper_state(trainer->stepper, arrays);
+    for (int i = 0; i < STATE_ARRAYS; i++)
         TRY(state_file_read_array(trainer->state, trainer->model, arrays[i].name, arrays[i].values, error));
     safetensors_close(trainer->state);
     trainer->state = NULL;

@@ -29,13 +29,10 @@ static Status save_metrics(const Trainer *trainer, bool last_point_only, Error *
 
 static Status save_state(const Trainer *trainer, Error *error) {
     SafetensorsWriter writer = {0};
-    StateArray arrays[MAX_STATE_ARRAYS];
-    int count = stepper_state(trainer->stepper, arrays);
-    for (int i = 0; i < count; i++) {
+    StateArray arrays[STATE_ARRAYS];
+    stepper_state(trainer->stepper, arrays);
+    for (int i = 0; i < STATE_ARRAYS; i++)
         state_file_add_array(&writer, trainer->model, arrays[i].name, arrays[i].values);
-        if (arrays[i].values == stepper_kept_model(trainer->stepper)->parameters->values)
-            safetensors_add_text(&writer, LAST_MODEL_KEY, arrays[i].name);
-    }
     record_file_add(&writer, trainer->record);
     return state_file_write(&writer, trainer->run->model, trainer->folder.paths[RUN_STATE], error);
 }

@@ -27,9 +27,6 @@ StepResult stepper_gradient(Stepper *stepper, const int32_t *inputs, const int32
  * Call it only after a finite result. */
 void stepper_update(Stepper *stepper, int64_t step, double rate_share);
 
-/* The model to validate and keep: the running average if there is one, else the model in training. */
-const Model *stepper_kept_model(const Stepper *stepper);
-
 /* The tapes that a step replays, to time them or count their arithmetic. */
 const Replicas *stepper_replicas(const Stepper *stepper);
 
@@ -39,13 +36,13 @@ typedef struct {
     float *values;
 } StateArray;
 
-enum { MAX_STATE_ARRAYS = 4 };
+enum { STATE_ARRAYS = 3 };
 
 /* A meeting that completes the arrays below on every rank. Between such calls, each has parts of them. */
 void stepper_gather(Stepper *stepper);
 
-/* Lists all that a step depends on besides its number: the weights, the optimizer's moments and the
- * average. Returns how many. Write to them between steps to resume a run. */
-int stepper_state(Stepper *stepper, StateArray arrays[MAX_STATE_ARRAYS]);
+/* Lists all that a step depends on besides its number: the weights and the optimizer's moments.
+ * Write to them between steps to resume a run. */
+void stepper_state(Stepper *stepper, StateArray arrays[STATE_ARRAYS]);
 
 #endif

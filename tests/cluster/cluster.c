@@ -90,9 +90,8 @@ static void write_text(void) {
 /* The same experiment ---------------------------------------------------------------------------- */
 
 static const char *const RECIPES[] = {
-    "--threads 1", "--threads 1 --optimizer muon --average 0.2",
-    "--threads 1 --batch 2",                                      /* a rank with no sequence */
-    "--threads 2 --batch 6 --accumulate 2 --layers 2 --width 64", /* several lanes and buckets */
+    "--threads 1", "--threads 1 --optimizer muon", "--threads 1 --batch 2", /* a rank with no sequence */
+    "--threads 2 --batch 6 --accumulate 2 --layers 2 --width 64",           /* several lanes and buckets */
 };
 
 START_TEST(one_two_and_three_ranks_give_the_same_losses) {

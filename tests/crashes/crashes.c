@@ -84,7 +84,7 @@ START_TEST(sigkills_at_random_moments) {
 }
 END_TEST
 
-#define SETTINGS TINY_SETTINGS "width=8 average=0 eval-every=2 save-every=2 "
+#define SETTINGS TINY_SETTINGS "width=8 eval-every=2 save-every=2 "
 
 /* The folder starts as a copy of "before", which is a finished run of two steps, or absent. */
 static const struct {
@@ -222,8 +222,7 @@ END_TEST
 
 /* So memory cannot run out between two saves, or in the middle of a sample. */
 START_TEST(training_steps_and_decoding_allocate_nothing) {
-    Model *model =
-        small_model(model_variants[_i], _i % 2 ? "dropout=0.1 optimizer=muon average=0.1" : "accumulate=2");
+    Model *model = small_model(model_variants[_i], _i % 2 ? "dropout=0.1 optimizer=muon" : "accumulate=2");
     Machine machine = machine_with(_i % 3 + 1);
     Stepper *stepper = stepper_of(model, &machine);
     Decoder *decoder = NULL;

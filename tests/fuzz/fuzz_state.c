@@ -12,9 +12,7 @@ static void read_state(const char *path) {
     RunRecord record = {0};
     if (succeeded(record_file_read(file, &model->settings, &record, &error), &error))
         REQUIRE(record.progress.step <= record.settings.steps && record_text_count(&record) > 0);
-    const char *array = safetensors_text(file, LAST_MODEL_KEY);
-    if (array)
-        succeeded(state_file_read_array(file, model, array, model->parameters->values, &error), &error);
+    succeeded(state_file_read_array(file, model, "weights", model->parameters->values, &error), &error);
     record_free(&record);
     model_free(model);
     safetensors_close(file);

@@ -24,9 +24,7 @@ static Model *load_last(const char *folder) {
     Model *model;
     Error error;
     assert_ok(state_file_open(formatted("%s/" STATE_FILE_NAME, folder), &file, &model, &error), error);
-    const char *array = safetensors_text(file, LAST_MODEL_KEY);
-    ck_assert_ptr_nonnull(array);
-    assert_ok(state_file_read_array(file, model, array, model->parameters->values, &error), error);
+    assert_ok(state_file_read_array(file, model, "weights", model->parameters->values, &error), error);
     safetensors_close(file);
     return model;
 }
@@ -143,7 +141,7 @@ END_TEST
 
 START_TEST(patience_stops_early_and_more_of_it_goes_on) {
     /* At a rate of zero, no validation is better than the first. */
-    TinyResult result = TRAIN(TINY_SETTINGS "steps=100 lr=0 average=0 eval-every=5 patience=3",
+    TinyResult result = TRAIN(TINY_SETTINGS "steps=100 lr=0 eval-every=5 patience=3",
                               tiny_text("text", 3000, 1), temp_path("run"));
     assert_ended(result, SCRAWL_OK);
     ck_assert(result.progress.finished);
@@ -157,7 +155,7 @@ END_TEST
 
 static const char *const DIVERGING[] = {"lr=1e30 save-every=1", "lr=1e30 steps=1 val-fraction=0 norm=none",
                                         "lr=1e30 eval-every=1", "lr=3e38 steps=200",
-                                        "lr=1000 clip=0 norm=none average=0 save-every=2 steps=200"};
+                                        "lr=1000 clip=0 norm=none save-every=2 steps=200"};
 
 START_TEST(nothing_that_is_not_finite_is_saved) {
     const char *text = tiny_text("text", 3000, 1), *folder = temp_path("run");
@@ -209,7 +207,7 @@ START_TEST(fine_tuning_grows_the_vocabulary_and_keeps_the_learned_rows) {
     assert_ended(TRAIN("context=32", shouting, temp_path("wider"), .init = base), SCRAWL_BAD_USAGE);
     ck_assert(!path_exists(temp_path("wider")));
 
-    const char *settings = "steps=6 average=0.5 context=8 threads=1";
+    const char *settings = "steps=6 context=8 threads=1";
     assert_ended(TRAIN(settings, shouting, temp_path("whole"), .init = base), SCRAWL_OK);
     assert_ended(TRAIN(settings, shouting, base, SCRAWL_FOLDER_FORCE, base, .stop_at = -1), SCRAWL_STOPPED);
     assert_ended(RESUME(.folder = base), SCRAWL_OK);

@@ -14,7 +14,7 @@ static const struct {
 } RECIPES[] = {
     {TINY_SETTINGS "steps=12 eval-every=4", 3000, {-1, 1, 4, 11}},
     {TINY_SETTINGS "steps=12 optimizer=muon sampling=shuffled schedule=linear pos=rope", 3000, {2, 3, 6, 7}},
-    {TINY_SETTINGS "steps=12 val-fraction=0 average=0 lines=on", 3000, {1, 5, 6, 10}},
+    {TINY_SETTINGS "steps=12 val-fraction=0 lines=on", 3000, {1, 5, 6, 10}},
     {TINY_SETTINGS "steps=301 batch=1 accumulate=1",
      3000,
      {1, 100, 200, 299}}, /* between two lines of metrics */
@@ -167,7 +167,7 @@ START_TEST(a_stored_run_of_format_1_resumes) {
     TinyResult rest = RESUME(.folder = ".");
     assert_ended(rest, SCRAWL_OK);
     ck_assert_int_eq(rest.calls, 7);
-    ck_assert_double_eq_tol(rest.progress.val_loss, 3.118904, 1e-4);
+    ck_assert_double_eq_tol(rest.progress.val_loss, 3.103010, 1e-4);
 }
 END_TEST
 

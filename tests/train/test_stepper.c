@@ -94,7 +94,7 @@ static void train(Stepper *stepper, const Model *model, int first, int end) {
 
 static const char *const recipes[] = {
     "batch=7 context=20 width=24",
-    "batch=1 context=200 pos=relative optimizer=muon average=0.5",
+    "batch=1 context=200 pos=relative optimizer=muon",
     "batch=4 accumulate=2 context=40 width=40 ffn-width=70 optimizer=muon qk-norm=on token-shift=on",
 };
 
@@ -111,16 +111,14 @@ START_TEST(the_same_run_gives_the_same_bits) {
     }
     train(steppers[0], models[0], 0, 6);
     train(steppers[1], models[1], 0, 3);
-    StateArray saved[MAX_STATE_ARRAYS], resumed[MAX_STATE_ARRAYS];
-    int count = stepper_state(steppers[1], saved);
-    ck_assert_int_eq(stepper_state(steppers[2], resumed), count);
-    for (int i = 0; i < count; i++)
+    StateArray saved[STATE_ARRAYS], resumed[STATE_ARRAYS];
+    stepper_state(steppers[1], saved);
+    stepper_state(steppers[2], resumed);
+    for (int i = 0; i < STATE_ARRAYS; i++)
         memcpy(resumed[i].values, saved[i].values, models[1]->parameters->size * sizeof(float));
     train(steppers[2], models[2], 3, 6);
 
     assert_parameters_close(models[0], weights_of(models[2]), weights_of(models[0]), 0, "weights");
-    assert_parameters_close(models[0], weights_of(stepper_kept_model(steppers[2])),
-                            weights_of(stepper_kept_model(steppers[0])), 0, "kept weights");
     for (int i = 0; i < 3; i++) {
         stepper_free(steppers[i]);
         model_free(models[i]);
@@ -222,23 +220,6 @@ START_TEST(muon_in_bf16_stays_near_the_formula) {
 }
 END_TEST
 
-/* At average = 1 every step counts alike. */
-START_TEST(the_kept_weights_are_the_average) {
-    Model *model = small_model("average=1 lr=0.05", "");
-    Machine machine = machine_with(SEVERAL_THREADS);
-    Stepper *stepper = stepper_of(model, &machine);
-    Array sum = array_like(weights_of(model));
-    for (int step = 0; step < 5; step++) {
-        train(stepper, model, step, step + 1);
-        sum = reference_add(sum, weights_of(model));
-    }
-    assert_parameters_close(model, weights_of(stepper_kept_model(stepper)), array_scaled(sum, 1.0 / 5),
-                            ROUNDING, "average");
-    stepper_free(stepper);
-    model_free(model);
-}
-END_TEST
-
 START_TEST(a_weight_that_is_not_finite_shows_in_the_result) {
     Machine machine = machine_at(_i);
     const char *const names[] = {"blocks.0.mixer.key", "blocks.1.ffn.up", "norm"};
@@ -277,7 +258,6 @@ Suite *train_stepper_suite(void) {
     tcase_add_loop_test(tests, updates_follow_the_formulas, 0, COUNT(optimizers) * machine_count());
     tcase_add_loop_test(tests, large_weights_on_few_and_many_threads, 0, 4);
     tcase_add_loop_test(tests, muon_in_bf16_stays_near_the_formula, 0, machine_count());
-    tcase_add_test(tests, the_kept_weights_are_the_average);
     tcase_add_loop_test(tests, a_weight_that_is_not_finite_shows_in_the_result, 0, machine_count());
     tcase_add_test(tests, a_step_beyond_memory_is_refused);
     suite_add_tcase(suite, tests);

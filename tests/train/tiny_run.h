@@ -6,13 +6,13 @@
 #include "support/expect.h"
 #include "support/files.h"
 
-/* The same model and recipe, as flags and as settings. Dropout, accumulation and the running average are
- * on, so that a resume has every kind of state to get right. */
+/* The same model and recipe, as flags and as settings. Dropout and accumulation are on,
+ * so that a resume has every kind of state to get right. */
 #define TINY_FLAGS                                                                                           \
     "--preset", "classic", "--layers", "1", "--heads", "2", "--width", "16", "--context", "16", "--batch",   \
-        "2", "--accumulate", "2", "--dropout", "0.1", "--average", "0.2", "--warmup", "3", "--threads", "1"
+        "2", "--accumulate", "2", "--dropout", "0.1", "--warmup", "3", "--threads", "1"
 #define TINY_SETTINGS                                                                                        \
-    "layers=1 heads=2 width=16 context=16 batch=2 accumulate=2 dropout=0.1 average=0.2 warmup=3 threads=1 "
+    "layers=1 heads=2 width=16 context=16 batch=2 accumulate=2 dropout=0.1 warmup=3 threads=1 "
 
 /* Writes about `size` bytes of words, in an order that `seed` decides, and returns the path. */
 const char *tiny_text(const char *name, size_t size, int seed);
