@@ -26,6 +26,8 @@ lint-python: $(call python_packages,lint)
 	@$(PYTHON) -m ruff format --check --quiet $(PYTHON_FILES)
 	@$(PYTHON) -m mypy --no-error-summary $(filter-out tests/%,$(PYTHON_FILES))
 
+$(filter $(BUILD)/tests/%,$(TIDIED)): private OWN_FLAGS += $(TEST_CFLAGS)
+
 # The object stands for the file's headers and flags: it is remade whenever one of them changes.
 $(TIDIED): $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
 	$(call step,tidy) clang-tidy --quiet $< -- $(ALL_CFLAGS) $(ISA_FLAGS_$(*F)) $(OWN_FLAGS) \

@@ -105,7 +105,7 @@ static void account(const Trial *trial, Bench *bench) {
     part_named(bench, "optimizer")->forward_seconds = trial->update_seconds / bench->steps;
     qsort(bench->parts, bench->part_count, sizeof *bench->parts, slower_first);
     bench->tokens = (double)trial->tokens;
-    bench->parameters = parameters_total(trial->model->parameters);
+    bench->parameters = parameters_total(replicas->each[0].tape->parameters);
 }
 
 enum { BURN_ROUNDS = 100000, BURNS_A_THREAD = 32, BURN_TRIES = 5 };

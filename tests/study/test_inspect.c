@@ -136,7 +136,7 @@ END_TEST
 START_TEST(the_guesses_are_the_least_surprising_continuations) {
     make_model("");
     const Guess *guesses = inspect("badge", 0, 0).characters[4].next;
-    for (char letter = 'a'; letter <= 'h'; letter++) {
+    for (int letter = 'a'; letter <= 'h'; letter++) {
         double probability = exp(-inspect(formatted("badge%c", letter), 0, 0).characters[5].surprise);
         int rank = 0;
         while (rank < GUESSES && guesses[rank].label[0] != letter)

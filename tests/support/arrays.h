@@ -5,7 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define COUNT(table) ((int)(sizeof(table) / sizeof *(table)))
+#include "base/sizes.h"
+
+#define COUNT(table) ((int)COUNT_OF(table))
 
 /* Laid out like a tensor. Ids are whole numbers in it. `at` is NULL for an absent array. */
 typedef struct {

@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments name the variables that it declares */
 #define FOR_EACH(array, b, row, col)                                                                         \
     for (int b = 0; b < (array).batch; b++)                                                                  \
         for (int row = 0; row < (array).rows; row++)                                                         \
             for (int col = 0; col < (array).cols; col++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 Array reference_embedding(Array table, Array ids) {
     Array y = array_zeros(ids.batch, ids.rows, table.cols);

@@ -40,7 +40,8 @@ static Array defined_losses(const Model *model, Array text, int context) {
 
 /* Of every `stride`th element from `first` on; NaN of none. */
 static double mean(Array x, int first, int stride) {
-    double sum = 0, count = 0;
+    double sum = 0;
+    int count = 0;
     for (int i = first; i < x.rows; i += stride, count++)
         sum += x.at[i];
     return count > 0 ? sum / count : NAN;

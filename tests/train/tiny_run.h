@@ -37,7 +37,7 @@ typedef struct {
 
 /* Makes no assertion and takes no memory of its own, so any thread may call it, even while faults are
  * injected. */
-TinyResult tiny_train(TinyRun run);
+TinyResult tiny_train(TinyRun tiny);
 
 #define TRAIN(...) tiny_train((TinyRun){.settings = __VA_ARGS__})
 #define RESUME(...) tiny_train((TinyRun){.mode = SCRAWL_FOLDER_RESUME, __VA_ARGS__})
