@@ -126,7 +126,7 @@ static Status measure_loss_rises(const InspectRequest *request, const int32_t *i
                                  Error *error) {
     const Model *model = request->model;
     Model *copy;
-    TRY(model_create(&model->settings, &model->vocabulary, &copy, error));
+    TRY(model_create_zeroed(&model->settings, &model->vocabulary, &copy, error));
     memcpy(copy->parameters->values, model->parameters->values, model->parameters->size * sizeof(float));
     Reading reading;
     Status status =
