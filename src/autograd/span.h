@@ -33,14 +33,11 @@ static inline const Kernels *node_kernels(const Node *node) {
     return node->tape->machine.kernels;
 }
 
-static inline float *span_product_scratch(const Node *node, Span span) {
-    return node->tape->product_scratch + (size_t)span.worker * PRODUCT_SCRATCH;
-}
-
 /* c = addend + a b on the span's own thread, in fp32 whatever the machine's precision. */
 static inline void span_multiply(const Node *node, Span span, Product product) {
     product.scale = 1;
-    node_kernels(node)->multiply(&product, span_product_scratch(node, span));
+    node_kernels(node)->multiply(&product,
+                                 node->tape->product_scratch + (size_t)span.worker * PRODUCT_SCRATCH);
 }
 
 /* y += x */

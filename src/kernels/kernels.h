@@ -46,7 +46,8 @@ typedef struct {
 enum {
     PRODUCT_DEPTH = 384,         /* k is cut into blocks no deeper, so that a tile's rows of a stay in L1 */
     PRODUCT_BLOCK = 48 * 1024,   /* floats of b in use at a time, so that they stay in L2 */
-    PRODUCT_SCRATCH = 52 * 1024, /* floats: a block of b, and a tile's rows of a */
+    PRODUCT_BAND = 24,           /* rows of a packed at a time: whole tiles that stay in L1 */
+    PRODUCT_SCRATCH = 58 * 1024, /* floats: a block of b, and a band of a */
 };
 
 /* Element i is dropped if its hash under `key` is below `threshold` = rate * 2^31. */
@@ -81,9 +82,20 @@ typedef struct {
 
 enum { QUERY_TILE = 64, KEY_TILE = 96 };
 
-/* Floats of scratch for the attention kernels, besides PRODUCT_SCRATCH. */
+/* A row's floats in whole vectors of any kernel set. */
+static inline size_t padded_row(size_t floats) {
+    return (floats + 15) / 16 * 16;
+}
+
+/* Floats for the left-hand operand of any product of a tile. */
+static inline size_t attention_band(int key_width, int value_width) {
+    return KEY_TILE * (padded_row(key_width) + padded_row(value_width) + QUERY_TILE);
+}
+
+/* Floats of scratch for the attention kernels. */
 static inline size_t attention_scratch(int key_width, int value_width) {
-    return QUERY_TILE * (3 * (size_t)key_width + 2 * (size_t)value_width + 2 * (size_t)KEY_TILE + 8);
+    return attention_band(key_width, value_width) +
+           QUERY_TILE * (3 * padded_row(key_width) + 2 * padded_row(value_width) + 2 * (size_t)KEY_TILE + 2);
 }
 
 /* One query of additive attention, against `keys` rows of k. */
@@ -121,10 +133,9 @@ struct Kernels {
     void (*transpose)(const float *from, size_t from_step, int rows, int cols, float *to, size_t to_step);
 
     /* Both work on `count` <= QUERY_TILE queries from `first` on. */
-    void (*attention)(const AttentionHead *head, int first, int count, float *scratch,
-                      float *product_scratch);
+    void (*attention)(const AttentionHead *head, int first, int count, float *scratch);
     void (*attention_backward)(const AttentionHead *head, const AttentionGradient *gradient, int first,
-                               int count, float *scratch, float *product_scratch);
+                               int count, float *scratch);
 
     /* scores[j] = weight . tanh(q + k_j). d_k is laid out like k. */
     void (*additive_scores)(const AdditiveRow *row, float *scores);

@@ -87,8 +87,7 @@ static void forward_tile(const Node *node, Span span) {
     AttentionHead head = head_at(node, span.first / layout->tiles);
     int first = (layout->tiles - 1 - (int)(span.first % layout->tiles)) * layout->tile;
     node_kernels(node)->attention(&head, first, MIN(layout->tile, head.queries - first),
-                                  node->scratch + span.worker * layout->worker_size,
-                                  span_product_scratch(node, span));
+                                  node->scratch + span.worker * layout->worker_size);
 }
 
 static void forward(const Node *node) {
@@ -118,9 +117,9 @@ static void backward_part(const Node *node, Span span) {
     memset(gradient.d_k, 0, layout->part_size * sizeof(float));
     for (int tile = (int)(span.first % layout->parts); tile < layout->tiles; tile += layout->parts) {
         int first = tile * layout->tile;
-        node_kernels(node)->attention_backward(
-            &head, &gradient, first, MIN(layout->tile, head.queries - first),
-            node->backward_scratch + span.worker * layout->worker_size, span_product_scratch(node, span));
+        node_kernels(node)->attention_backward(&head, &gradient, first,
+                                               MIN(layout->tile, head.queries - first),
+                                               node->backward_scratch + span.worker * layout->worker_size);
     }
 }
 

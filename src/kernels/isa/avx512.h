@@ -35,7 +35,7 @@ static inline void vec_store_first(float *to, vec a, int count) {
     _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), a);
 }
 
-/* simd/bf16.h gives these two their contracts, and emulates them for the other sets. */
+/* simd/bf16.h gives these three their contracts, and emulates them for the other sets. */
 #ifdef NATIVE_BF16
 static inline vec bf16_dot(vec a, vec b, vec sum) {
     return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b);
@@ -43,6 +43,13 @@ static inline vec bf16_dot(vec a, vec b, vec sum) {
 
 static inline vec bf16_pair_neighbours(vec first, vec second) {
     return (vec)_mm512_cvtne2ps_pbh(second, first);
+}
+
+static inline vec bf16_pair(vec low, vec high) {
+    typedef short Halves __attribute__((vector_size(64)));
+    const Halves in_turns = {0, 16, 1, 17, 2,  18, 3,  19, 4,  20, 5,  21, 6,  22, 7,  23,
+                             8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31};
+    return (vec)_mm512_permutexvar_epi16((__m512i)in_turns, (__m512i)bf16_pair_neighbours(low, high));
 }
 #endif
 

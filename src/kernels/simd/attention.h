@@ -18,8 +18,18 @@ typedef struct {
     int first, count; /* the queries */
     size_t lanes;     /* their count in whole vectors: the row length of every transposed array */
     int key, keys;    /* the current tile of keys */
-    float *scratch, *product_scratch;
+    float *band;      /* for the left-hand operand of a product */
+    float *scratch;   /* what is not yet taken */
 } Tile;
+
+static inline Tile tile_of(const AttentionHead *head, int first, int count, float *scratch) {
+    return (Tile){.head = head,
+                  .first = first,
+                  .count = count,
+                  .lanes = size_round_up(count, LANES),
+                  .band = scratch,
+                  .scratch = scratch + attention_band(head->key_width, head->value_width)};
+}
 
 static inline float *take_scratch(Tile *tile, size_t floats) {
     tile->scratch += floats;
@@ -44,20 +54,27 @@ static bool next_keys(Tile *tile) {
     return tile->keys > 0;
 }
 
-/* c [m, n] = a b, or c += a b. */
-static inline void tile_product(const Tile *tile, float *c, bool add, int m, size_t n, int k, Matrix a,
-                                const float *b) {
-    Product product = {.m = m,
-                       .n = (int)n,
-                       .k = k,
-                       .a = a,
-                       .b = matrix_rows(b, n),
-                       .c = c,
-                       .c_step = n,
-                       .addend = add ? c : NULL,
-                       .scale = 1,
-                       .bf16 = tile->head->bf16};
-    multiply(&product, tile->product_scratch);
+/* Makes x [k, cols], whose rows are whole vectors, the right-hand operand of a product, in place. */
+static inline void make_operand(const Tile *tile, float *x, int k, size_t cols) {
+    if (tile->head->bf16)
+        pack_rows(x, cols, k, cols, true, x, cols);
+}
+
+/* c [m, n] = a b, or c += a b, for a [m, k] and a b from make_operand. */
+static void tile_product(const Tile *tile, float *c, bool add, int m, size_t n, int k, Matrix a,
+                         const float *b) {
+    const bool bf16 = tile->head->bf16;
+    Sliver sliver = {.a = pack_band(a, m, k, bf16, tile->band),
+                     .depth = panel_depth(k, bf16),
+                     .cols = (int)n,
+                     .b = b,
+                     .b_step = size_round_up(n, LANES),
+                     .panel_step = PANEL_WIDTH,
+                     .c = c,
+                     .addend = add ? c : NULL,
+                     .c_step = n,
+                     .scale = 1};
+    multiply_band(&sliver, m, -m, bf16);
 }
 
 static inline Matrix tile_keys(const Tile *tile) {
@@ -68,12 +85,24 @@ static inline Matrix tile_values(const Tile *tile) {
     return matrix_from(matrix_rows(tile->head->v, tile->head->value_step), tile->key, 0);
 }
 
-/* The tile's rows of `from`, transposed into fresh scratch [width, lanes], with zeros past them. */
-static float *take_transposed(Tile *tile, const float *from, size_t step, int width) {
+/* The tile's rows of `from`, times `scale`, in fresh scratch with rows of whole vectors. */
+static float *take_rows(Tile *tile, const float *from, size_t step, size_t width, float scale) {
+    const size_t to_step = size_round_up(width, LANES);
+    float *to = take_scratch(tile, tile->count * to_step);
+    from += tile->first * step;
+    for (size_t row = 0; row < (size_t)tile->count; row++)
+        for (size_t i = 0; i < width; i += LANES)
+            vec_store(to + row * to_step + i, scale * vec_get(from + row * step, i, width));
+    return to;
+}
+
+/* What take_rows gave, transposed into an operand [width, lanes] with zeros past the queries. */
+static float *take_transposed(Tile *tile, const float *rows, int width) {
     float *to = take_scratch(tile, width * tile->lanes);
     if ((size_t)tile->count < tile->lanes)
         memset(to, 0, width * tile->lanes * sizeof(float));
-    transpose(from + tile->first * step, step, tile->count, width, to, tile->lanes);
+    transpose(rows, size_round_up(width, LANES), tile->count, width, to, tile->lanes);
+    make_operand(tile, to, width, tile->lanes);
     return to;
 }
 
@@ -200,19 +229,18 @@ static void attend_alone(Tile *tile) {
     finish_query(head, tile->first, most, sum);
 }
 
-static void attention(const AttentionHead *head, int first, int count, float *scratch,
-                      float *product_scratch) {
-    const size_t lanes = size_round_up(count, LANES);
-    Tile tile = {head, first, count, lanes, 0, 0, scratch, product_scratch};
+static void attention(const AttentionHead *head, int first, int count, float *scratch) {
+    Tile tile = tile_of(head, first, count, scratch);
+    const size_t lanes = tile.lanes;
     if (count == 1 && !head->dropout.threshold && !head->bf16) {
         attend_alone(&tile);
         return;
     }
-    float *q_t = take_transposed(&tile, head->q, head->key_step, head->key_width);
+    float *q = take_rows(&tile, head->q, head->key_step, head->key_width, head->scale);
+    float *q_t = take_transposed(&tile, q, head->key_width);
     float *out_t = take_scratch(&tile, head->value_width * lanes),
           *scores = take_scratch(&tile, KEY_TILE * lanes);
     float *most = take_scratch(&tile, lanes), *sum = take_scratch(&tile, lanes);
-    row_scale(q_t, q_t, head->key_width * lanes, head->scale);
     memset(out_t, 0, head->value_width * lanes * sizeof(float));
     for (size_t i = 0; i < lanes; i += LANES) {
         vec_store(most + i, vec_fill(-FLT_MAX)); /* finite, since -infinity minus itself is NaN */
@@ -221,6 +249,7 @@ static void attention(const AttentionHead *head, int first, int count, float *sc
     while (next_keys(&tile)) {
         tile_scores(&tile, q_t, scores);
         absorb_scores(&tile, scores, most, sum, out_t);
+        make_operand(&tile, scores, tile.keys, lanes);
         tile_product(&tile, out_t, true, head->value_width, lanes, tile.keys,
                      matrix_transposed(tile_values(&tile)), scores);
     }
@@ -253,27 +282,27 @@ static void differentiate_scores(const Tile *tile, float *scores, float *d_score
 }
 
 static void attention_backward(const AttentionHead *head, const AttentionGradient *gradient, int first,
-                               int count, float *scratch, float *product_scratch) {
-    const size_t lanes = size_round_up(count, LANES), dk = head->key_width, dv = head->value_width;
-    Tile tile = {head, first, count, lanes, 0, 0, scratch, product_scratch};
-    float *q_t = take_transposed(&tile, head->q, head->key_step, head->key_width);
-    float *d_out_t = take_transposed(&tile, gradient->d_out, head->value_step, head->value_width);
-    float *q = take_scratch(&tile, lanes * dk), *d_out = take_scratch(&tile, lanes * dv);
+                               int count, float *scratch) {
+    Tile tile = tile_of(head, first, count, scratch);
+    const size_t lanes = tile.lanes, dk = head->key_width, dv = head->value_width;
+    float *q = take_rows(&tile, head->q, head->key_step, dk, head->scale);
+    float *d_out = take_rows(&tile, gradient->d_out, head->value_step, dv, 1);
+    float *q_t = take_transposed(&tile, q, head->key_width);
+    float *d_out_t = take_transposed(&tile, d_out, head->value_width);
+    make_operand(&tile, q, count, size_round_up(dk, LANES));
+    make_operand(&tile, d_out, count, size_round_up(dv, LANES));
     float *d_q_t = take_scratch(&tile, dk * lanes);
     float *scores = take_scratch(&tile, KEY_TILE * lanes), *d_scores = take_scratch(&tile, KEY_TILE * lanes);
     float *log_sum_exp = take_scratch(&tile, lanes), *expected = take_scratch(&tile, lanes);
-    row_scale(q_t, q_t, dk * lanes, head->scale);
     memset(d_q_t, 0, dk * lanes * sizeof(float));
     for (size_t i = 0; i < lanes; i++) {
         log_sum_exp[i] = INFINITY;
         expected[i] = 0;
     }
     for (size_t i = 0; i < (size_t)count; i++) {
-        size_t query = first + i;
-        row_scale(q + i * dk, head->q + query * head->key_step, dk, head->scale);
-        row_scale(d_out + i * dv, gradient->d_out + query * head->value_step, dv, 1);
+        size_t query = first + i, row = query * head->value_step;
         log_sum_exp[i] = head->log_sum_exp[query];
-        expected[i] = dot(d_out + i * dv, head->out + query * head->value_step, dv);
+        expected[i] = dot(gradient->d_out + row, head->out + row, dv);
     }
     while (next_keys(&tile)) {
         tile_scores(&tile, q_t, scores);
@@ -284,10 +313,11 @@ static void attention_backward(const AttentionHead *head, const AttentionGradien
                      matrix_rows(scores, lanes), d_out);
         tile_product(&tile, gradient->d_k + tile.key * dk, true, tile.keys, dk, count,
                      matrix_rows(d_scores, lanes), q);
-        tile_product(&tile, d_q_t, true, head->key_width, lanes, tile.keys,
-                     matrix_transposed(tile_keys(&tile)), d_scores);
         if (gradient->d_bias)
             add_bias_gradient(&tile, d_scores, gradient->d_bias);
+        make_operand(&tile, d_scores, tile.keys, lanes);
+        tile_product(&tile, d_q_t, true, head->key_width, lanes, tile.keys,
+                     matrix_transposed(tile_keys(&tile)), d_scores);
     }
     float *d_q = q; /* the queries are no longer needed */
     transpose(d_q_t, lanes, head->key_width, count, d_q, dk);

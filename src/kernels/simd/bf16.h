@@ -5,6 +5,7 @@
 
 #include "kernels/simd/vector.h"
 
+#ifndef NATIVE_BF16
 /* Rounds to nearest, ties to even, and leaves the result in each lane's upper half. */
 static inline uvec bf16_round(vec a) {
     uvec bits = (uvec)a;
@@ -16,7 +17,6 @@ static inline vec bf16_pair(vec low, vec high) {
     return (vec)(bf16_round(low) >> 16 | bf16_round(high));
 }
 
-#ifndef NATIVE_BF16
 /* sum + a.low * b.low + a.high * b.high */
 static inline vec bf16_dot(vec a, vec b, vec sum) {
     sum = vec_fma((vec)((uvec)a & 0xffff0000U), (vec)((uvec)b & 0xffff0000U), sum);

@@ -3,7 +3,8 @@
  *   tile    6 x PANEL_WIDTH sums held in registers; each step of k broadcasts 6 values of a and
  *           multiplies them by one row of a panel of b
  *   sliver  those 6 rows of a, which stay in L1, against each panel of a block of b
- *   block   as much of b as stays in L2, against every sliver of a */
+ *   band    a few slivers, packed together
+ *   block   as much of b as stays in L2, against every band of a */
 #ifndef KERNELS_SIMD_MULTIPLY_H
 #define KERNELS_SIMD_MULTIPLY_H
 
@@ -98,10 +99,22 @@ static __attribute__((noinline)) void multiply_sliver_bf16(const Sliver *sliver,
     multiply_any_height(sliver, col, rows, true);
 }
 
-/* The part of a product with k in [k0, k0 + k) and columns in [col, col + cols). Operands are read
- * in place when they are close-packed already; long strides would fight over a few cache sets. */
+/* `rows` rows, from the sliver `top` down. Row i needs no column before `diagonal` + i. */
+static inline void multiply_band(const Sliver *top, int rows, int diagonal, bool bf16) {
+    Sliver sliver = *top;
+    for (int row = 0, height; row < rows; row += height) {
+        height = sliver_height(rows - row);
+        sliver.a = matrix_from(top->a, row, 0);
+        sliver.c = top->c + row * top->c_step;
+        sliver.addend = top->addend ? top->addend + row * top->c_step : NULL;
+        int skipped = MAX(0, diagonal + row) / PANEL_WIDTH * PANEL_WIDTH;
+        (bf16 ? multiply_sliver_bf16 : multiply_sliver_fp32)(&sliver, skipped, height);
+    }
+}
+
+/* The part of a product with k in [k0, k0 + k) and columns in [col, col + cols). b is read in place
+ * when it is close-packed already. */
 static void multiply_block(const Product *p, int k0, int k, int col, int cols, float *scratch) {
-    enum { SHORT_STRIDE = 128 };
     Sliver sliver = {.depth = panel_depth(k, p->bf16),
                      .cols = cols,
                      .b_step = PANEL_WIDTH,
@@ -112,7 +125,7 @@ static void multiply_block(const Product *p, int k0, int k, int col, int cols, f
         sliver.panel_step = (size_t)panel_depth(p->k, p->bf16) * PANEL_WIDTH;
         sliver.b = p->b_panels + col / PANEL_WIDTH * sliver.panel_step +
                    (size_t)panel_depth(k0, p->bf16) * PANEL_WIDTH;
-    } else if (!p->bf16 && b.col_step == 1 && b.row_step < SHORT_STRIDE && cols % LANES == 0) {
+    } else if (!p->bf16 && b.col_step == 1 && b.row_step < LONG_STRIDE && cols % LANES == 0) {
         sliver.b = b.data;
         sliver.b_step = b.row_step;
         sliver.panel_step = PANEL_WIDTH;
@@ -121,18 +134,14 @@ static void multiply_block(const Product *p, int k0, int k, int col, int cols, f
         sliver.b = scratch;
         sliver.panel_step = (size_t)sliver.depth * PANEL_WIDTH;
     }
-    bool pack_a = p->bf16 || (p->a.col_step >= SHORT_STRIDE && k > KEY_TILE);
     const float *addend = k0 ? p->c : p->addend;
     int row_end = p->upper_only ? MIN(p->m, col + cols) : p->m;
-    for (int row = 0, rows; row < row_end; row += rows) {
-        rows = sliver_height(row_end - row);
-        sliver.a = matrix_from(p->a, row, k0);
-        if (pack_a)
-            sliver.a = pack_sliver(sliver.a, rows, k, p->bf16, scratch + PRODUCT_BLOCK);
+    for (int row = 0; row < row_end; row += PRODUCT_BAND) {
+        int rows = MIN(PRODUCT_BAND, row_end - row);
+        sliver.a = pack_band(matrix_from(p->a, row, k0), rows, k, p->bf16, scratch + PRODUCT_BLOCK);
         sliver.c = p->c + row * p->c_step + col;
         sliver.addend = addend ? addend + row * p->c_step + col : NULL;
-        int skipped = p->upper_only && row > col ? (row - col) / PANEL_WIDTH * PANEL_WIDTH : 0;
-        (p->bf16 ? multiply_sliver_bf16 : multiply_sliver_fp32)(&sliver, skipped, rows);
+        multiply_band(&sliver, rows, p->upper_only ? row - col : -rows, p->bf16);
     }
 }
 

@@ -6,6 +6,9 @@
 
 enum { TILE_ROWS = 6, PANEL_WIDTH = TILE_VECTORS * LANES };
 
+/* Rows this many floats apart fight over a few cache sets, which L1 bears for only so many of them. */
+enum { LONG_STRIDE = 128, FEW_ROWS = 96 };
+
 typedef float Quad __attribute__((vector_size(16)));
 
 /* Two rounds of interleaving, which compilers turn into eight shuffles on any target. */
@@ -45,7 +48,7 @@ ALWAYS_INLINE void pack_rows(const float *from, size_t from_step, int k, size_t 
                              size_t to_step) {
     for (int i = 0; i < k; i += bf16 ? 2 : 1, to += to_step) {
         const float *row = from + i * from_step;
-        for (size_t j = 0; j < cols; j += LANES) {
+        _Pragma("GCC unroll 4") for (size_t j = 0; j < cols; j += LANES) {
             vec values = vec_get(row, j, cols);
             if (bf16)
                 values = bf16_pair(values, i + 1 < k ? vec_get(row + from_step, j, cols) : vec_zero());
@@ -85,18 +88,24 @@ static void pack_panels(Matrix b, int k, int n, bool bf16, float *panels) {
     }
 }
 
-/* A tile's rows of a [rows, k], copied to `to`, which has room for a vector more than they take. */
-static Matrix pack_sliver(Matrix a, int rows, int k, bool bf16, float *to) {
+/* a [rows, k] as the tile reads it: in place where that is as fast, and otherwise copied to `to`, which has
+ * room for its rows padded to whole vectors, and for one vector more. */
+static Matrix pack_band(Matrix a, int rows, int k, bool bf16, float *to) {
+    if (!bf16 && (a.col_step < LONG_STRIDE || k <= FEW_ROWS))
+        return a;
     if (a.row_step == 1) {
-        if (rows == TILE_ROWS && !bf16)
-            pack_rows(a.data, a.col_step, k, TILE_ROWS, false, to, TILE_ROWS);
+        if (rows == PRODUCT_BAND && bf16)
+            pack_rows(a.data, a.col_step, k, PRODUCT_BAND, true, to, PRODUCT_BAND);
+        else if (rows == PRODUCT_BAND)
+            pack_rows(a.data, a.col_step, k, PRODUCT_BAND, false, to, PRODUCT_BAND);
         else
-            pack_rows(a.data, a.col_step, k, rows, bf16, to, TILE_ROWS);
-        return (Matrix){to, 1, TILE_ROWS};
+            pack_rows(a.data, a.col_step, k, rows, bf16, to, rows);
+        return (Matrix){to, 1, rows};
     }
+    size_t step = size_round_up(panel_depth(k, true), LANES);
     for (size_t i = 0; i < (size_t)rows; i++)
-        pair_along_row(a.data + i * a.row_step, k, to + i * PRODUCT_DEPTH);
-    return matrix_rows(to, PRODUCT_DEPTH);
+        pair_along_row(a.data + i * a.row_step, k, to + i * step);
+    return matrix_rows(to, step);
 }
 
 #endif

@@ -65,14 +65,15 @@ static inline vec vec_select(ivec mask, vec yes, vec no) {
     return (vec)((mask & (ivec)yes) | (~mask & (ivec)no));
 }
 
-/* exp(x) for x <= 88, to about 2e-7 near 0. Below -87, -infinity included, it is exactly 0.
+/* exp(x) for x <= 88, to about 2e-7 near 0. From -88 down, -infinity included, it is exactly 0.
  *
  *   exp(x) = 2^n exp(r),   n = round(x / ln 2),   r = x - n ln 2,   |r| <= 0.35
  *
  * Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits; with 127 more, those bits
- * are the exponent field of 2^n. exp(r) is its Taylor series up to r^6. */
+ * are the exponent field of 2^n, and at -88 they are zero. exp(r) is its Taylor series up to r^6. */
 static inline vec vec_exp(vec x) {
     const vec rounder = vec_fill(0x1.8p23F + 127);
+    x = vec_max(vec_fill(-88), x);
     vec shifted = vec_fma(x, vec_fill((float)M_LOG2E), rounder);
     vec r = vec_fma(shifted - rounder, vec_fill((float)-M_LN2), x);
     vec series = vec_fma(r, vec_fill(1.0F / 720), vec_fill(1.0F / 120));
@@ -81,7 +82,7 @@ static inline vec vec_exp(vec x) {
     series = vec_fma(r, series, vec_fill(0.5F));
     series = vec_fma(r, series, vec_fill(1));
     series = vec_fma(r, series, vec_fill(1));
-    return vec_where(~(ivec)(x < vec_fill(-87)), series * (vec)((uvec)shifted << 23));
+    return series * (vec)((uvec)shifted << 23);
 }
 
 static inline vec vec_sigmoid(vec x) {

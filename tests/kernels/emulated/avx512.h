@@ -63,6 +63,7 @@ INTRINSIC simde__m512bh emulated_convert_two(simde__m512 upper, simde__m512 lowe
 #define _mm512_max_ps simde_mm512_max_ps
 #define _mm512_sqrt_ps simde_mm512_sqrt_ps
 #define _mm512_dpbf16_ps simde_mm512_dpbf16_ps
+#define _mm512_permutexvar_epi16 simde_mm512_permutexvar_epi16
 #define _mm512_reduce_add_ps emulated_reduce_add
 #define _mm512_maskz_loadu_ps emulated_masked_load
 #define _mm512_mask_storeu_ps emulated_masked_store
