@@ -39,18 +39,26 @@ double scrawl_forward(Tape *tape) {
     return total;
 }
 
+/* A gradient is zeroed just before its first term is added, so that it is still in the cache. */
+static void open_gradients(Node *node, bool of_parameters) {
+    node->overwrites = 0;
+    for (int i = 0; i < MAX_INPUTS; i++) {
+        const Tensor *input = node->inputs[i];
+        if (!input || input->gradient_opener != node || (input->kind == TENSOR_PARAMETER && !of_parameters))
+            continue;
+        if (node->can_overwrite & INPUT(i))
+            node->overwrites |= INPUT(i);
+        else
+            memset(input->gradient, 0, tensor_size(input) * sizeof(float));
+    }
+}
+
 void tape_propagate(Tape *tape, GradientSink sink) {
     locate_stored_tensors(tape, sink.gradients);
     for (Node *node = tape->last; node; node = node->previous) {
         if (!node->output->reaches_loss)
             continue;
-        /* A gradient is zeroed just before its first term is added, so it is still in the cache. */
-        for (int i = 0; i < MAX_INPUTS; i++) {
-            const Tensor *input = node->inputs[i];
-            if (input && input->gradient_opener == node &&
-                (input->kind != TENSOR_PARAMETER || sink.overwrite))
-                memset(input->gradient, 0, tensor_size(input) * sizeof(float));
-        }
+        open_gradients(node, sink.overwrite);
         run(node, true);
         if (sink.passed)
             sink.passed(sink.context, node);

@@ -72,8 +72,11 @@ struct Node {
     size_t saved_size, scratch_size, backward_scratch_size;
     float *saved;                      /* lasts from forward to backward */
     float *scratch, *backward_scratch; /* last for one call */
-    double flops;                      /* in the forward pass's products */
-    double seconds[2];                 /* spent forward and backward, if the tape is timed */
+    /* The inputs whose gradient backward reads through node_gradient_so_far alone, which saves zeroing
+     * it, and those of them that hold nothing yet in the pass under way. */
+    unsigned can_overwrite, overwrites;
+    double flops;      /* in the forward pass's products */
+    double seconds[2]; /* spent forward and backward, if the tape is timed */
 };
 
 struct scrawl_tape {
@@ -141,6 +144,11 @@ Tensor *tape_mismatch(Tape *tape, const Op *op, const char *rule, const Tensor *
 /* Appends a node with a new output of this shape, and a copy of the options. NULL on failure. */
 Node *tape_record(Tape *tape, const Op *op, Tensor *const inputs[MAX_INPUTS], Shape shape,
                   const void *options, size_t options_size);
+
+/* What backward must add its term to: the input's gradient, or NULL if this is its first term. */
+static inline const float *node_gradient_so_far(const Node *node, int input) {
+    return node->overwrites & INPUT(input) ? NULL : node->inputs[input]->gradient;
+}
 
 static inline Tensor *node_output(const Node *node) {
     return node ? node->output : NULL;

@@ -54,7 +54,7 @@ static void backward(const Node *node) {
                   .b_panels = packed(weight, PACKED_BACKWARD),
                   .c = x->gradient,
                   .c_step = in,
-                  .addend = x->gradient,
+                  .addend = node_gradient_so_far(node, 0),
                   .scale = 1};
     Product d_weight = {.m = out,
                         .n = in,
@@ -63,7 +63,7 @@ static void backward(const Node *node) {
                         .b = matrix_rows(x->values, in),
                         .c = weight->gradient,
                         .c_step = in,
-                        .addend = weight->gradient,
+                        .addend = node_gradient_so_far(node, 1),
                         .scale = 1};
     product_run(&node->tape->machine, d_weight, node->tape->product_scratch);
     product_run(&node->tape->machine, dx, node->tape->product_scratch);
@@ -87,6 +87,8 @@ Tensor *scrawl_linear(Tape *tape, Tensor *x, Tensor *weight, Tensor *residual) {
     /* Tested first: threads that share a finished model may read its parameters but not write. */
     if (weight->kind == TENSOR_PARAMETER && !tape->parameters->entries[weight->entry].multiplied)
         tape->parameters->entries[weight->entry].multiplied = true;
+    if (x != weight && residual != x && residual != weight) /* a tensor given twice gets two terms */
+        node->can_overwrite = INPUT(0) | INPUT(1);
     node->flops = 2 * (double)tensor_rows(x) * (double)tensor_size(weight);
     return node->output;
 }
