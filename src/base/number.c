@@ -1,5 +1,3 @@
-/* The decimal point is the only part of strtod and %g that a locale changes. So strtod is never
- * shown one (1.25e3 reaches it as 125e1), and the one that %g writes is replaced. */
 #include "base/number.h"
 
 #include <math.h>
@@ -7,9 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
+
 #define DIGITS "0123456789"
 
-enum { MAX_DIGITS = 100, MAX_EXPONENT = 9999, EXACT_DIGITS = 17 };
+enum { EXACT_DIGITS = 17 };
 
 bool number_parse_unsigned(const char *text, uint64_t *value) {
     if (!*text || text[strspn(text, DIGITS)])
@@ -22,39 +22,16 @@ bool number_parse_unsigned(const char *text, uint64_t *value) {
     return true;
 }
 
-static const char *skip_sign(const char *text) {
-    return text + (*text == '-' || *text == '+');
-}
-
-/* Reads what follows the digits: nothing, or an exponent. */
-static bool parse_exponent(const char *text, int *exponent) {
-    *exponent = 0;
-    if (!*text)
-        return true;
-    uint64_t size;
-    if ((*text != 'e' && *text != 'E') || !number_parse_unsigned(skip_sign(text + 1), &size) ||
-        size > MAX_EXPONENT)
-        return false;
-    *exponent = text[1] == '-' ? -(int)size : (int)size;
-    return true;
-}
-
 bool number_parse(const char *text, double *value) {
-    const char *whole = skip_sign(text);
-    size_t whole_digits = strspn(whole, DIGITS);
-    const char *fraction = whole + whole_digits + (whole[whole_digits] == '.');
-    size_t fraction_digits = strspn(fraction, DIGITS), digits = whole_digits + fraction_digits;
-    int exponent;
-    if (digits == 0 || digits > MAX_DIGITS || !parse_exponent(fraction + fraction_digits, &exponent))
+    if (text[strspn(text, DIGITS "+-.eE")]) /* strtod also takes spaces, hexadecimal, inf and nan */
         return false;
-
-    char plain[MAX_DIGITS + 16];
-    snprintf(plain, sizeof plain, "%.*s%.*se%d", (int)whole_digits, whole, (int)fraction_digits, fraction,
-             exponent - (int)fraction_digits);
-    double size = strtod(plain, NULL);
-    if (!isfinite(size))
+    char *end;
+    locale_t previous = c_locale_enter();
+    double number = strtod(text, &end);
+    c_locale_leave(previous);
+    if (end == text || *end || !isfinite(number))
         return false;
-    *value = *text == '-' && size != 0 ? -size : size;
+    *value = number == 0 ? 0 : number; /* no minus zero */
     return true;
 }
 
@@ -71,13 +48,9 @@ Status number_parse_flag(const char *name, const char *text, int64_t min, int64_
 
 static NumberText format_digits(double value, int digits) {
     NumberText number;
+    locale_t previous = c_locale_enter();
     snprintf(number.text, sizeof number.text, "%.*g", digits, value);
-    char *point = number.text + strspn(number.text, "-" DIGITS);
-    if (*point && *point != 'e' && isfinite(value)) {
-        const char *fraction = point + strcspn(point, DIGITS); /* a locale's point may take several bytes */
-        *point = '.';
-        memmove(point + 1, fraction, strlen(fraction) + 1);
-    }
+    c_locale_leave(previous);
     return number;
 }
 
