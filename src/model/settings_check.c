@@ -27,17 +27,19 @@ static Status check_heads(const Settings *settings, Error *error) {
     if (settings->mixer == MIXER_SGU) /* it has no heads */
         return SCRAWL_OK;
     int width = settings->width, heads = settings->heads;
-    int unit = settings->pos == POS_ROPE ? 2 * heads : heads, wider = width + unit - width % unit;
+    int unit = settings->pos == POS_ROPE ? 2 * heads : heads, fitting = width + unit - width % unit;
+    if (fitting > setting_find("width")->max)
+        fitting -= unit;
     if (width % heads != 0)
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "--width %d is not divisible by --heads %d, and each head takes an equal share of it; "
                     "use --width %d or --heads %d",
-                    width, heads, wider, heads_that_fit(settings));
+                    width, heads, fitting, heads_that_fit(settings));
     if (width % unit != 0)
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "--pos rope turns pairs of channels, but --width %d over --heads %d gives an odd head "
                     "size of %d; use --width %d or --pos learned",
-                    width, heads, width / heads, wider);
+                    width, heads, width / heads, fitting);
     return SCRAWL_OK;
 }
 

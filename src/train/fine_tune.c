@@ -52,14 +52,15 @@ Status fine_tune_open(Trainer *trainer, Error *error) {
 
 /* A table with a row for each character follows the vocabulary, whose ids shift as it grows; the rows of new
  * characters keep their initial values. Any other weight differs in size only along the context, whose first
- * positions are kept. */
+ * positions are kept. Only a bias by distance can grow, and its last column already stood for all beyond. */
 static void copy_weight(const Model *base, const Parameter *from, Model *model, const Parameter *to) {
     bool by_character = strcmp(to->name, "tokens") == 0 || strcmp(to->name, "head") == 0;
     for (int row = 0; row < MIN(from->rows, to->rows); row++) {
         int new_row = by_character ? vocabulary_find(&model->vocabulary, base->vocabulary.symbols[row]) : row;
-        memcpy(model->parameters->values + to->offset + (size_t)new_row * (size_t)to->cols,
-               base->parameters->values + from->offset + (size_t)row * (size_t)from->cols,
-               (size_t)MIN(from->cols, to->cols) * sizeof(float));
+        const float *old = base->parameters->values + from->offset + (size_t)row * (size_t)from->cols;
+        float *copy = model->parameters->values + to->offset + (size_t)new_row * (size_t)to->cols;
+        for (int col = 0; col < to->cols; col++)
+            copy[col] = old[MIN(col, from->cols - 1)];
     }
 }
 

@@ -15,6 +15,7 @@ static const struct {
     const char *flags, *cause, *remedy;
 } senseless[] = {
     {"--width 130", "not divisible", "--width 132"},
+    {"--width 65536 --heads 3", "not divisible", "--width 65535"},
     {"--heads 5", "not divisible", "--heads 4"},
     {"--width 100 --heads 6 --pos rope", "not divisible", "--heads 5"},
     {"--width 100 --pos rope", "odd head size of 25", "--width 104"},

@@ -35,16 +35,12 @@ static const struct {
     {"budget=50000", 2000, 200, 0.1}, /* ten passes */
     {"budget=50000", 200, 50, 0.2},   /* enough steps to learn something */
     {"budget=1", 2000, 1, 0},
-    {"steps=5000 dropout=0", 2000, 5000, 0}, /* what is given stands */
-    {"time=100000", 2000, 200, 0.1},         /* time does not buy more passes */
+    {"steps=5000 dropout=0", 2000, 5000, 0},  /* what is given stands */
+    {"time=100000 layers=1", 2000, 200, 0.1}, /* time does not buy more passes */
 };
 
 START_TEST(steps_and_dropout_follow_the_text) {
-    Settings settings = tiny(plans[_i].changes);
-    settings.preset_named = true;
-    Error error;
-    ck_assert_int_eq(recipe_resolve(&settings, plans[_i].characters, SMALL_VOCABULARY, NULL, NULL, &error),
-                     SCRAWL_OK);
+    Settings settings = resolved(plans[_i].changes, plans[_i].characters);
     ck_assert_int_eq(settings.steps, plans[_i].steps);
     ck_assert_double_eq(settings.dropout, plans[_i].dropout);
     ck_assert_int_eq(settings.width, 8);
