@@ -79,6 +79,14 @@ def best(options: Options) -> Rows:
             yield [shape, *pair, ", ".join(f"{name} {ms:.1f}" for ms, name in trials)]
 
 
+def precision(options: Options) -> Rows:
+    """A training step in bf16 and in fp32"""
+    yield ["shape", "bf16 ms", "fp32 ms", "speed-up"]
+    for shape in options.shapes:
+        rounded = our_step(options, shape, "--precision=bf16")
+        yield [shape, *timed_pair(options, rounded, our_step(options, shape, *FP32))]
+
+
 def threads(options: Options) -> Rows:
     """A training step in fp32 on several threads and on one"""
     yield ["shape", f"{options.threads} threads ms", "1 thread ms", "speed-up"]
@@ -177,7 +185,10 @@ def sampling(options: Options) -> Rows:
             yield [str(count), f"{median(ours):,.0f}", f"{median(theirs):,.0f}", ratio(ours, theirs)]
 
 
-PARTS = {part.__name__: part for part in (step, best, threads, products, memory, context, presets, sampling)}
+PARTS = {
+    part.__name__: part
+    for part in (step, best, precision, threads, products, memory, context, presets, sampling)
+}
 
 
 def parse_options() -> Options:
@@ -210,6 +221,8 @@ def parse_options() -> Options:
 def missing_for(part: str, options: Options) -> str | None:
     if part in ("presets", "sampling") and not Path(options.text).exists():
         return f"{options.text} is missing; run scripts/get-data or give --text"
+    if part == "precision" and not json.loads(run(options.program, "info", "--json").output)["bf16"]:
+        return "this CPU has no bf16 instructions that scrawl uses"
     if part == "sampling" and not shutil.which(options.llama_bench):
         return f"{options.llama_bench} is missing; install llama.cpp or give --llama-bench"
     return None

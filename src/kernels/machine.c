@@ -47,6 +47,17 @@ bool kernels_have_bf16(const Kernels *kernels) {
     return kernels->native_bf16;
 }
 
+/* With bf16 instructions, this is AMD's Zen 4, on which docs/benchmarks.md times them. Having the
+ * instructions says nothing of their speed, so another CPU joins only once it has been measured. */
+static bool is_family_25(void) {
+#ifdef __x86_64__
+    unsigned signature, unused;
+    if (__builtin_cpu_is("amd") && __get_cpuid(1, &signature, &unused, &unused, &unused))
+        return (signature >> 8 & 0xf) + (signature >> 20 & 0xff) == 25;
+#endif
+    return false;
+}
+
 Status machine_default(int threads, Machine *machine, Error *error) {
     const char *forced = getenv("SCRAWL_ISA");
     char names[64] = "";
@@ -62,6 +73,7 @@ Status machine_default(int threads, Machine *machine, Error *error) {
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "SCRAWL_ISA is '%s', which this CPU cannot run; unset it, or choose one of: %s", forced,
                     names);
+    machine->fast_bf16 = machine->kernels->native_bf16 && is_family_25();
     return SCRAWL_OK;
 }
 

@@ -13,9 +13,10 @@ typedef struct Kernels Kernels;
 typedef struct {
     const Kernels *kernels;
     int threads;
-    bool bf16;  /* products round their operands to bf16; emulated where the kernel set lacks it */
-    bool blas;  /* products outside fused kernels go to OpenBLAS */
-    Team *team; /* that shares out training steps and scoring, which are then meetings; or NULL */
+    bool bf16;      /* products round their operands to bf16; emulated where the kernel set lacks it */
+    bool fast_bf16; /* the CPU is of a kind on which bf16 has been measured to win */
+    bool blas;      /* products outside fused kernels go to OpenBLAS */
+    Team *team;     /* that shares out training steps and scoring, which are then meetings; or NULL */
 } Machine;
 
 /* The kernel sets that this CPU can run, slowest first; NULL past the last. */

@@ -40,8 +40,11 @@ void model_free(Model *model);
 /* Refuses a context longer than the model's learned positions or spatial weights. */
 Status model_check_context(const Settings *settings, int context, Error *error);
 
-/* The machine that the machine settings ask for. Precision auto is fp32, since bf16 has
- * not been measured to win anywhere; bf16 without the hardware gets a note, and fp32. */
+/* The machine that the machine settings ask for. Precision auto is fp32 here; bf16 without the hardware
+ * gets a note, and fp32. */
 Status model_choose_machine(const Settings *settings, const Notes *notes, Machine *machine, Error *error);
+
+/* Whether precision auto trains this shape in bf16: a matter of the CPU and the shape, never of a timing. */
+bool model_trains_faster_in_bf16(const Settings *settings, const Machine *machine);
 
 #endif

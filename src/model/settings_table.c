@@ -105,8 +105,8 @@ static const Setting table[] = {
 
     {"threads", MACHINE(threads), "auto", "auto is every core that this process may use",
      INTEGER(1, MAX_THREADS), OR_AUTO},
-    {"precision", MACHINE(precision), "auto", "of matrix products; auto is fp32, and bf16 needs AVX-512 bf16",
-     CHOICE("auto|fp32|bf16")},
+    {"precision", MACHINE(precision), "auto",
+     "of matrix products; auto trains in bf16 where that is known to be faster", CHOICE("auto|fp32|bf16")},
     {"products", MACHINE(products), "own", "multiply matrices with scrawl's kernels or with OpenBLAS",
      CHOICE("own|blas")},
 };

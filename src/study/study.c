@@ -230,7 +230,9 @@ static void measure_reach(const Study *study, Trial *trial) {
     Tokens text = tokens_slice(validation, 0, MIN(predictions + 1, validation->count));
     Machine machine;
     Error error;
-    if (model_choose_machine(&trial->run.record.settings, NULL, &machine, &error) != SCRAWL_OK ||
+    Settings settings = trial->run.record.settings;
+    settings.precision = PRECISION_FP32; /* as in validation */
+    if (model_choose_machine(&settings, NULL, &machine, &error) != SCRAWL_OK ||
         reach_measure(trial->run.model, &machine, &text, trial->reach, &error) != SCRAWL_OK)
         note(&study->request.notes, "%s is not measured at every context: %s",
              study->variants.list[trial->variant].name, error.message);

@@ -70,10 +70,17 @@ static void keep_weights(Trainer *trainer) {
     trainer->record->progress.best_step = trainer->record->progress.step;
 }
 
+/* A run's losses and samples are those that its saved model gives, however it trains. */
+static Machine in_fp32(Machine machine) {
+    machine.bf16 = false;
+    return machine;
+}
+
 static Status score(Trainer *trainer, const Model *model, const Tokens *text, size_t windows, double *loss,
                     Error *error) {
     Evaluation result;
-    TRY(evaluate(model, &trainer->machine, text, (EvaluateOptions){.max_windows = windows}, &result, error));
+    Machine machine = in_fp32(trainer->machine);
+    TRY(evaluate(model, &machine, text, (EvaluateOptions){.max_windows = windows}, &result, error));
     *loss = result.loss;
     if (!isfinite(*loss))
         return diverged(trainer, "the loss is", trainer->record->progress.step, error);
@@ -147,7 +154,8 @@ static Status take_sample(Trainer *trainer, Error *error) {
                              .seed = record->settings.seed,
                              .choice = {.temperature = 0.8, .top_p = 1}};
     Buffer text = {0};
-    Status status = sample_text(trainer->model, &trainer->machine, &request, &text, error);
+    Machine machine = in_fp32(trainer->machine);
+    Status status = sample_text(trainer->model, &machine, &request, &text, error);
     if (status == SCRAWL_OK)
         status = history_add_sample(history, step, buffer_text(&text), error);
     else if (status != SCRAWL_NO_MEMORY) /* the request is sound, so the model is not */

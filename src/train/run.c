@@ -155,8 +155,7 @@ static Status choose_machine(Trainer *trainer, const Settings *stored, Error *er
          stored->products != settings->products || strcmp(kernels, record->kernels) != 0))
         note(notes,
              "the run was saved with %s kernels and --threads %d; under other machine settings it goes on "
-             "just "
-             "as well, but rounds differently",
+             "just as well, but rounds differently",
              printable(record->kernels).text, stored->threads);
     record->kernels = kernels;
     Machine available;

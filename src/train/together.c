@@ -42,6 +42,8 @@ Status together_choose_machine(Team *team, const Settings *settings, const Notes
         shared.threads = team->threads;
     TRY(team_agree(team, model_choose_machine(&shared, notes, machine, error), error));
     machine->team = team;
+    if (settings->precision == PRECISION_AUTO)
+        machine->bf16 = model_trains_faster_in_bf16(settings, machine);
 
     int own = 0;
     while (kernels_available(own) != machine->kernels)

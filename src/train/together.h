@@ -18,8 +18,9 @@ Status together_check_paths(const Team *team, const char *const *paths, int path
 /* The paths may differ, and the content may not. */
 Status together_match_text(Team *team, const Corpus *corpus, Error *error);
 
-/* As model_choose_machine, but one machine for all ranks, so that they update their weights to the same bits:
- * the kernels and precision that all of them have, and unless given, their share of the cores. */
+/* The machine to train on, with precision auto resolved. It is one machine for all ranks, so that they update
+ * their weights to the same bits: the kernels and precision that all of them have, and unless given, their
+ * share of the cores. */
 Status together_choose_machine(Team *team, const Settings *settings, const Notes *notes, Machine *machine,
                                Error *error);
 

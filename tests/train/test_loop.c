@@ -35,7 +35,7 @@ static double loss_of(Model *model, const char *path) {
     Tokens text;
     Evaluation result;
     Error error;
-    assert_ok(model_choose_machine(&model->settings, NULL, &machine, &error), error);
+    assert_ok(machine_default(model->settings.threads, &machine, &error), error);
     assert_ok(text_load(&path, 1, &(TextOptions){0}, &model->vocabulary, NULL, &text, &error), error);
     assert_ok(evaluate(model, &machine, &text, (EvaluateOptions){0}, &result, &error), error);
     tokens_free(&text);
@@ -93,6 +93,15 @@ START_TEST(the_best_weights_are_kept_and_both_losses_cover_the_whole_text) {
     ck_assert_int_eq(scan_metrics(folder, "val_subset_loss", &least) > 0, _i);
     ck_assert_int_eq(strstr(result.notes, "fixed subset") != NULL, _i);
     assert_contains(result.notes, "overfits");
+}
+END_TEST
+
+START_TEST(a_run_that_asks_for_bf16_reports_the_loss_of_its_model_in_fp32) {
+    const char *val = tiny_text("val", 500, 2), *folder = temp_path("run");
+    TinyResult result = TRAIN(formatted(TINY_SETTINGS "steps=5 precision=bf16 val=%s", val),
+                              tiny_text("text", 3000, 1), folder);
+    assert_ended(result, SCRAWL_OK);
+    ck_assert_double_eq(loss_of(load(folder), val), result.progress.best_val_loss);
 }
 END_TEST
 
@@ -177,6 +186,23 @@ static const float *row_of(const Model *model, const char *name, char symbol) {
     ck_assert_int_ge(id, 0);
     return model->parameters->values + table->offset + (size_t)id * (size_t)table->cols;
 }
+
+START_TEST(fine_tuning_on_a_longer_context_keeps_the_bias_of_far_distances) {
+    const char *text = tiny_text("text", 3000, 1), *base = temp_path("base"), *tuned = temp_path("tuned");
+    assert_ended(TRAIN(TINY_SETTINGS "steps=20 lr=0.01 pos=relative", text, base), SCRAWL_OK);
+    assert_ended(TRAIN("steps=1 lr=0 context=40 threads=1", text, tuned, .init = base), SCRAWL_OK);
+    Model *before = load(base), *after = load(tuned);
+    const float *old = row_of(before, "blocks.0.mixer.bias", 0),
+                *grown = row_of(after, "blocks.0.mixer.bias", 0);
+    for (int head = 0; head < 2; head++, old += 16, grown += 40) {
+        ck_assert(old[15] != 0);
+        for (int distance = 0; distance < 40; distance++)
+            ck_assert_float_eq(grown[distance], old[distance < 16 ? distance : 15]);
+    }
+    model_free(before);
+    model_free(after);
+}
+END_TEST
 
 START_TEST(fine_tuning_grows_the_vocabulary_and_keeps_the_learned_rows) {
     const char *base = temp_path("base");
@@ -267,6 +293,8 @@ Suite *train_loop_suite(void) {
     tcase_add_test(tests, without_validation_the_last_weights_are_kept);
     tcase_add_test(tests, patience_stops_early_and_more_of_it_goes_on);
     tcase_add_loop_test(tests, nothing_that_is_not_finite_is_saved, 0, COUNT_OF(DIVERGING));
+    tcase_add_test(tests, a_run_that_asks_for_bf16_reports_the_loss_of_its_model_in_fp32);
+    tcase_add_test(tests, fine_tuning_on_a_longer_context_keeps_the_bias_of_far_distances);
     tcase_add_test(tests, fine_tuning_grows_the_vocabulary_and_keeps_the_learned_rows);
     tcase_add_test(tests, two_threads_train_at_once_as_they_do_alone);
     tcase_add_test(tests, misuse_of_the_api_is_an_error);
