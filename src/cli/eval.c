@@ -42,7 +42,7 @@ const Command eval_command = {
         "windows, and each character after the first is predicted once. One that the model does "
         "not know costs ln(vocabulary size), and their number is reported.\n"
         "The window is the model's context unless --context is given. A model with learned "
-        "positions cannot read a longer one than it was trained on.",
+        "positions or --mixer sgu cannot read a longer one than it was trained on.",
     .example = "scrawl eval runs/book sequel.txt",
     .min_operands = 2,
     .max_operands = ANY_NUMBER,

@@ -129,7 +129,7 @@ const Command inspect_command = {
     .description = "Writes a page with each character's surprise and predictions, the attention map of every "
                    "head, what the loss becomes without that head, and one head's arithmetic step by step.\n"
                    "Of a prompt longer than the model's context the end is shown, with a note. --context "
-                   "shows more, unless the model has learned positions.",
+                   "shows more, unless the model has learned positions or --mixer sgu.",
     .example =
         "scrawl inspect runs/book --prompt 'The fox saw the crow, and the crow saw the fox.' -o fox.html",
     .min_operands = 1,

@@ -139,9 +139,7 @@ static Status write_json(const char *path, json_t *json, Error *error) {
     Buffer text = {.failed = !dumped};
     buffer_printf(&text, "%s\n", dumped ? dumped : "");
     free(dumped);
-    Status status = text.failed ? FAIL_NO_MEMORY(error, path) : file_write(path, text.data, text.size, error);
-    buffer_free(&text);
-    return status;
+    return file_write_buffer(path, &text, error);
 }
 
 static Status write_weights(const Export *job, const char *path, Error *error) {

@@ -127,12 +127,6 @@ static void write_head_table(Buffer *page, const Inspection *inspection) {
     table_write_html(page, &table);
 }
 
-static void write_figure(Buffer *page, Heatmap map, const char *caption) {
-    page_figure_begin(page, map.title);
-    heatmap_write(page, &map);
-    page_figure_end(page, caption);
-}
-
 /* A matrix [n, n] of queries by keys. */
 static Heatmap pair_map(const char *title, const float *values, int n) {
     return (Heatmap){.title = title,
@@ -157,7 +151,7 @@ static void write_weights(Buffer *page, const char *title, const float *weights,
     Heatmap map = pair_map(title, shown, n);
     map.diverging = false;
     map.probabilities = true;
-    write_figure(page, map, caption);
+    page_heatmap(page, map, caption);
     free(shown);
 }
 
@@ -196,18 +190,18 @@ static void write_steps(Buffer *page, const Inspection *inspection) {
                 "head; without them it is the one that the loss misses most.",
                 steps->scale, steps->biased ? " + bias" : "");
     buffer_puts(page, "<div class=\"grid maps\" id=\"steps\">\n");
-    write_figure(page, channel_map("Q", steps->q, inspection),
+    page_heatmap(page, channel_map("Q", steps->q, inspection),
                  "The queries: what each position looks for, after any norm and rotation.");
-    write_figure(page, channel_map("K", steps->k, inspection), "The keys: what each position offers.");
-    write_figure(page, channel_map("V", steps->v, inspection), "The values: what each position hands on.");
-    write_figure(page, pair_map("Scores", steps->scores, n), "Each query's dot product with each key.");
-    write_figure(page, pair_map("Scaled", steps->scaled, n),
+    page_heatmap(page, channel_map("K", steps->k, inspection), "The keys: what each position offers.");
+    page_heatmap(page, channel_map("V", steps->v, inspection), "The values: what each position hands on.");
+    page_heatmap(page, pair_map("Scores", steps->scores, n), "Each query's dot product with each key.");
+    page_heatmap(page, pair_map("Scaled", steps->scaled, n),
                  "The same picture on another scale, which sets how sharp the softmax is.");
-    write_figure(page, pair_map("Masked", steps->masked, n),
+    page_heatmap(page, pair_map("Masked", steps->masked, n),
                  steps->biased ? "The bias by distance is added, and hidden keys (blank) become \u2212\u221e."
                                : "Hidden keys (blank) become \u2212\u221e.");
     write_weights(page, "Weights", steps->head->weights, n, "The softmax of each row.");
-    write_figure(page, channel_map("Output", steps->output, inspection),
+    page_heatmap(page, channel_map("Output", steps->output, inspection),
                  "Weights times V: each row is a weighted mean of the values.");
     buffer_puts(page, "</div>\n");
 }

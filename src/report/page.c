@@ -90,13 +90,25 @@ void page_fact(Buffer *page, const char *label, const char *format, ...) {
     buffer_puts(page, "</div>\n");
 }
 
-void page_figure_begin(Buffer *page, const char *title) {
+static void begin_figure(Buffer *page, const char *title) {
     buffer_puts(page, "<figure>");
     page_element(page, "h3", title);
 }
 
-void page_figure_end(Buffer *page, const char *caption) {
+static void end_figure(Buffer *page, const char *caption) {
     if (caption)
         page_element(page, "figcaption", caption);
     buffer_puts(page, "</figure>\n");
+}
+
+void page_chart(Buffer *page, const Chart *chart, const char *caption) {
+    begin_figure(page, chart->title);
+    chart_write(page, chart);
+    end_figure(page, caption);
+}
+
+void page_heatmap(Buffer *page, Heatmap map, const char *caption) {
+    begin_figure(page, map.title);
+    heatmap_write(page, &map);
+    end_figure(page, caption);
 }

@@ -10,6 +10,8 @@
 #define REPORT_PAGE_H
 
 #include "base/buffer.h"
+#include "report/chart.h"
+#include "report/heatmap.h"
 
 /* Opens the document and writes its heading. `style` is more CSS, or NULL. Inline scripts may follow. */
 void page_begin(Buffer *page, const char *title, const char *style);
@@ -22,8 +24,8 @@ void page_printf(Buffer *page, const char *tag, const char *format, ...) PRINTF_
 /* A row of headline figures is a <dl class="facts"> around these. */
 void page_fact(Buffer *page, const char *label, const char *format, ...) PRINTF_LIKE(3);
 
-/* Around a chart or heat map. The caption may be NULL. */
-void page_figure_begin(Buffer *page, const char *title);
-void page_figure_end(Buffer *page, const char *caption);
+/* A figure under its title. The caption may be NULL. */
+void page_chart(Buffer *page, const Chart *chart, const char *caption);
+void page_heatmap(Buffer *page, Heatmap map, const char *caption);
 
 #endif

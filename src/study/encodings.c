@@ -103,29 +103,24 @@ static const Encoding ENCODINGS[POS_NONE] = {
                       "The bias between two positions, averaged over the heads. Later keys are masked."},
 };
 
-static void write_map(Buffer *page, Heatmap map, const char *caption) {
-    page_figure_begin(page, map.title);
-    heatmap_write(page, &map);
-    page_figure_end(page, caption);
-}
-
 static void write_maps(Buffer *page, const Encoding *encoding, const float *table, int rows, int cols,
                        float *pairs) {
     const char *similarity = "Position-to-position similarity";
     if (encoding->bias) {
         relate_biases(pairs, table, rows, cols);
-        write_map(page, (Heatmap){"Encoding", "distance", "head", table, rows, cols, .diverging = false},
-                  encoding->caption);
-        write_map(
+        page_heatmap(page, (Heatmap){"Encoding", "distance", "head", table, rows, cols, .diverging = false},
+                     encoding->caption);
+        page_heatmap(
             page,
             (Heatmap){similarity, "key position", "query position", pairs, cols, cols, .diverging = false},
             encoding->pairs_caption);
     } else {
         relate_vectors(pairs, table, rows, cols);
-        write_map(page, (Heatmap){"Encoding", "channel", "position", table, rows, cols, .diverging = true},
-                  encoding->caption);
-        write_map(page, (Heatmap){similarity, "position", "position", pairs, rows, rows, .diverging = false},
-                  encoding->pairs_caption);
+        page_heatmap(page, (Heatmap){"Encoding", "channel", "position", table, rows, cols, .diverging = true},
+                     encoding->caption);
+        page_heatmap(page,
+                     (Heatmap){similarity, "position", "position", pairs, rows, rows, .diverging = false},
+                     encoding->pairs_caption);
     }
 }
 

@@ -15,6 +15,7 @@
 #include "train/recipe.h"
 #include "train/run_folder.h"
 #include "train/run_report.h"
+#include "train/schedule.h"
 #include "train/together.h"
 
 enum { MAX_NAME_PART = 80 };
@@ -108,7 +109,7 @@ static Status weigh_variants(Study *study, Error *error) {
         double time = settings.time;
         settings.time = 0;
         TRY(recipe_resolve(&settings, corpus->training.count, corpus->vocabulary.size, NULL, NULL, error));
-        double trained = (double)settings.steps * settings.batch * settings.accumulate * settings.context;
+        double trained = settings.steps * schedule_step_tokens(&settings);
         /* Roughly a character's multiply-adds. */
         double cost = (double)settings.layers * settings.width * (12.0 * settings.width + settings.context);
         workload->work = time > 0 ? time : trained * cost;

@@ -4,6 +4,7 @@
 
 #include "base/sizes.h"
 #include "train/run_report.h"
+#include "train/schedule.h"
 
 /* The points of one run in one chart, by rising x. */
 typedef struct {
@@ -19,8 +20,7 @@ static void add_point(Trace *trace, double x, double y) {
 }
 
 static double characters_a_step(const Trial *trial) {
-    const Settings *settings = &trial->run.record.settings;
-    return (double)settings->batch * settings->accumulate * settings->context;
+    return schedule_step_tokens(&trial->run.record.settings);
 }
 
 /* Steps are a fair x axis only if they are all of one size. */

@@ -19,11 +19,8 @@ static void write_table(Buffer *page, Table table) {
 }
 
 static void write_figure(Buffer *page, const Chart *chart, const char *caption) {
-    if (chart->series_count == 0)
-        return;
-    page_figure_begin(page, chart->title);
-    chart_write(page, chart);
-    page_figure_end(page, caption);
+    if (chart->series_count > 0)
+        page_chart(page, chart, caption);
 }
 
 static void write_subject(Buffer *page, const Study *study) {

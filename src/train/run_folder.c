@@ -100,18 +100,6 @@ Status run_folder_lock(RunFolder *folder, const char *path, Error *error) {
     return SCRAWL_OK;
 }
 
-/* Looks for our stamp without parsing, so that a damaged run is still known as ours. */
-static bool has_stamp(const char *path) {
-    static const char stamp[] = "\"format\":\"scrawl ";
-    char opening[64];
-    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    ssize_t size = read(descriptor, opening, sizeof opening);
-    close(descriptor);
-    return size > 0 && memmem(opening, (size_t)size, stamp, strlen(stamp));
-}
-
 Status run_folder_check_free(const RunFolder *folder, const char *path, bool force, Error *error) {
     const char *present = NULL;
     for (int i = RUN_STATE; i >= 0; i--)
@@ -119,7 +107,7 @@ Status run_folder_check_free(const RunFolder *folder, const char *path, bool for
             present = folder->paths[i];
     if (!present)
         return SCRAWL_OK;
-    if (!has_stamp(folder->paths[RUN_STATE]) && !has_stamp(folder->paths[RUN_MODEL]))
+    if (!safetensors_is_ours(folder->paths[RUN_STATE]) && !safetensors_is_ours(folder->paths[RUN_MODEL]))
         return FAIL(
             error, SCRAWL_IO_FAILED,
             "%s is not part of a scrawl run, and training would overwrite it; move it away, or choose "

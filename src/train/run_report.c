@@ -168,12 +168,11 @@ static void write_loss_chart(Buffer *page, const RunRecord *record, const Curves
                    .series = series,
                    .series_count = isfinite(ngram) ? 3 : 1,
                    .y_fit_from = 0.04};
-    page_figure_begin(page, chart.title);
-    chart_write(page, &chart);
-    page_figure_end(page, record->subset_windows
-                              ? "Lower is better. The validation curve is of a fixed part of the validation "
-                                "text; a finished run's figures above are of all of it."
-                              : "Lower is better.");
+    page_chart(page, &chart,
+               record->subset_windows
+                   ? "Lower is better. The validation curve is of a fixed part of the validation "
+                     "text; a finished run's figures above are of all of it."
+                   : "Lower is better.");
 }
 
 static void write_rate_chart(Buffer *page, const RunRecord *record, const Curves *curves) {
@@ -184,11 +183,9 @@ static void write_rate_chart(Buffer *page, const RunRecord *record, const Curves
                    .series = &series,
                    .series_count = 1,
                    .y_from_zero = true};
-    page_figure_begin(page, chart.title);
-    chart_write(page, &chart);
-    page_figure_end(page, record->settings.optimizer == OPTIMIZER_MUON
-                              ? "AdamW's rate. Muon's has the same shape."
-                              : NULL);
+    page_chart(page, &chart,
+               record->settings.optimizer == OPTIMIZER_MUON ? "AdamW's rate. Muon's has the same shape."
+                                                            : NULL);
 }
 
 static void write_curves(Buffer *page, const RunRecord *record, double ngram) {

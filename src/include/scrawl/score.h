@@ -17,7 +17,7 @@ typedef struct {
  * model's training text was. `settings` and `notes` may be NULL. Of the settings, it takes those that
  * were set among context, encoding, keep-boilerplate, threads, precision and products.
  * Errors: SCRAWL_IO_FAILED, SCRAWL_NO_MEMORY, SCRAWL_BAD_INPUT for an unreadable or empty text, and
- * SCRAWL_BAD_USAGE for a context longer than the model's learned positions. */
+ * SCRAWL_BAD_USAGE for a context longer than the model's learned positions or gating weights. */
 SCRAWL_API scrawl_status scrawl_score_files(const scrawl_model *model, const char *const *paths,
                                             int path_count, const scrawl_settings *settings,
                                             const scrawl_notes *notes, scrawl_score *score,
