@@ -44,7 +44,7 @@ struct scrawl_tensor {
     /* The plan's findings. Times count forward steps and then backward ones. */
     bool is_read, reaches_loss, pinned;
     int made_at, last_read_at;
-    const Node *gradient_opener; /* the first node to add to the gradient, which is zeroed for it */
+    const Node *gradient_opener; /* the first node to add to the gradient */
 };
 
 enum { MAX_INPUTS = 6 };

@@ -29,9 +29,10 @@ static void announce(const Training *training, const scrawl_progress *progress) 
                      (long long)progress->steps);
     else
         print_safely(stderr,
-                     "Training %s: %lld parameters, %lld distinct characters, %lld steps, %d thread%s%s\n",
+                     "Training %s: %lld parameters, %lld distinct characters, %lld steps, %d thread%s%s%s\n",
                      folder, (long long)progress->parameters, (long long)progress->vocabulary_size,
-                     (long long)progress->steps, settings->threads, settings->threads == 1 ? "" : "s", ranks);
+                     (long long)progress->steps, settings->threads, settings->threads == 1 ? "" : "s", ranks,
+                     settings->precision == PRECISION_BF16 ? ", in bf16" : "");
 }
 
 /* Under a time limit, the run ends with whichever comes first. */

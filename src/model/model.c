@@ -89,5 +89,5 @@ Status model_choose_machine(const Settings *settings, const Notes *notes, Machin
 bool model_trains_faster_in_bf16(const Settings *settings, const Machine *machine) {
     enum { NARROWEST = 64, FEWEST_ROWS = 768 }; /* the smallest that were measured */
     return machine->fast_bf16 && !machine->blas && settings->width >= NARROWEST &&
-           (double)settings->batch * settings->context >= FEWEST_ROWS;
+           (double)settings->batch * settings->accumulate * settings->context >= FEWEST_ROWS;
 }

@@ -8,7 +8,7 @@
  *   dx = g W        dW = g^T x        dr = g
  *
  * So backward costs twice what forward does. The residual, and the sums into dx and dW, are added
- * while each tile of the product is still in registers.
+ * while each tile of the product is still in registers. The first term of dx or dW is simply written.
  */
 #include "autograd/span.h"
 #include "kernels/product.h"

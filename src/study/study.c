@@ -78,6 +78,8 @@ static RunRequest run_request(const Study *study, const Trial *trial, const char
                           .notes = study->request.notes};
     request.settings.seed = trial->seed;
     request.settings.preset_named = true; /* so a time picks the steps only, and never the model's size */
+    if (request.settings.precision == PRECISION_AUTO && !settings_given(&request.settings, "precision"))
+        request.settings.precision = PRECISION_FP32; /* auto would differ between variants of two sizes */
     const Team *team = study->request.team;
     if (team && trial->turn >= 0 && request.settings.threads == SETTING_AUTO) {
         char threads[16]; /* as if given, or a resumed run would keep the threads of its last machine */

@@ -38,6 +38,7 @@ static const struct {
 } precisions[] = {{"", true},
                   {"--width 62", false},
                   {"--batch 11", false},
+                  {"--batch 6 --accumulate 2", true},
                   {"--products blas", false},
                   {"--precision fp32", false}};
 
