@@ -97,6 +97,7 @@ struct scrawl_tape {
     int64_t step;
     int first_sequence; /* the number, in the whole batch, of this tape's first sequence */
     int position;       /* of row 0 in its sequence; not 0 only when decoding */
+    int window;         /* if not 0, softmax attention has a window no wider than this */
     bool timed;
 
     float *memory;

@@ -58,6 +58,7 @@ typedef struct scrawl_settings {
     int warmup;
     int schedule;              /* cosine: down to a tenth; linear: flat, then down to zero over ... */
     double cooldown;           /* ... this last share of the run */
+    double grow_context;       /* first share of the run, in which attention's window grows; 0: none */
     double weight_decay, clip; /* clip 0: none */
     int optimizer;
     int sampling; /* of batches: with replacement, or in shuffled passes over the text */

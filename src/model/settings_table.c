@@ -78,6 +78,8 @@ static const Setting table[] = {
      "cosine falls to a tenth; linear stays flat, then falls to zero", CHOICE("cosine|linear")},
     {"cooldown", TRAINING(cooldown), "0.5", "last share of the run, in which the linear schedule falls",
      REAL(1)},
+    {"grow-context", TRAINING(grow_context), "0",
+     "first share of the run, in which softmax attention's reach grows from 32 to the context", REAL(1)},
     {"weight-decay", TRAINING(weight_decay), "0.1", "decoupled weight decay on matrices", REAL(FLT_MAX)},
     {"clip", TRAINING(clip), "1", "largest gradient norm; 0 never clips", REAL(FLT_MAX)},
     {"optimizer", TRAINING(optimizer), "adamw",

@@ -56,6 +56,7 @@ static AttentionHead head_at(const Node *node, size_t index) {
     const Tensor *q = node->inputs[Q], *k = node->inputs[K], *v = node->inputs[V], *bias = node->inputs[BIAS];
     size_t heads = given->heads, sequence = index / heads;
     int keys = node->inputs[KEY_LENGTHS] ? tensor_ids(node->inputs[KEY_LENGTHS])[sequence] : k->shape.rows;
+    int limit = node->tape->window;
     return (AttentionHead){
         .queries = q->shape.rows,
         .keys = MAX(0, MIN(keys, k->shape.rows)),
@@ -72,7 +73,7 @@ static AttentionHead head_at(const Node *node, size_t index) {
         .first_position = node->tape->position,
         .causal = given->causal,
         .bf16 = node->tape->machine.bf16,
-        .window = given->window,
+        .window = given->window && limit ? MIN(given->window, limit) : MAX(given->window, limit),
         .global_tokens = given->global_tokens,
         .bias = bias ? bias->values + index % heads * bias->shape.cols : NULL,
         .bias_count = bias ? bias->shape.cols : 0,

@@ -28,6 +28,7 @@ static Status trial_start(Trial *trial, const Settings *settings, int vocabulary
                                        : FAIL_NO_MEMORY(error, "the vocabulary");
     vocabulary_free(&vocabulary);
     TRY(status);
+    trial->model->settings.grow_context = 0; /* a run's first steps would flatter it */
     TRY(stepper_create(trial->model, machine, &trial->stepper, error));
     trial->ids = calloc(size_add(trial->tokens, 1), sizeof *trial->ids);
     if (!trial->ids)

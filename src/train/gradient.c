@@ -15,6 +15,7 @@
 #include "base/sizes.h"
 #include "kernels/parallel.h"
 #include "train/buckets.h"
+#include "train/schedule.h"
 
 typedef struct {
     Gradient *owner;
@@ -25,6 +26,7 @@ typedef struct {
 } Lane;
 
 struct Gradient {
+    const Settings *settings;
     Parameters *parameters;
     Machine machine;
     Replicas replicas;
@@ -109,8 +111,10 @@ Status gradient_create(Model *model, const Machine *machine, size_t other_bytes,
     Gradient *made = *gradient = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error, "the gradient");
-    *made = (Gradient){
-        .parameters = model->parameters, .machine = *machine, .lanes_lock = PTHREAD_MUTEX_INITIALIZER};
+    *made = (Gradient){.settings = &model->settings,
+                       .parameters = model->parameters,
+                       .machine = *machine,
+                       .lanes_lock = PTHREAD_MUTEX_INITIALIZER};
     made->sequences = model->settings.batch * model->settings.accumulate;
     made->own = team_slice(machine->team, (size_t)made->sequences);
     divide_work(made, model->settings.context);
@@ -169,6 +173,7 @@ static void run_shard(const Gradient *gradient, const Replica *replica, Lane *la
     memcpy(tensor_ids(replica->model.inputs), gradient->inputs + first * length, bytes);
     memcpy(tensor_ids(replica->model.targets), gradient->targets + first * length, bytes);
     replica->tape->step = gradient->step;
+    replica->tape->window = schedule_window(gradient->settings, gradient->step);
     replica->tape->first_sequence = first;
 
     double weight = 1 / ((double)gradient->sequences * (double)length);

@@ -20,6 +20,9 @@ static bool is_named(const Setting *row, const char *name) {
  * flags that were given with it the first time. */
 static bool is_asked(const Trainer *trainer, const Setting *row) {
     const Settings *asked = &trainer->request->settings;
+    /* Stored runs exist whose preset did not grow its context when they began. They go on as they were. */
+    if (is_named(row, "grow-context") && trainer->record->settings.grow_context == 0)
+        return settings_given(asked, row->name);
     return trainer->request->mode == SCRAWL_FOLDER_EITHER || settings_given(asked, row->name) ||
            (asked->preset_named && !settings_given(&trainer->record->requested, row->name));
 }

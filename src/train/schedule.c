@@ -29,6 +29,15 @@ double schedule_rate(const Settings *settings, int step) {
     return 0.1 + 0.9 * (1 + cos(M_PI * along)) / 2;
 }
 
+/* A young model learns from its nearest characters, and the far ones only cost time and add noise. */
+int schedule_window(const Settings *settings, int64_t step) {
+    enum { FIRST_WINDOW = 32 };
+    double growing_steps = settings->grow_context * settings->steps;
+    if ((double)step >= growing_steps || settings->context <= FIRST_WINDOW)
+        return 0;
+    return FIRST_WINDOW + (int)((settings->context - FIRST_WINDOW) * (double)step / growing_steps);
+}
+
 /* The characters that validations may score within 4% of the run's arithmetic. Scoring one takes a forward
  * pass; training on one takes that and a backward pass of twice the cost. */
 static double validation_budget(const Settings *settings) {

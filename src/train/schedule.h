@@ -15,6 +15,9 @@ static inline double schedule_step_tokens(const Settings *settings) {
 /* The share of the peak learning rate for a step, which counts from 0. */
 double schedule_rate(const Settings *settings, int step);
 
+/* How many characters attention may see at a step; 0 for the whole context. */
+int schedule_window(const Settings *settings, int64_t step);
+
 /* How many windows of a validation text a validation during training scores; 0 for all of them. */
 size_t schedule_subset_windows(const Settings *settings, size_t characters);
 

@@ -19,7 +19,7 @@ typedef struct {
 } StepResult;
 
 /* Leaves the gradient of the mean loss in the model's parameters. `inputs` and `targets` are
- * [batch * accumulate, context]; `step` counts from 0, and keys the dropout masks.
+ * [batch * accumulate, context]; `step` counts from 0, and decides the dropout masks and a growing context.
  * A rank reads only its team_slice of the sequences. */
 StepResult stepper_gradient(Stepper *stepper, const int32_t *inputs, const int32_t *targets, int64_t step);
 

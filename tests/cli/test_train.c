@@ -220,6 +220,18 @@ START_TEST(the_printed_command_reproduces_a_timed_run) {
 }
 END_TEST
 
+START_TEST(a_run_resumes_under_a_preset_that_has_come_to_grow_its_context) {
+    tiny_text("text", 3000, 1);
+    const char *train = "scrawl train text -o run --preset ./mine --layers 1 --batch 1 --threads 1";
+    temp_text("mine", "width = 16");
+    assert_status(run_shell(formatted("%s --steps 2", train)), 0);
+    temp_text("mine", "width = 16\ngrow-context = 0.5");
+    assert_status(run_shell(formatted("%s --resume --steps 3", train)), 0);
+    assert_contains(SCRAWL("info", "run", "--json").out, "\"grow-context\": 0,");
+    assert_status(run_shell(formatted("%s --resume --steps 4 --grow-context 0.5", train)), 2);
+}
+END_TEST
+
 START_TEST(a_resume_takes_the_first_command_again_but_no_other_preset) {
     tiny_text("text", 3000, 1);
     const char *first =
@@ -248,6 +260,7 @@ Suite *cli_train_suite(void) {
     tcase_add_test(tests, a_full_disk_leaves_the_last_save);
     tcase_add_test(tests, divergence_fails_and_says_what_to_change);
     tcase_add_test(tests, the_printed_command_reproduces_a_timed_run);
+    tcase_add_test(tests, a_run_resumes_under_a_preset_that_has_come_to_grow_its_context);
     tcase_add_test(tests, a_resume_takes_the_first_command_again_but_no_other_preset);
     Suite *suite = suite_create("cli_train");
     suite_add_tcase(suite, tests);

@@ -37,6 +37,20 @@ START_TEST(linear_is_flat_and_then_falls) {
 }
 END_TEST
 
+START_TEST(the_context_grows_evenly_from_32) {
+    Settings settings = classic();
+    ck_assert_int_eq(schedule_window(&settings, 0), 0);
+    settings.context = 232;
+    settings.grow_context = 0.5;
+    ck_assert_int_eq(schedule_window(&settings, 0), 32);
+    ck_assert_int_eq(schedule_window(&settings, 500), 132);
+    ck_assert_int_eq(schedule_window(&settings, 999), 231);
+    ck_assert_int_eq(schedule_window(&settings, 1000), 0);
+    settings.context = 20;
+    ck_assert_int_eq(schedule_window(&settings, 0), 0);
+}
+END_TEST
+
 START_TEST(validation_stays_within_its_share) {
     Settings settings = classic();
     for (settings.steps = 1; settings.steps < 3000000; settings.steps = settings.steps * 3 + 1) {
@@ -84,6 +98,7 @@ Suite *train_schedule_suite(void) {
     TCase *tests = tcase_create("schedule");
     tcase_add_test(tests, cosine_is_nanogpts);
     tcase_add_test(tests, linear_is_flat_and_then_falls);
+    tcase_add_test(tests, the_context_grows_evenly_from_32);
     tcase_add_test(tests, validation_stays_within_its_share);
     tcase_add_test(tests, a_given_interval_scores_all_of_an_ordinary_text);
     tcase_add_test(tests, saves_come_at_least_once_a_minute);

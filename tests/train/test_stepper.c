@@ -55,6 +55,31 @@ START_TEST(accumulation_and_threads_change_only_rounding) {
 END_TEST
 
 /* The stepper packs its weights, and a plain tape does not. */
+/* Over 8 steps the window grows from 32 to 112. Fixed windows are checked against the reference. */
+static const struct {
+    const char *growing, *fixed;
+    int step;
+} growths[] = {{"grow-context=0.5", "window=32", 0},
+               {"grow-context=0.5", "window=62", 3},
+               {"grow-context=0.5", "", 8},
+               {"grow-context=0.5 window=40", "window=40", 3},
+               {"grow-context=0.5 window=90 global-tokens=2", "window=62 global-tokens=2", 3}};
+
+START_TEST(a_growing_context_trains_as_the_window_of_its_step) {
+    Machine machine = machine_with(2);
+    Model *models[] = {small_model("pos=rope context=112 steps=16", growths[_i].growing),
+                       small_model("pos=rope context=112 steps=16", growths[_i].fixed)};
+    for (int i = 0; i < COUNT(models); i++) {
+        Stepper *stepper = stepper_of(models[i], &machine);
+        take_gradient(stepper, models[i], 0, growths[_i].step);
+        stepper_free(stepper);
+    }
+    assert_parameters_close(models[0], gradients_of(models[0]), gradients_of(models[1]), ROUNDING, "growing");
+    model_free(models[0]);
+    model_free(models[1]);
+}
+END_TEST
+
 START_TEST(packed_weights_give_the_same_gradient_in_each_precision) {
     Machine machine = machine_at(_i / 3);
     machine.bf16 = _i % 3 == 1;
@@ -251,6 +276,7 @@ Suite *train_stepper_suite(void) {
     Suite *suite = suite_create("train_stepper");
     TCase *tests = tcase_create("stepper");
     tcase_add_loop_test(tests, accumulation_and_threads_change_only_rounding, 0, 2);
+    tcase_add_loop_test(tests, a_growing_context_trains_as_the_window_of_its_step, 0, COUNT(growths));
     tcase_add_loop_test(tests, packed_weights_give_the_same_gradient_in_each_precision, 0,
                         3 * machine_count());
     tcase_add_test(tests, each_step_has_its_own_dropout);
