@@ -204,7 +204,7 @@ Tensor *scrawl_attention(Tape *tape, Tensor *q, Tensor *k, Tensor *v,
     bool narrow = given->causal && queries <= 4 * QUERY_TILE;
     layout.tile = narrow ? QUERY_TILE / 2 : QUERY_TILE;
     layout.tiles = divide_up(queries, layout.tile);
-    size_t wanted_tasks = threads > 1 ? TASKS_PER_THREAD * (size_t)threads : 1;
+    size_t wanted_tasks = threads > 1 ? 2 * (size_t)threads : 1;
     layout.parts = (int)MIN((size_t)layout.tiles, (wanted_tasks + heads - 1) / heads);
     size_t widths = (size_t)layout.key_width + layout.value_width;
     layout.part_size =
