@@ -10,6 +10,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from importlib.metadata import version
@@ -87,12 +88,23 @@ def precision(options: Options) -> Rows:
         yield [shape, *timed_pair(options, rounded, our_step(options, shape, *FP32))]
 
 
+def side_by_side(step_ms: Callable[[], float], count: int) -> float:
+    """Milliseconds for each step that `count` processes finish, when they share nothing but the machine."""
+    with ThreadPoolExecutor(count) as pool:
+        return 1 / sum(1 / ms for ms in pool.map(lambda _: step_ms(), range(count)))
+
+
 def threads(options: Options) -> Rows:
     """A training step in fp32 on several threads and on one"""
-    yield ["shape", f"{options.threads} threads ms", "1 thread ms", "speed-up"]
+    count = options.threads
+    yield ["shape", f"{count} threads ms", "1 thread ms", "speed-up", f"of {count} separate processes"]
     for shape in options.shapes:
-        alone = our_step(options, shape, *FP32, "--threads=1")
-        yield [shape, *timed_pair(options, our_step(options, shape, *FP32), alone)]
+        one = our_step(options, shape, *FP32, "--threads=1")
+        shared, alone, apart = in_turns(
+            options.rounds, our_step(options, shape, *FP32), one, partial(side_by_side, one, count)
+        )
+        times = [f"{median(shared):.1f}", f"{median(alone):.1f}"]
+        yield [shape, *times, ratio(alone, shared), ratio(alone, apart)]
 
 
 def products(options: Options) -> Rows:
