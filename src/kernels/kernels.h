@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/memory.h"
+#include "base/sizes.h"
 #include "kernels/machine.h"
 
 /* Element (i, j) is data[i * row_step + j * col_step]. One of the steps is 1. */
@@ -84,7 +86,7 @@ enum { QUERY_TILE = 64, KEY_TILE = 96 };
 
 /* A row's floats in whole vectors of any kernel set. */
 static inline size_t padded_row(size_t floats) {
-    return (floats + 15) / 16 * 16;
+    return size_round_up(floats, CACHE_LINE_FLOATS);
 }
 
 /* Floats for the left-hand operand of any product of a tile. */

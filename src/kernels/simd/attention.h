@@ -9,6 +9,7 @@
 
 #include <float.h>
 
+#include "base/memory.h"
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/multiply.h"
 #include "kernels/simd/rows.h"
@@ -168,6 +169,29 @@ static inline uint32_t dropout_element(const Tile *tile, size_t i) {
     return (uint32_t)tile->key * (uint32_t)tile->head->queries + (uint32_t)(tile->first + i);
 }
 
+/* In a long context, a head's rows of K and V lie too far apart for the CPU to fetch them ahead, or for L2 to
+ * keep them. The exponentials leave the memory idle, so each pass down a tile's keys asks for one cache line
+ * of each row of the next tile: of K and of V in turns. */
+typedef struct {
+    const float *line;
+    size_t step;
+} Lookahead;
+
+static inline Lookahead lookahead(const Tile *tile, size_t pass) {
+    const AttentionHead *head = tile->head;
+    bool values = pass % 2;
+    size_t step = values ? head->value_step : head->key_step, col = pass / 2 * CACHE_LINE_FLOATS;
+    if (col >= (size_t)(values ? head->value_width : head->key_width) ||
+        tile->key + 2 * tile->keys >= head->keys)
+        return (Lookahead){tile->band, 0}; /* nothing to fetch */
+    return (Lookahead){(values ? head->v : head->k) + (tile->key + tile->keys) * step + col, step};
+}
+
+static inline void fetch_line(Lookahead *next) {
+    __builtin_prefetch(next->line, 0, 2);
+    next->line += next->step;
+}
+
 /* The running softmax: scores become exp(score - most), and what was summed under the old maximum
  * shrinks to the new one. */
 static void absorb_scores(const Tile *tile, float *scores, float *most, float *sum, float *out_t) {
@@ -179,7 +203,9 @@ static void absorb_scores(const Tile *tile, float *scores, float *most, float *s
         for (size_t at = i; at < size; at += lanes)
             new_most = vec_max(new_most, vec_load(scores + at));
         uint32_t element = dropout_element(tile, i);
+        Lookahead next = lookahead(tile, i / LANES);
         for (size_t at = i; at < size; at += lanes, element += queries) {
+            fetch_line(&next);
             vec weight = vec_exp(vec_load(scores + at) - new_most);
             tile_sum += weight;
             vec_store(scores + at, dropout.threshold ? weight * vec_dropout(dropout, element) : weight);
@@ -267,7 +293,9 @@ static void differentiate_scores(const Tile *tile, float *scores, float *d_score
     for (size_t i = 0; i < lanes; i += LANES) {
         vec offset = vec_load(log_sum_exp + i), mean = vec_load(expected + i);
         uint32_t element = dropout_element(tile, i);
+        Lookahead next = lookahead(tile, i / LANES);
         for (size_t at = i; at < size; at += lanes, element += queries) {
+            fetch_line(&next);
             vec weight = vec_exp(vec_load(scores + at) - offset), kept = weight;
             vec d_weight = vec_load(d_scores + at);
             if (dropout.threshold) {
