@@ -85,9 +85,3 @@ Status model_choose_machine(const Settings *settings, const Notes *notes, Machin
              kernels_name(machine->kernels));
     return SCRAWL_OK;
 }
-
-bool model_trains_faster_in_bf16(const Settings *settings, const Machine *machine) {
-    enum { NARROWEST = 64, FEWEST_ROWS = 768 }; /* the smallest that were measured */
-    return machine->fast_bf16 && !machine->blas && settings->width >= NARROWEST &&
-           (double)settings->batch * settings->accumulate * settings->context >= FEWEST_ROWS;
-}

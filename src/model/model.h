@@ -44,7 +44,4 @@ Status model_check_context(const Settings *settings, int context, Error *error);
  * gets a note, and fp32. */
 Status model_choose_machine(const Settings *settings, const Notes *notes, Machine *machine, Error *error);
 
-/* Whether precision auto trains this shape in bf16: a matter of the CPU and the shape, never of a timing. */
-bool model_trains_faster_in_bf16(const Settings *settings, const Machine *machine);
-
 #endif

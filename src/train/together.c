@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/model.h"
+#include "train/schedule.h"
 
 Status together_match_settings(Team *team, const Settings *settings, Error *error) {
     const Setting *row;
@@ -35,6 +36,13 @@ Status together_match_text(Team *team, const Corpus *corpus, Error *error) {
     return team_match(team, fact, "copy the same text to every machine", error);
 }
 
+/* A matter of the CPU and the shape, never of a timing. */
+static bool trains_faster_in_bf16(const Settings *settings, const Machine *machine) {
+    enum { NARROWEST = 64, FEWEST_ROWS = 768 }; /* the smallest that were measured */
+    return machine->fast_bf16 && !machine->blas && settings->width >= NARROWEST &&
+           schedule_step_tokens(settings) >= FEWEST_ROWS;
+}
+
 Status together_choose_machine(Team *team, const Settings *settings, const Notes *notes, Machine *machine,
                                Error *error) {
     Settings shared = *settings;
@@ -43,7 +51,7 @@ Status together_choose_machine(Team *team, const Settings *settings, const Notes
     TRY(team_agree(team, model_choose_machine(&shared, notes, machine, error), error));
     machine->team = team;
     if (settings->precision == PRECISION_AUTO)
-        machine->bf16 = model_trains_faster_in_bf16(settings, machine);
+        machine->bf16 = trains_faster_in_bf16(settings, machine);
 
     int own = 0;
     while (kernels_available(own) != machine->kernels)

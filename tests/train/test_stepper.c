@@ -54,7 +54,6 @@ START_TEST(accumulation_and_threads_change_only_rounding) {
 }
 END_TEST
 
-/* The stepper packs its weights, and a plain tape does not. */
 /* Over 8 steps the window grows from 32 to 112. Fixed windows are checked against the reference. */
 static const struct {
     const char *growing, *fixed;
@@ -80,6 +79,7 @@ START_TEST(a_growing_context_trains_as_the_window_of_its_step) {
 }
 END_TEST
 
+/* The stepper packs its weights, and a plain tape does not. */
 START_TEST(packed_weights_give_the_same_gradient_in_each_precision) {
     Machine machine = machine_at(_i / 3);
     machine.bf16 = _i % 3 == 1;
