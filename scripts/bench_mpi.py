@@ -14,7 +14,7 @@ from statistics import median
 SIZES = ("layers", "heads", "width", "context", "batch")
 NODES = (2, 4, 8, 16, 32, 64)
 GIGABITS = (1, 10)
-BUCKETS = 12  # as in src/train/buckets.c
+BUCKETS = 12  # as in src/step/buckets.c
 LATENCY = 1e-4  # seconds; assumed
 MEETINGS = 5  # of a few bytes, in each step
 PAYS = 0.5

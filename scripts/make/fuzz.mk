@@ -27,7 +27,7 @@ fuzz-build:
 	@$(MAKE) fuzz-programs BUILD=$(FUZZ_BUILD) CC=clang OPENMP=0 CFLAGS='-O1 -g1 $(SANITIZERS) -fsanitize=fuzzer-no-link'
 
 fuzz-programs: $(FUZZ_PROGRAMS)
-$(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(call objects,tests/fuzz/input.c tests/formats/reseal.c) $(INTERNAL)
+$(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(call objects,tests/fuzz/input.c tests/store/reseal.c) $(INTERNAL)
 	$(call step,link) $(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 # The vector kernels read no file, and take many minutes to compile with the fuzzer's counters.

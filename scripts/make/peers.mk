@@ -1,5 +1,5 @@
 # make parity            logits, gradients and ten steps of each optimizer against PyTorch
-# make parity-vectors    rewrite the small cases in tests/train/parity/, which `make test` checks
+# make parity-vectors    rewrite the small cases in tests/step/parity/, which `make test` checks
 # make bench-peers       speed and memory beside PyTorch and llama.cpp, as Markdown;
 #                        PEERS='step memory --shapes small' picks parts, and PEERS=--help lists them
 
@@ -8,10 +8,10 @@
 parity: $(call python_packages,torch)
 	@rm -rf $(BUILD)/parity
 	$(call step,record) $(PYTHON) scripts/peers/parity.py $(BUILD)/parity
-	@SCRAWL_TEST_PARITY=$(abspath $(BUILD)/parity) $(MAKE) test SUITE=train_parity
+	@SCRAWL_TEST_PARITY=$(abspath $(BUILD)/parity) $(MAKE) test SUITE=step_parity
 
 parity-vectors: $(call python_packages,torch)
-	$(call step,record) $(PYTHON) scripts/peers/parity.py --small tests/train/parity
+	$(call step,record) $(PYTHON) scripts/peers/parity.py --small tests/step/parity
 
 bench-peers: $(PROGRAM) $(call python_packages,torch)
 	@$(PYTHON) scripts/peers/bench.py --program $(PROGRAM) $(PEERS)

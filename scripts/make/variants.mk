@@ -9,7 +9,7 @@
 #
 # Each takes SUITE. The two emulated ones default to the suites of arithmetic; SUITE=% runs them all.
 
-ARITHMETIC_SUITES = kernels_% autograd_% ops_% model_% train_stepper train_parity
+ARITHMETIC_SUITES = kernels_% autograd_% ops_% model_% step_stepper step_parity
 EMULATED_SUITES = $(if $(filter file,$(origin SUITE)),$(ARITHMETIC_SUITES),$(SUITE))
 BLAS_TESTS = $(addprefix test-blas-,pthread openmp serial)
 PORTABILITY_TESTS = test-aarch64 test-avx512 $(BLAS_TESTS) test-no-openmp test-avx2

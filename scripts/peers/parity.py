@@ -1,4 +1,4 @@
-"""Writes weights, batches and what PyTorch makes of them, for tests/train/test_parity.c to repeat.
+"""Writes weights, batches and what PyTorch makes of them, for tests/step/test_parity.c to repeat.
 
 PyTorch works in double precision here, so any difference is scrawl's.
 """

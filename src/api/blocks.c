@@ -1,5 +1,7 @@
 #include "scrawl/blocks.h"
 
+#include <string.h>
+
 #include "model/block.h"
 
 static const Op encoder = {.name = "encoder_block"}, decoder = {.name = "decoder_block"};
@@ -10,8 +12,8 @@ static Status choose_settings(const Settings *given, int width, Settings *settin
     if (given) {
         Settings all = *given;
         settings_fit_mixer(&all, &all, NULL);
-        all.given = UINT64_MAX;
-        settings_override(settings, &all, GROUP_MODEL);
+        memset(all.origins, FROM_CALLER, sizeof all.origins);
+        settings_override(settings, &all, SCRAWL_GROUP_MODEL);
     }
     settings->width = width;
     return settings_check(settings, error);

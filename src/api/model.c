@@ -1,7 +1,7 @@
 #include "scrawl/model.h"
 
 #include "api/require.h"
-#include "formats/model_file.h"
+#include "store/model_file.h"
 
 Status scrawl_model_load(const char *path, Model **model, Error *error) {
     REQUIRE(model, error);
@@ -13,7 +13,7 @@ Status scrawl_model_load(const char *path, Model **model, Error *error) {
 Status scrawl_model_save(const Model *model, const char *path, Error *error) {
     REQUIRE(model, error);
     REQUIRE(path, error);
-    return model_file_save(model, path, error);
+    return model_file_save(model, place_of(path), error);
 }
 
 void scrawl_model_free(Model *model) {
@@ -29,5 +29,5 @@ size_t scrawl_model_parameter_count(const Model *model) {
 }
 
 int scrawl_model_vocabulary_size(const Model *model) {
-    return model ? model->vocabulary.size : 0;
+    return model ? model->tokenizer.size : 0;
 }

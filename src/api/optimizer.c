@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/machine.h"
 #include "api/require.h"
-#include "train/optimizer.h"
+#include "optim/optimizer.h"
+#include "settings/machine.h"
 
 struct scrawl_optimizer {
     Optimizer *inner;

@@ -4,12 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/machine.h"
 #include "api/require.h"
 #include "base/number.h"
 #include "base/random.h"
 #include "sample/sampler.h"
-#include "text/prompt.h"
+#include "settings/machine.h"
 
 #define MAX_LENGTH INT64_C(1000000000000000)
 
@@ -60,7 +59,7 @@ static Status parse_int(const char *name, const char *text, int min, int *value,
 
 static Status parse_real(const char *name, const char *text, double *value, Error *error) {
     if (!number_parse(text, value))
-        return FAIL(error, SCRAWL_BAD_USAGE, "--%s takes a number such as 0.9, not '%s'", name, text);
+        return FAIL(error, SCRAWL_BAD_USAGE, "`%s` takes a number such as 0.9, not '%s'", name, text);
     return SCRAWL_OK;
 }
 
@@ -93,7 +92,7 @@ static Status parse_option(const char *name, const char *value, SampleRequest *r
 static Status set_stop(scrawl_sampler *sampler, const char *text, Error *error) {
     int32_t *ids;
     size_t count;
-    TRY(prompt_encode(&sampler->model->vocabulary, text, "the stop text", &ids, &count, error));
+    TRY(tokenizer_encode(&sampler->model->tokenizer, text, "the stop text", &ids, &count, error));
     free(ids);
     char *copy = strdup(text);
     if (!copy)

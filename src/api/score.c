@@ -2,11 +2,10 @@
 
 #include <stdlib.h>
 
-#include "api/machine.h"
 #include "api/require.h"
-#include "text/corpus.h"
-#include "text/prompt.h"
-#include "train/evaluate.h"
+#include "settings/machine.h"
+#include "step/evaluate.h"
+#include "tokens/corpus.h"
 
 /* What can be settled, and refused, before any text is read. */
 typedef struct {
@@ -46,14 +45,14 @@ Status scrawl_score_files(const Model *model, const char *const *paths, int path
     Settings reading;
     settings_defaults(&reading);
     if (settings)
-        settings_override(&reading, settings, GROUP_TEXT);
-    if (model->vocabulary.bytes && reading.encoding[0])
-        return FAIL(error, SCRAWL_BAD_USAGE, "this model takes bytes unchanged; drop --encoding");
+        settings_override(&reading, settings, SCRAWL_GROUP_TEXT);
+    if (tokenizer_is_bytes(&model->tokenizer) && reading.encoding[0])
+        return FAIL(error, SCRAWL_BAD_USAGE, "this model takes bytes unchanged; drop `encoding`");
     TextOptions options = {.encoding = reading.encoding,
                            .keep_boilerplate = reading.keep_boilerplate,
                            .lines = model->settings.lines};
     Tokens tokens;
-    TRY(text_load(paths, path_count, &options, &model->vocabulary, notes, &tokens, error));
+    TRY(text_load(paths, path_count, &options, &model->tokenizer, notes, &tokens, error));
     Status status = score_tokens(model, &plan, &tokens, score, error);
     tokens_free(&tokens);
     return status;
@@ -68,7 +67,7 @@ Status scrawl_score_string(const Model *model, const char *text, const Settings 
     TRY(plan_scoring(model, settings, notes, &plan, error));
     int32_t *ids;
     size_t count;
-    TRY(prompt_encode(&model->vocabulary, text, "the text", &ids, &count, error));
+    TRY(tokenizer_encode(&model->tokenizer, text, "the text", &ids, &count, error));
     Tokens tokens = {.ids = ids, .count = count, .id_bytes = sizeof *ids};
     Status status = count < 2 ? FAIL(error, SCRAWL_BAD_INPUT, "a text to score needs at least two characters")
                               : score_tokens(model, &plan, &tokens, score, error);

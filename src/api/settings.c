@@ -1,10 +1,12 @@
 #include "scrawl/settings.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/require.h"
-#include "model/presets.h"
+#include "base/number.h"
+#include "settings/presets.h"
 
 Status scrawl_settings_new(const char *preset, Settings **settings, Error *error) {
     REQUIRE(settings, error);
@@ -43,4 +45,18 @@ Status scrawl_settings_get(const Settings *settings, const char *name, char *val
                     needed, size);
     memcpy(value, formatted.text, needed);
     return SCRAWL_OK;
+}
+
+double scrawl_settings_number(const Settings *settings, const char *name) {
+    const Setting *row = settings && name ? setting_find(name) : NULL;
+    double number = NAN;
+    if (row && row->type == SETTING_SWITCH)
+        return strcmp(setting_format(row, settings).text, "on") == 0;
+    return row && row->type != SETTING_TEXT && number_parse(setting_format(row, settings).text, &number)
+               ? number
+               : NAN;
+}
+
+bool scrawl_settings_given(const Settings *settings, const char *name) {
+    return settings && name && settings_given(settings, name);
 }

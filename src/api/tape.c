@@ -1,7 +1,7 @@
 #include "autograd/tape.h"
 
-#include "api/machine.h"
 #include "api/require.h"
+#include "settings/machine.h"
 
 Status scrawl_tape_new(Parameters *parameters, const Settings *settings, Tape **tape, Error *error) {
     REQUIRE(tape, error);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "api/require.h"
-#include "model/presets.h"
-#include "train/run.h"
+#include "run/run.h"
+#include "settings/presets.h"
 
 struct scrawl_run {
     RunRequest request;

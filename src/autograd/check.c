@@ -116,8 +116,9 @@ static Status check_all(const Checker *checker, float *gradients, Error *error) 
 Status scrawl_check_gradients(Tape *tape, size_t limit, Error *error) {
     if (!tape || !tape->loss)
         return FAIL(error, SCRAWL_BAD_USAGE, "checking gradients needs a tape that is planned with a loss");
-    if (tape->machine.bf16)
-        return FAIL(error, SCRAWL_BAD_USAGE, "bf16 is too coarse for finite differences; use precision fp32");
+    if (tape->machine.precision != PRECISION_FP32)
+        return FAIL(error, SCRAWL_BAD_USAGE, "%s is too coarse for finite differences; use `precision=fp32`",
+                    precision_name(tape->machine.precision));
     Checker checker = {tape, floats_new(tensor_size(tape->loss)), floats_new(tensor_size(tape->loss)), limit};
     float *gradients = floats_new(MAX(1, tape->parameters->size));
     Status status = checker.weights && checker.raised && gradients

@@ -70,7 +70,7 @@ static void pack_part(void *context, int task, int worker) {
         int col = part * width;
         if (col < n)
             machine->kernels->pack_panels(matrix_from(forward ? matrix_transposed(w) : w, 0, col), k,
-                                          MIN(width, n - col), machine->bf16,
+                                          MIN(width, n - col), machine->precision,
                                           packing->panels + packing->offsets[index][use] +
                                               product_panels_size(machine, k, col));
     }

@@ -87,7 +87,7 @@ Status parameters_reserve(Parameters *parameters, bool with_gradients, Error *er
     if (!grown && !new_gradients)
         return SCRAWL_OK;
     TRY(memory_check(size_multiply(parameters->size, (grown + new_gradients) * sizeof(float)), "the model",
-                     "lower --width or --layers", error));
+                     "lower `width` or `layers`", error));
     float *values = grown ? floats_new(parameters->size) : NULL;
     float *gradients = new_gradients ? floats_new(parameters->size) : NULL;
     if ((grown && !values) || (new_gradients && !gradients)) {

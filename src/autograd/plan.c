@@ -151,7 +151,7 @@ Status tape_measure(Tape *tape, Tensor *loss, size_t *bytes, Error *error) {
 
 static Status carry_out(Tape *tape, Tensor *loss, const Plan *plan, Error *error) {
     TRY(memory_check(size_multiply(plan->size, sizeof(float)), "one pass of the model",
-                     "lower --context, --batch or --width", error));
+                     "lower `context`, `batch` or `width`", error));
     TRY(parameters_allocate(tape->parameters, loss != NULL, error));
     if (tape->cache)
         TRY(parameters_reserve(tape->cache, false, error));

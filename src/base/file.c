@@ -56,9 +56,13 @@ char *path_join(const char *folder, const char *name) {
     return finished(&path);
 }
 
-bool path_exists(const char *path) {
+bool place_exists(Place place) {
     struct stat facts;
-    return lstat(path, &facts) == 0;
+    return fstatat(place.folder, place.name, &facts, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool path_exists(const char *path) {
+    return place_exists(place_of(path));
 }
 
 bool path_is_same(const char *path, const char *other) {
@@ -88,11 +92,11 @@ static char *partial_path(const char *path) {
 /* A new name lasts through a power cut only once its folder is synced. Some file systems cannot
  * sync a folder, and a folder may be writable without being readable; neither is a failure.
  * Borrows a byte of `path`. Returns 0 or an errno. */
-static int sync_folder_of(char *path) {
+static int sync_folder_of(int base, char *path) {
     size_t length = folder_length(path);
     char borrowed = path[length];
     path[length] = '\0';
-    int folder = open(length ? path : ".", O_RDONLY | O_CLOEXEC);
+    int folder = openat(base, length ? path : ".", O_RDONLY | O_CLOEXEC);
     path[length] = borrowed;
     if (folder < 0)
         return 0;
@@ -101,44 +105,55 @@ static int sync_folder_of(char *path) {
     return number;
 }
 
-/* Opens the partial file, empty and locked against other writers. Returns 0 or an errno. */
-static int open_partial(AtomicFile *file) {
-    file->descriptor = open(file->partial, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (file->descriptor < 0)
+/* On an SMB share, a lock that another holds gives EACCES (flock(2), "CIFS details"). */
+int place_lock(Place place, int *descriptor) {
+    *descriptor = openat(place.folder, place.name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (*descriptor < 0)
         return errno;
-    if (flock(file->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return EWOULDBLOCK;
-    /* The lock's last holder may have renamed this very file into place since it was opened. */
+    bool taken = flock(*descriptor, LOCK_EX | LOCK_NB) != 0 && (errno == EWOULDBLOCK || errno == EACCES);
+    /* The lock's last holder may have renamed or removed this very file since it was opened. */
     struct stat opened, named;
-    if (fstat(file->descriptor, &opened) != 0 || stat(file->partial, &named) != 0 ||
-        !same_inode(&opened, &named))
-        return EWOULDBLOCK;
-    return ftruncate(file->descriptor, 0) == 0 ? 0 : errno;
+    if (!taken && fstat(*descriptor, &opened) == 0 && fstatat(place.folder, place.name, &named, 0) == 0 &&
+        same_inode(&opened, &named))
+        return 0;
+    close(*descriptor);
+    *descriptor = -1;
+    return EWOULDBLOCK;
+}
+
+static int open_partial(AtomicFile *file) {
+    int number = place_lock((Place){file->folder, file->partial, file->path}, &file->descriptor);
+    return number || ftruncate(file->descriptor, 0) == 0 ? number : errno;
 }
 
 static void release(AtomicFile *file) {
     if (file->descriptor >= 0)
         close(file->descriptor);
-    free(file->path);
+    free(file->name);
     free(file->partial);
     *file = (AtomicFile){.descriptor = -1};
 }
 
-Status atomic_file_open(AtomicFile *file, const char *path, Error *error) {
+Status atomic_file_open(AtomicFile *file, Place place, Error *error) {
+    const char *path = place.path;
     struct stat target, link;
-    bool exists = stat(path, &target) == 0;
+    bool exists = fstatat(place.folder, place.name, &target, 0) == 0;
     bool direct = exists && !S_ISREG(target.st_mode);
-    bool linked = exists && !direct && lstat(path, &link) == 0 && S_ISLNK(link.st_mode);
-    *file = (AtomicFile){.path = linked ? realpath(path, NULL) : strdup(path), .descriptor = -1};
-    if (file->path && !direct)
-        file->partial = partial_path(file->path);
-    if (!file->path || (!direct && !file->partial)) {
+    bool linked = exists && !direct && lstat(path, &link) == 0 && S_ISLNK(link.st_mode) &&
+                  stat(path, &link) == 0 && same_inode(&link, &target);
+    *file = (AtomicFile){.name = linked ? realpath(path, NULL) : strdup(place.name),
+                         .path = path,
+                         .folder = place.folder,
+                         .descriptor = -1};
+    if (file->name && !direct)
+        file->partial = partial_path(file->name);
+    if (!file->name || (!direct && !file->partial)) {
         release(file);
         return FAIL_NO_MEMORY(error, "a file's name");
     }
     int number;
     if (direct) {
-        file->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+        file->descriptor = openat(place.folder, place.name, O_WRONLY | O_CLOEXEC);
         number = file->descriptor < 0 ? errno : 0;
     } else {
         number = path[0] ? open_partial(file) : ENOENT;
@@ -176,12 +191,13 @@ static int sync_to_disk(int descriptor) {
 Status atomic_file_commit(AtomicFile *file, Error *error) {
     int number = file->failure;
     if (file->partial) {
-        if (!number && (sync_to_disk(file->descriptor) != 0 || rename(file->partial, file->path) != 0))
+        if (!number && (sync_to_disk(file->descriptor) != 0 ||
+                        renameat(file->folder, file->partial, file->folder, file->name) != 0))
             number = errno;
         if (number)
-            unlink(file->partial);
+            unlinkat(file->folder, file->partial, 0);
         else
-            number = sync_folder_of(file->path);
+            number = sync_folder_of(file->folder, file->name);
     }
     Status status = number ? file_failure("write", file->path, number, error) : SCRAWL_OK;
     release(file);
@@ -190,31 +206,33 @@ Status atomic_file_commit(AtomicFile *file, Error *error) {
 
 void atomic_file_discard(AtomicFile *file) {
     if (file->partial)
-        unlink(file->partial);
+        unlinkat(file->folder, file->partial, 0);
     release(file);
 }
 
-Status file_write(const char *path, const void *bytes, size_t size, Error *error) {
+Status file_write(Place place, const void *bytes, size_t size, Error *error) {
     AtomicFile file;
-    TRY(atomic_file_open(&file, path, error));
+    TRY(atomic_file_open(&file, place, error));
     atomic_file_write(&file, bytes, size);
     return atomic_file_commit(&file, error);
 }
 
-Status file_write_buffer(const char *path, Buffer *content, Error *error) {
+Status file_write_buffer(Place place, Buffer *content, Error *error) {
     Status status = content->failed ? FAIL_NO_MEMORY(error, "a file's content")
-                                    : file_write(path, buffer_text(content), content->size, error);
+                                    : file_write(place, buffer_text(content), content->size, error);
     buffer_free(content);
     return status;
 }
 
-Status file_remove(const char *path, Error *error) {
-    char *partial = partial_path(path);
+Status file_remove(Place place, Error *error) {
+    char *partial = partial_path(place.name);
     if (!partial)
         return FAIL_NO_MEMORY(error, "a file's name");
-    unlink(partial);
+    unlinkat(place.folder, partial, 0);
     free(partial);
-    return unlink(path) == 0 || errno == ENOENT ? SCRAWL_OK : file_failure("remove", path, errno, error);
+    return unlinkat(place.folder, place.name, 0) == 0 || errno == ENOENT
+               ? SCRAWL_OK
+               : file_failure("remove", place.path, errno, error);
 }
 
 static Status read_to_end(int descriptor, const char *path, size_t limit, Buffer *content, Error *error) {
@@ -239,9 +257,10 @@ static Status read_to_end(int descriptor, const char *path, size_t limit, Buffer
                 path, limit);
 }
 
-Status file_read(const char *path, size_t limit, Buffer *content, Error *error) {
+Status file_read(Place place, size_t limit, Buffer *content, Error *error) {
+    const char *path = place.path;
     *content = (Buffer){0};
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int descriptor = openat(place.folder, place.name, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return file_failure("read", path, errno, error);
     Status status = read_to_end(descriptor, path, limit, content, error);
@@ -254,7 +273,7 @@ Status file_read(const char *path, size_t limit, Buffer *content, Error *error) 
 /* Returns 0 or an errno. */
 static int make_one_folder(char *path) {
     if (mkdir(path, 0777) == 0)
-        return sync_folder_of(path);
+        return sync_folder_of(AT_FDCWD, path);
     int number = errno == EEXIST ? ENOTDIR : errno;
     return path_is_folder(path) ? 0 : number;
 }

@@ -2,12 +2,30 @@
 #ifndef BASE_FILE_H
 #define BASE_FILE_H
 
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "base/status.h"
+
+/* A file by its name in an open folder, which stays the same folder if it is renamed. */
+typedef struct {
+    int folder; /* a descriptor, or AT_FDCWD */
+    const char *name;
+    const char *path; /* for messages */
+} Place;
+
+static inline Place place_of(const char *path) {
+    return (Place){AT_FDCWD, path, path};
+}
+
+bool place_exists(Place place);
+
+/* Opens a file for writing, empty or not, and keeps others out until it is closed or the process ends. A
+ * file system without locks is let through. Returns 0 or an errno, which is EWOULDBLOCK if it is taken. */
+int place_lock(Place place, int *descriptor);
 
 /* A file is written beside its path as ".<name>" PARTIAL_SUFFIX, synced, and renamed, and then its
  * folder is synced. Whenever the program or the machine stops, the path holds the old file or the
@@ -16,13 +34,14 @@
 #define PARTIAL_SUFFIX ".scrawl-partial"
 
 typedef struct {
-    char *path, *partial; /* `partial` is NULL for a device or a pipe */
-    int descriptor;
+    char *name, *partial; /* in `folder`; `partial` is NULL for a device or a pipe */
+    const char *path;
+    int folder, descriptor;
     int failure; /* errno of the first write that failed */
 } AtomicFile;
 
-/* After a success, end with atomic_file_commit or atomic_file_discard. */
-Status atomic_file_open(AtomicFile *file, const char *path, Error *error);
+/* The place's path must last. After a success, end with atomic_file_commit or atomic_file_discard. */
+Status atomic_file_open(AtomicFile *file, Place place, Error *error);
 
 /* Unbuffered, so pass large pieces. A failure is remembered, and reported by the commit. */
 void atomic_file_write(AtomicFile *file, const void *bytes, size_t size);
@@ -34,16 +53,16 @@ Status atomic_file_commit(AtomicFile *file, Error *error);
 void atomic_file_discard(AtomicFile *file);
 
 /* Open, write and commit in one call. */
-Status file_write(const char *path, const void *bytes, size_t size, Error *error);
+Status file_write(Place place, const void *bytes, size_t size, Error *error);
 
 /* The same for a buffer, unless it ran out of memory. Releases the buffer either way. */
-Status file_write_buffer(const char *path, Buffer *content, Error *error);
+Status file_write_buffer(Place place, Buffer *content, Error *error);
 
 /* Removes a file and any partial one of its name. It is no failure if neither exists. */
-Status file_remove(const char *path, Error *error);
+Status file_remove(Place place, Error *error);
 
 /* Reads a whole file or pipe of at most `limit` bytes into `content`, which a failure leaves empty. */
-Status file_read(const char *path, size_t limit, Buffer *content, Error *error);
+Status file_read(Place place, size_t limit, Buffer *content, Error *error);
 
 /* SCRAWL_IO_FAILED, with "cannot <action> <path>: <the system's reason>; <remedy>" for an errno. */
 Status file_failure(const char *action, const char *path, int number, Error *error);

@@ -40,7 +40,7 @@ Status number_parse_flag(const char *name, const char *text, int64_t min, int64_
     double number;
     if (!number_parse(text, &number) || number != floor(number) || number < (double)min ||
         number > (double)max)
-        return FAIL(error, SCRAWL_BAD_USAGE, "--%s takes a whole number from %lld to %lld, not '%s'", name,
+        return FAIL(error, SCRAWL_BAD_USAGE, "`%s` takes a whole number from %lld to %lld, not '%s'", name,
                     (long long)min, (long long)max, text);
     *value = (int64_t)number;
     return SCRAWL_OK;

@@ -1,5 +1,6 @@
 #include "base/shell.h"
 
+#include <stdio.h>
 #include <string.h>
 
 void shell_word(Buffer *command, const char *word) {
@@ -24,4 +25,21 @@ void shell_path(Buffer *command, const char *path) {
     shell_word(command, buffer_text(&word));
     command->failed |= word.failed;
     buffer_free(&word);
+}
+
+void shell_flags(Buffer *text, const char *message, bool (*is_flag)(const char *name)) {
+    for (const char *open, *close; (open = strchr(message, '`')) && (close = strchr(open + 1, '`'));) {
+        char name[40];
+        int length = (int)strcspn(open + 1, "=`");
+        const char *value = open + 1 + length;
+        snprintf(name, sizeof name, "%.*s", length, open + 1);
+        bool known = is_flag(name);
+        buffer_append(text, message, (size_t)(open - message) + !known);
+        message = known ? close + 1 : open + 1;
+        if (known)
+            buffer_printf(text, strcmp(name, "output") == 0 ? "-%.1s" : "--%s", name);
+        if (known && value < close)
+            buffer_printf(text, " %.*s", (int)(close - value - 1), value + 1);
+    }
+    buffer_puts(text, message);
 }

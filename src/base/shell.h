@@ -10,4 +10,8 @@ void shell_word(Buffer *command, const char *word);
 /* The same for a path, which gets "./" before it if it would be taken for a flag. */
 void shell_path(Buffer *command, const char *path);
 
+/* Appends a message of the library, with each `name` or `name=value` spelled as --name or --name value, if
+ * `is_flag` knows the name. `output` becomes -o. */
+void shell_flags(Buffer *text, const char *message, bool (*is_flag)(const char *name));
+
 #endif

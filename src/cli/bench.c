@@ -1,16 +1,12 @@
 /* scrawl bench */
-#include "train/bench.h"
+#include "step/bench.h"
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "train/together.h"
+#include "run/ranks.h"
 
 static double gflops(const Bench *bench) {
     return 1e-9 * bench->flops / bench->step_seconds;
-}
-
-static const char *precision_name(const Machine *machine) {
-    return machine->bf16 ? "bf16" : "fp32";
 }
 
 static json_t *parts_as_json(const Bench *bench) {
@@ -35,7 +31,7 @@ static json_t *bench_as_json(const Bench *bench, const Machine *machine) {
                      "steps", bench->steps,
                      "parameters", (json_int_t)bench->parameters,
                      "kernels", kernels_name(machine->kernels),
-                     "precision", precision_name(machine),
+                     "precision", precision_name(machine->precision),
                      "threads", machine->threads,
                      "ranks", team_size(machine->team),
                      "ops", parts_as_json(bench));
@@ -63,7 +59,7 @@ static void print_bench(const Bench *bench, const Settings *settings, const Mach
            settings->heads, settings->width, settings->context, settings->batch * settings->accumulate,
            bench->parameters);
     printf("machine  %s kernels%s, %s, %d thread%s\n", kernels_name(machine->kernels),
-           machine->blas ? " and OpenBLAS" : "", precision_name(machine), machine->threads,
+           machine->blas ? " and OpenBLAS" : "", precision_name(machine->precision), machine->threads,
            machine->threads == 1 ? "" : "s");
     if (team_size(machine->team) > 1)
         printf("ranks    %d such machines; the ops below are those of rank 0\n", team_size(machine->team));
@@ -75,7 +71,7 @@ static void print_bench(const Bench *bench, const Settings *settings, const Mach
 }
 
 static Status run_bench(Invocation *invocation, Error *error) {
-    Settings *settings = &invocation->settings;
+    Settings *settings = invocation->settings;
     Team *team = invocation->team;
     const Notes *notes = team_leads(team) ? &printed_notes : NULL;
     settings_fit_mixer(settings, settings, notes);
@@ -102,7 +98,7 @@ const Command bench_command = {
         "the same cores. It runs for two seconds, unless --steps or --time is given, and writes no "
         "file.",
     .example = "scrawl bench --preset classic --threads 1",
-    .groups = GROUP_MODEL | GROUP_TRAINING | GROUP_MACHINE,
+    .groups = SCRAWL_GROUP_MODEL | SCRAWL_GROUP_TRAINING | SCRAWL_GROUP_MACHINE,
     .on_every_rank = true,
     .run = run_bench,
 };

@@ -3,8 +3,8 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#include "base/team.h"
-#include "model/settings.h"
+#include "base/status.h"
+#include "scrawl.h"
 
 /* A flag that is no setting. Every command also has --json, --quiet and --help. */
 typedef struct {
@@ -24,12 +24,12 @@ typedef struct {
 typedef struct {
     const char **operands;
     int operand_count;
-    Settings settings; /* the preset under the flags; each in range, but settings_check has not run */
-    bool json, quiet;  /* quiet drops progress, and keeps notes */
-    GivenFlag *flags;  /* read them through flag_value */
+    scrawl_settings *settings; /* the preset under the flags; each in range, but settings_check has not run */
+    bool json, quiet;          /* quiet drops progress, and keeps notes */
+    GivenFlag *flags;          /* read them through flag_value */
     int flag_count;
-    Team *team; /* NULL without a launcher; a rank other than 0 prints nothing */
-    int signal; /* a command that a signal stopped sets this, and returns SCRAWL_STOPPED */
+    scrawl_team *team; /* NULL without a launcher; a rank other than 0 prints nothing */
+    int signal;        /* a command that a signal stopped sets this, and returns SCRAWL_STOPPED */
 } Invocation;
 
 enum { ANY_NUMBER = 1 << 30 };
@@ -42,7 +42,7 @@ typedef struct {
     const char *example;     /* whole commands, one a line */
     int min_operands, max_operands;
     const Flag *flags;           /* ends with {0}; or NULL */
-    unsigned groups;             /* of the settings that it takes; GROUP_MODEL brings --preset */
+    unsigned groups;             /* of the settings that it takes; SCRAWL_GROUP_MODEL brings --preset */
     const char *const *settings; /* single settings besides; ends with NULL; or NULL */
     const char *preset;          /* used when none is named; NULL: default */
     bool on_every_rank;          /* else rank 0 runs it alone */

@@ -5,9 +5,9 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
-#include "study/rounds.h"
-#include "study/study_report.h"
-#include "study/study_tables.h"
+#include "compare/report.h"
+#include "compare/rounds.h"
+#include "compare/tables.h"
 
 enum { DEFAULT_SEEDS = 3 };
 
@@ -190,7 +190,7 @@ static Status run_compare(Invocation *invocation, Error *error) {
         vary[given++] = value;
     Study study = {0};
     Watch watch = {.bar = progress_start(invocation->quiet), .study = &study, .trial = -1};
-    StudyRequest request = {.settings = invocation->settings,
+    StudyRequest request = {.settings = *invocation->settings,
                             .vary = vary,
                             .vary_count = given ? given : 1,
                             .seeds = DEFAULT_SEEDS,
@@ -241,7 +241,7 @@ const Command compare_command = {
             {"seeds", 0, "N", "runs of each variant, on seeds from --seed up; 3 unless given"},
             {0},
         },
-    .groups = GROUP_ALL,
+    .groups = SCRAWL_GROUP_ALL,
     .preset = "quick",
     .on_every_rank = true,
     .run = run_compare,

@@ -3,7 +3,7 @@
 
 #include "cli/help.h"
 #include "cli/options.h"
-#include "model/presets.h"
+#include "settings/presets.h"
 
 static bool is_preset(const Option *option) {
     return strcmp(option->flag.name, "preset") == 0;

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "scrawl.h"
+#include "settings/settings.h"
 
 static Status print_score(const scrawl_score *score, int context, bool json, Error *error) {
     double bits = score->loss / log(2), perplexity = exp(score->loss);
@@ -24,7 +25,7 @@ static Status print_score(const scrawl_score *score, int context, bool json, Err
 static Status run_eval(Invocation *invocation, Error *error) {
     scrawl_model *model;
     TRY(scrawl_model_load(invocation->operands[0], &model, error));
-    const Settings *asked = &invocation->settings;
+    const Settings *asked = invocation->settings;
     int context = (settings_given(asked, "context") ? asked : scrawl_model_settings(model))->context;
     scrawl_score score;
     Status status = scrawl_score_files(model, invocation->operands + 1, invocation->operand_count - 1, asked,
@@ -46,7 +47,7 @@ const Command eval_command = {
     .example = "scrawl eval runs/book sequel.txt",
     .min_operands = 2,
     .max_operands = ANY_NUMBER,
-    .groups = GROUP_MACHINE,
+    .groups = SCRAWL_GROUP_MACHINE,
     .settings = (const char *const[]){"context", "encoding", "keep-boilerplate", NULL},
     .run = run_eval,
 };

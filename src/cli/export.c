@@ -2,8 +2,8 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "formats/export.h"
-#include "formats/model_file.h"
+#include "interop/export.h"
+#include "store/model_file.h"
 
 static Status report(const Invocation *invocation, const Model *model, const char *format, const char *path,
                      Error *error) {

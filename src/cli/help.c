@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/options.h"
-#include "model/presets.h"
+#include "settings/presets.h"
 
 enum { PAGE_WIDTH = 80, HELP_COLUMN = 26 };
 
@@ -73,7 +73,7 @@ void print_command_help(const Command *command) {
             printf("\n%s settings:\n", group_title(options.items[i].group));
         print_option(&options.items[i], loaded ? &preset : NULL);
     }
-    if (command->groups & GROUP_MODEL)
+    if (command->groups & SCRAWL_GROUP_MODEL)
         printf("\nThe values in brackets are those of the preset '%s'.\n",
                command->preset ? command->preset : "default");
 }

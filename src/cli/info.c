@@ -1,13 +1,13 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/printable.h"
 #include "base/sizes.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "formats/export.h"
-#include "formats/model_file.h"
+#include "interop/export.h"
 #include "scrawl.h"
-#include "text/printable.h"
+#include "store/model_file.h"
 
 #define LABEL "%-19s "
 
@@ -22,11 +22,11 @@ static json_t *available_kernels(void) {
 
 static Status describe_machine(const Invocation *invocation, Error *error) {
     Machine machine;
-    TRY(model_choose_machine(&invocation->settings, &printed_notes, &machine, error));
+    TRY(machine_for_use(invocation->settings, &printed_notes, &machine, error));
     char cpu[128], blas[256];
     machine_describe_cpu(cpu, sizeof cpu);
     machine_describe_blas(blas, sizeof blas);
-    bool bf16 = kernels_have_bf16(machine.kernels);
+    bool bf16 = kernels_have(machine.kernels, PRECISION_BF16);
     if (invocation->json)
         return print_json(json_pack("{ss so ss so sb so si sI}", "version", SCRAWL_VERSION, "cpu",
                                     json_text(cpu), "kernels", kernels_name(machine.kernels),
@@ -56,13 +56,14 @@ static json_t *setting_json(const Setting *row, const Settings *settings) {
 }
 
 /* A string for each character, or a number for each byte. */
-static json_t *vocabulary_json(const Vocabulary *vocabulary) {
+static json_t *vocabulary_json(const Tokenizer *tokenizer) {
     json_t *symbols = json_array();
-    for (int id = 0; id < vocabulary->size; id++) {
-        char text[SYMBOL_MAX_BYTES];
-        size_t size = (size_t)vocabulary_spell(vocabulary, id, text);
+    for (int id = 0; id < tokenizer->size; id++) {
+        char text[TOKEN_MAX_BYTES];
+        size_t size = (size_t)tokenizer_decode(tokenizer, id, text);
         json_add(&symbols, NULL,
-                 vocabulary->bytes ? json_integer(vocabulary->symbols[id]) : json_stringn(text, size));
+                 tokenizer_is_bytes(tokenizer) ? json_integer(tokenizer->symbols[id])
+                                               : json_stringn(text, size));
     }
     return symbols;
 }
@@ -76,26 +77,27 @@ static Status print_model_json(const Model *model, const char *architecture, con
         json_add(&settings, row->name, setting_json(row, &model->settings));
     return print_json(json_pack("{sI si so ss? ss? so so}", "parameters",
                                 (json_int_t)parameters_total(model->parameters), "vocab_size",
-                                model->vocabulary.size, "exports",
+                                model->tokenizer.size, "exports",
                                 refusal ? json_array() : json_pack("[ss]", "hf", "gguf"), "architecture",
                                 refusal ? NULL : architecture, "export_refusal", refusal, "settings",
-                                settings, "vocabulary", vocabulary_json(&model->vocabulary)),
+                                settings, "vocabulary", vocabulary_json(&model->tokenizer)),
                       error);
 }
 
-static void print_vocabulary(const Vocabulary *vocabulary) {
-    printf(LABEL "%d %s: ", "vocabulary", vocabulary->size, vocabulary->bytes ? "bytes" : "characters");
-    for (int id = 0; id < MIN(vocabulary->size, SHOWN_CHARACTERS); id++) {
-        char text[SYMBOL_MAX_BYTES + 1] = {0};
-        vocabulary_spell(vocabulary, id, text);
+static void print_vocabulary(const Tokenizer *tokenizer) {
+    printf(LABEL "%d %s: ", "vocabulary", tokenizer->size,
+           tokenizer_is_bytes(tokenizer) ? "bytes" : "characters");
+    for (int id = 0; id < MIN(tokenizer->size, SHOWN_CHARACTERS); id++) {
+        char text[TOKEN_MAX_BYTES + 1] = {0};
+        tokenizer_decode(tokenizer, id, text);
         printf("%s", text[0] ? printable(text).text : "\\x00");
     }
-    puts(vocabulary->size > SHOWN_CHARACTERS ? " ..." : "");
+    puts(tokenizer->size > SHOWN_CHARACTERS ? " ..." : "");
 }
 
 static void print_model(const Model *model, const char *architecture, const char *refusal) {
     printf(LABEL "%zu\n", "parameters", parameters_total(model->parameters));
-    print_vocabulary(&model->vocabulary);
+    print_vocabulary(&model->tokenizer);
     if (refusal)
         printf(LABEL "none: %s\n", "exports", refusal);
     else
@@ -146,6 +148,6 @@ const Command info_command = {
     .example = "scrawl info runs/fables-1\n"
                "scrawl info",
     .max_operands = 1,
-    .groups = GROUP_MACHINE,
+    .groups = SCRAWL_GROUP_MACHINE,
     .run = run,
 };

@@ -5,12 +5,12 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "api/machine.h"
 #include "base/file.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "formats/model_file.h"
-#include "study/inspect.h"
+#include "inspect/inspect.h"
+#include "settings/machine.h"
+#include "store/model_file.h"
 
 /* A page may replace a page. It must not replace a model or a text that was named by mistake. */
 static Status check_page_path(const char *path, Error *error) {
@@ -77,12 +77,12 @@ static Status inspect_to_page(const Invocation *invocation, const InspectRequest
     TRY(folder_make_parent(path, error));
     Buffer page = {0};
     inspect_page_write(&page, invocation->operands[0], &inspection);
-    TRY(file_write_buffer(path, &page, error));
+    TRY(file_write_buffer(place_of(path), &page, error));
     return print_summary(&inspection, path, invocation->json, error);
 }
 
 static Status run_inspect(Invocation *invocation, Error *error) {
-    const Settings *asked = &invocation->settings;
+    const Settings *asked = invocation->settings;
     Machine machine;
     InspectRequest request = {.machine = &machine,
                               .prompt = flag_value(invocation, "prompt"),
@@ -135,7 +135,7 @@ const Command inspect_command = {
     .min_operands = 1,
     .max_operands = 1,
     .flags = FLAGS,
-    .groups = GROUP_MACHINE,
+    .groups = SCRAWL_GROUP_MACHINE,
     .settings = (const char *const[]){"context", NULL},
     .run = run_inspect,
 };

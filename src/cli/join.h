@@ -3,7 +3,7 @@
 #ifndef CLI_JOIN_H
 #define CLI_JOIN_H
 
-#include "base/team.h"
+#include "team/team.h"
 
 /* Gives NULL to a process that no launcher started. */
 Status join_team(Team **team, Error *error);

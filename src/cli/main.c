@@ -8,8 +8,8 @@
 #include "cli/join.h"
 #include "cli/output.h"
 #include "cli/parse.h"
+#include "run/ranks.h"
 #include "scrawl.h"
-#include "train/together.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SIGNAL = 128 };
 
@@ -76,7 +76,7 @@ int main(int argc, char **argv) {
         fflush(stdout); /* so that the message comes last */
     status = team_agree(team, status, &error);
     if (status != SCRAWL_OK && error.message[0] && team_leads(team))
-        print_safely(stderr, "scrawl: %s\n", error.message);
+        print_message("scrawl", error.message);
     invocation_free(&invocation);
     int code = (int)team_largest(team, exit_status(status, invocation.signal));
     leave_team(team);

@@ -1,8 +1,8 @@
 /* scrawl(1), in the man macros of roff. */
 #include "cli/help.h"
 #include "cli/options.h"
-#include "model/presets.h"
 #include "scrawl.h"
+#include "settings/presets.h"
 
 /* Prints text so that roff takes none of it as a request or as typography. `newline` stands for \n. */
 static void print_roff(const char *text, const char *newline) {
@@ -51,7 +51,7 @@ static void print_command(const Command *command) {
         if (!options.items[i].group && !options.items[i].common)
             print_flag(&options.items[i].flag);
     const char *lead = ".PP\nSettings:";
-    for (unsigned group = GROUP_MODEL; group <= GROUP_MACHINE; group *= 2)
+    for (unsigned group = SCRAWL_GROUP_MODEL; group <= SCRAWL_GROUP_MACHINE; group *= 2)
         if (command->groups & group) {
             printf("%s %s", lead, group_title(group));
             lead = ",";

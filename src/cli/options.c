@@ -36,7 +36,7 @@ void options_list(const Command *command, Options *options) {
     add_flags(options, command->flags, false);
     for (const char *const *name = command->settings; name && *name; name++)
         add_setting(options, setting_find(*name), 0);
-    if (command->groups & GROUP_MODEL)
+    if (command->groups & SCRAWL_GROUP_MODEL)
         add(options, (Option){.flag = preset_flag});
     add_flags(options, common_flags, true);
     const Setting *row;
@@ -68,11 +68,11 @@ bool option_takes_path(const Option *option) {
 
 const char *group_title(unsigned group) {
     switch (group) {
-    case GROUP_MODEL:
+    case SCRAWL_GROUP_MODEL:
         return "Model";
-    case GROUP_TRAINING:
+    case SCRAWL_GROUP_TRAINING:
         return "Training";
-    case GROUP_TEXT:
+    case SCRAWL_GROUP_TEXT:
         return "Text";
     default:
         return "Machine";

@@ -3,6 +3,7 @@
 #define CLI_OPTIONS_H
 
 #include "cli/command.h"
+#include "settings/settings.h"
 
 typedef struct {
     Flag flag;

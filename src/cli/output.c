@@ -8,8 +8,9 @@
 #include <sys/stat.h>
 #include <utf8proc.h>
 
-#include "base/buffer.h"
-#include "text/printable.h"
+#include "base/printable.h"
+#include "base/shell.h"
+#include "cli/options.h"
 
 void print_safely(FILE *stream, const char *format, ...) {
     char *text;
@@ -26,9 +27,30 @@ void print_safely(FILE *stream, const char *format, ...) {
     buffer_free(&safe);
 }
 
+static bool is_flag(const char *name) {
+    for (int i = 0; command_at(i); i++) {
+        Options options;
+        options_list(command_at(i), &options);
+        if (options_find(&options, name, strlen(name)))
+            return true;
+    }
+    return false;
+}
+
+void spell_flags(Buffer *text, const char *message) {
+    shell_flags(text, message, is_flag);
+}
+
+void print_message(const char *lead, const char *message) {
+    Buffer text = {0};
+    spell_flags(&text, message);
+    print_safely(stderr, "%s: %s\n", lead, text.failed ? message : buffer_text(&text));
+    buffer_free(&text);
+}
+
 static void print_note(void *context, const char *message) {
     (void)context;
-    print_safely(stderr, "note: %s\n", message);
+    print_message("note", message);
 }
 
 const Notes printed_notes = {.write = print_note};

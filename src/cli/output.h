@@ -6,11 +6,17 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "base/status.h"
+#include "base/buffer.h"
 
 /* Formats text that may hold a file's name or content. Control characters other than newline and
  * tab, and bytes that are not UTF-8, are shown as escapes, so they cannot drive the terminal. */
 void print_safely(FILE *stream, const char *format, ...) PRINTF_LIKE(2);
+
+/* Prints `lead` and a message of the library safely on standard error, with its settings as flags. */
+void print_message(const char *lead, const char *message);
+
+/* Appends such a message. */
+void spell_flags(Buffer *text, const char *message);
 
 /* Prints each note safely on standard error, as "note: ...". */
 extern const Notes printed_notes;

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/nearest.h"
 #include "cli/options.h"
-#include "model/presets.h"
+#include "settings/presets.h"
 
 /* What getopt_long returns for an operand, and for the long form of the first option. */
 enum { OPERAND = 1, FIRST_LONG = 256 };
@@ -151,13 +151,14 @@ Status invocation_parse(const Command *command, int argc, char **argv, Invocatio
     invocation->json = flag_value(invocation, "json") != NULL;
     invocation->quiet = flag_value(invocation, "quiet") != NULL;
     const char *preset = flag_value(invocation, "preset");
-    TRY(presets_load(preset ? preset : command->preset, &invocation->settings, error));
-    invocation->settings.preset_named = preset != NULL;
-    settings_override(&invocation->settings, &parser.given, GROUP_ALL);
+    TRY(scrawl_settings_new(preset ? preset : command->preset, &invocation->settings, error));
+    invocation->settings->preset_named = preset != NULL;
+    settings_override(invocation->settings, &parser.given, SCRAWL_GROUP_ALL);
     return SCRAWL_OK;
 }
 
 void invocation_free(Invocation *invocation) {
     free((void *)invocation->operands);
     free(invocation->flags);
+    scrawl_settings_free(invocation->settings);
 }

@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/sample_printer.h"
 #include "scrawl.h"
+#include "settings/settings.h"
 
 /* The flags that are options of the sampler. */
 static const char *const sampler_options[] = {"length", "count", "temperature", "top-k", "top-p", "stop"};
@@ -79,7 +80,7 @@ static Status continue_lines(scrawl_sampler *sampler, bool quiet, SamplePrinter 
                      ? FAIL(error, SCRAWL_BAD_INPUT, "a prompt cannot hold a NUL byte; give lines of UTF-8")
                      : continue_prompt(sampler, line, printer, error);
         if (status == SCRAWL_BAD_INPUT) {
-            print_safely(stderr, "scrawl: %s\n", error->message);
+            print_message("scrawl", error->message);
             refused++;
             status = SCRAWL_OK;
         }
@@ -118,7 +119,7 @@ static Status run_sample(Invocation *invocation, Error *error) {
     scrawl_model *model;
     TRY(scrawl_model_load(invocation->operands[0], &model, error));
     scrawl_sampler *sampler;
-    Status status = scrawl_sampler_new(model, &invocation->settings, &printed_notes, &sampler, error);
+    Status status = scrawl_sampler_new(model, invocation->settings, &printed_notes, &sampler, error);
     if (status == SCRAWL_OK)
         status = write_samples(invocation, sampler, scrawl_model_settings(model)->lines, error);
     scrawl_sampler_free(sampler);
@@ -150,6 +151,6 @@ const Command sample_command = {
     .min_operands = 1,
     .max_operands = 1,
     .flags = flags,
-    .groups = GROUP_MACHINE,
+    .groups = SCRAWL_GROUP_MACHINE,
     .run = run_sample,
 };

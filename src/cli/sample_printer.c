@@ -1,7 +1,7 @@
 #include "cli/sample_printer.h"
 
 #include "base/clock.h"
-#include "text/printable.h"
+#include "base/printable.h"
 
 /* Often enough to look continuous, without a system call for each character. */
 #define FLUSH_SECONDS 0.02

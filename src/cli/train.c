@@ -8,6 +8,7 @@
 #include "cli/progress.h"
 #include "cli/signals.h"
 #include "scrawl.h"
+#include "settings/settings.h"
 
 typedef struct {
     const Invocation *invocation;
@@ -37,7 +38,7 @@ static void announce(const Training *training, const scrawl_progress *progress) 
 
 /* Under a time limit, the run ends with whichever comes first. */
 static double share_done(const Training *training, const scrawl_progress *progress) {
-    const Settings *asked = &training->invocation->settings;
+    const Settings *asked = training->invocation->settings;
     double share = (double)progress->step / (double)progress->steps;
     if (asked->time > 0 && settings_given(asked, "steps"))
         share = fmax(share, (progress->seconds - training->first_seconds) / asked->time);
@@ -72,7 +73,7 @@ static Status set_up(Training *training, Error *error) {
     if (resume && force)
         return FAIL(error, SCRAWL_BAD_USAGE, "--resume continues a run and --force replaces it; choose one");
     Notes notes = progress_notes(&training->bar);
-    TRY(scrawl_run_new(&invocation->settings, team_leads(invocation->team) ? &notes : NULL, &training->run,
+    TRY(scrawl_run_new(invocation->settings, team_leads(invocation->team) ? &notes : NULL, &training->run,
                        error));
     run_set_team(training->run, invocation->team);
     for (int i = 0; i < invocation->operand_count; i++)
@@ -148,7 +149,7 @@ static void suggest(const char *before, const scrawl_run *run, const char *after
 
 static void show_next_steps(const Training *training) {
     const scrawl_run *run = training->run;
-    const Settings *asked = &training->invocation->settings;
+    const Settings *asked = training->invocation->settings;
     if (!training->begun)
         suggest("The run had finished already. To extend it: scrawl train -o", run, " --resume --steps MORE");
     else if (asked->time > 0 && !settings_given(asked, "steps") && training->first_step == 0)
@@ -171,7 +172,7 @@ static Status conclude(const Training *training, Status status, Error *error) {
     if (status == SCRAWL_OK && !signals_received())
         show_next_steps(training);
     if (status != SCRAWL_OK) { /* here and not in main, so that the way to go on is the last line */
-        print_safely(stderr, "scrawl: %s\n", error->message);
+        print_message("scrawl", error->message);
         error->message[0] = '\0';
     }
     if (training->begun && !scrawl_run_progress(run)->finished && status != SCRAWL_DIVERGED)
@@ -221,7 +222,7 @@ const Command train_command = {
                "scrawl train poems.txt --init runs/book --steps 300",
     .max_operands = ANY_NUMBER,
     .flags = flags,
-    .groups = GROUP_ALL,
+    .groups = SCRAWL_GROUP_ALL,
     .on_every_rank = true,
     .run = run_train_command,
 };

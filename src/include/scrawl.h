@@ -12,6 +12,7 @@
 #include "scrawl/settings.h"
 #include "scrawl/status.h"
 #include "scrawl/tape.h"
+#include "scrawl/team.h"
 #include "scrawl/train.h"
 
 #define SCRAWL_VERSION "0.1.0"

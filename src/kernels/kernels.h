@@ -41,8 +41,8 @@ typedef struct {
     size_t c_step;       /* between rows */
     const float *addend; /* laid out like c, and may be c; NULL for none */
     float scale;
-    bool bf16;       /* round a and b to bf16; sums stay fp32 */
-    bool upper_only; /* what lies below the diagonal of c is not needed, and may be left unwritten */
+    Precision precision; /* that a and b are rounded to; sums stay fp32 */
+    bool upper_only;     /* what lies below the diagonal of c is not needed, and may be left unwritten */
 } Product;
 
 enum {
@@ -68,7 +68,8 @@ typedef struct {
     float *log_sum_exp;          /* [queries] */
     float scale;
     int first_position;
-    bool causal, bf16;
+    bool causal;
+    Precision precision;
     int window, global_tokens;
     const float *bias; /* [bias_count], or NULL */
     int bias_count, bias_origin;
@@ -124,13 +125,13 @@ typedef struct {
 
 struct Kernels {
     const char *name;
-    bool native_bf16;
-    int tile_rows, panel_width; /* the product's register tile */
+    bool native[PRECISION_COUNT]; /* the others are emulated */
+    int tile_rows, panel_width;   /* the product's register tile */
 
     /* `scratch` holds PRODUCT_SCRATCH floats. */
     void (*multiply)(const Product *product, float *scratch);
-    /* Lays b [k, n] out as panels of panel_width columns, each panel_depth(k, bf16) rows deep. */
-    void (*pack_panels)(Matrix b, int k, int n, bool bf16, float *panels);
+    /* Lays b [k, n] out as panels of panel_width columns, each panel_depth(k, precision) rows deep. */
+    void (*pack_panels)(Matrix b, int k, int n, Precision precision, float *panels);
     /* to[j][i] = from[i][j], for from [rows, cols]. */
     void (*transpose)(const float *from, size_t from_step, int rows, int cols, float *to, size_t to_step);
 
@@ -181,12 +182,17 @@ struct Kernels {
                   const AdamStep *step);
 
     /* Does multiply-adds in registers and returns how many operations that was. */
-    double (*burn)(int rounds, bool bf16);
+    double (*burn)(int rounds, Precision precision);
 };
 
-/* A panel's rows: in bf16, one row of floats holds two of b. */
-static inline int panel_depth(int k, bool bf16) {
-    return bf16 ? (k + 1) / 2 : k;
+/* How many neighbours along k share the 32 bits of one lane. */
+static inline int values_a_lane(Precision precision) {
+    return precision == PRECISION_BF16 ? 2 : 1;
+}
+
+/* A panel's rows, each of which holds that many rows of b. */
+static inline int panel_depth(int k, Precision precision) {
+    return divide_up(k, values_a_lane(precision));
 }
 
 #endif

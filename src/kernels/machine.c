@@ -43,8 +43,13 @@ const char *kernels_name(const Kernels *kernels) {
     return kernels->name;
 }
 
-bool kernels_have_bf16(const Kernels *kernels) {
-    return kernels->native_bf16;
+bool kernels_have(const Kernels *kernels, Precision precision) {
+    return kernels->native[precision];
+}
+
+const char *precision_name(Precision precision) {
+    static const char *const names[PRECISION_COUNT] = {"fp32", "bf16"};
+    return names[precision];
 }
 
 /* With bf16 instructions, this is AMD's Zen 4, on which docs/benchmarks.md times them. Having the
@@ -73,7 +78,8 @@ Status machine_default(int threads, Machine *machine, Error *error) {
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "SCRAWL_ISA is '%s', which this CPU cannot run; unset it, or choose one of: %s", forced,
                     names);
-    machine->fast_bf16 = machine->kernels->native_bf16 && is_family_25();
+    if (kernels_have(machine->kernels, PRECISION_BF16) && is_family_25())
+        machine->fastest = PRECISION_BF16;
     return SCRAWL_OK;
 }
 

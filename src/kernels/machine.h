@@ -6,17 +6,21 @@
 #include <stddef.h>
 
 #include "base/status.h"
-#include "base/team.h"
+#include "team/team.h"
 
 typedef struct Kernels Kernels;
+
+/* What a product rounds its operands to. It chooses how they are packed, and the tile that multiplies them.
+ */
+typedef enum { PRECISION_FP32, PRECISION_BF16, PRECISION_COUNT } Precision;
 
 typedef struct {
     const Kernels *kernels;
     int threads;
-    bool bf16;      /* products round their operands to bf16; emulated where the kernel set lacks it */
-    bool fast_bf16; /* the CPU is of a kind on which bf16 has been measured to win */
-    bool blas;      /* products outside fused kernels go to OpenBLAS */
-    Team *team;     /* that shares out training steps and scoring, which are then meetings; or NULL */
+    Precision precision; /* emulated where the kernel set lacks it */
+    Precision fastest;   /* that has been measured on this kind of CPU */
+    bool blas;           /* products outside fused kernels go to OpenBLAS */
+    Team *team;          /* that shares out training steps and scoring, which are then meetings; or NULL */
 } Machine;
 
 /* The kernel sets that this CPU can run, slowest first; NULL past the last. */
@@ -25,8 +29,11 @@ const Kernels *kernels_available(int index);
 /* "generic", "avx2", "avx512" or "neon". */
 const char *kernels_name(const Kernels *kernels);
 
-/* Whether the set multiplies bf16 in hardware. */
-bool kernels_have_bf16(const Kernels *kernels);
+/* Whether the set multiplies in this precision in hardware. */
+bool kernels_have(const Kernels *kernels, Precision precision);
+
+/* "fp32" or "bf16". */
+const char *precision_name(Precision precision);
 
 /* fp32 on our own tiles, with the fastest kernel set or the one that SCRAWL_ISA names.
  * `threads` 0 takes every core that affinity, a container's quota and OMP_NUM_THREADS allow. */

@@ -37,7 +37,7 @@ static void multiply_piece(void *context, int task, int worker) {
 
 void product_run(const Machine *machine, Product product, float *scratch) {
     enum { MULTIPLY_ADDS_A_COST = 16 };
-    product.bf16 = machine->bf16;
+    product.precision = machine->precision;
     size_t cells = (size_t)product.m * (size_t)product.n;
     int tasks = parallel_task_count(machine->threads, cells, divide_up(product.k, MULTIPLY_ADDS_A_COST));
     if (!product.b_panels) /* each piece packs its operands again, so fewer is better */
@@ -61,5 +61,5 @@ void product_run(const Machine *machine, Product product, float *scratch) {
 }
 
 size_t product_panels_size(const Machine *machine, int k, int n) {
-    return (size_t)panel_depth(k, machine->bf16) * size_round_up(n, machine->kernels->panel_width);
+    return (size_t)panel_depth(k, machine->precision) * size_round_up(n, machine->kernels->panel_width);
 }

@@ -4,8 +4,8 @@
 #define MODEL_BLOCK_H
 
 #include "autograd/tape.h"
-#include "model/settings.h"
 #include "scrawl/ops.h"
+#include "settings/settings.h"
 
 typedef struct {
     Tape *tape;

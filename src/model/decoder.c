@@ -48,7 +48,7 @@ Status decoder_create(const Model *model, const Machine *machine, int streams, D
     if (!made)
         return FAIL_NO_MEMORY(error, "the decoder");
     *made = (Decoder){
-        .streams = streams, .context = model->settings.context, .vocabulary_size = model->vocabulary.size};
+        .streams = streams, .context = model->settings.context, .vocabulary_size = model->tokenizer.size};
     made->cache = scrawl_parameters_new(0);
     made->window = calloc(size_multiply(streams, made->context), sizeof *made->window);
     made->logits = floats_new(size_multiply(streams, made->vocabulary_size));

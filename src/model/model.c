@@ -24,18 +24,18 @@ Status model_list_parameters(const Settings *settings, int vocabulary_size, Para
     return status;
 }
 
-static Status create(const Settings *settings, const Vocabulary *vocabulary,
+static Status create(const Settings *settings, const Tokenizer *tokenizer,
                      Status (*give_memory)(Parameters *, bool, Error *), Model **model, Error *error) {
     *model = NULL;
     Model *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error, "the model");
     made->settings = *settings;
-    Status status = model_list_parameters(settings, vocabulary->size, &made->parameters, error);
+    Status status = model_list_parameters(settings, tokenizer->size, &made->parameters, error);
     if (status == SCRAWL_OK)
         status = give_memory(made->parameters, false, error);
     if (status == SCRAWL_OK)
-        status = vocabulary_copy(vocabulary, &made->vocabulary, error);
+        status = tokenizer_copy(tokenizer, &made->tokenizer, error);
     if (status == SCRAWL_OK)
         *model = made;
     else
@@ -43,19 +43,19 @@ static Status create(const Settings *settings, const Vocabulary *vocabulary,
     return status;
 }
 
-Status model_create(const Settings *settings, const Vocabulary *vocabulary, Model **model, Error *error) {
-    return create(settings, vocabulary, parameters_allocate, model, error);
+Status model_create(const Settings *settings, const Tokenizer *tokenizer, Model **model, Error *error) {
+    return create(settings, tokenizer, parameters_allocate, model, error);
 }
 
-Status model_create_zeroed(const Settings *settings, const Vocabulary *vocabulary, Model **model,
+Status model_create_zeroed(const Settings *settings, const Tokenizer *tokenizer, Model **model,
                            Error *error) {
-    return create(settings, vocabulary, parameters_reserve, model, error);
+    return create(settings, tokenizer, parameters_reserve, model, error);
 }
 
 void model_free(Model *model) {
     if (!model)
         return;
-    vocabulary_free(&model->vocabulary);
+    tokenizer_free(&model->tokenizer);
     scrawl_parameters_free(model->parameters);
     free(model);
 }
@@ -69,19 +69,5 @@ Status model_check_context(const Settings *settings, int context, Error *error) 
         "%s cannot go past their table, which ends at %d, so a context of %d is too long; use at most %d, "
         "or train with %s",
         gating ? "the gating unit's weights" : "learned positions", settings->context, context,
-        settings->context, gating ? "--mixer softmax" : "--pos rope or --pos alibi");
-}
-
-Status model_choose_machine(const Settings *settings, const Notes *notes, Machine *machine, Error *error) {
-    TRY(machine_default(settings->threads == SETTING_AUTO ? 0 : settings->threads, machine, error));
-    machine->blas = settings->products == PRODUCTS_BLAS;
-    if (settings->precision != PRECISION_BF16)
-        return SCRAWL_OK;
-    machine->bf16 = kernels_have_bf16(machine->kernels) && !machine->blas;
-    if (machine->blas)
-        note(notes, "products through OpenBLAS have no bf16, so this uses fp32");
-    else if (!machine->bf16)
-        note(notes, "the %s kernels have no bf16 instructions on this CPU, so this uses fp32",
-             kernels_name(machine->kernels));
-    return SCRAWL_OK;
+        settings->context, gating ? "`mixer=softmax`" : "`pos=rope` or `pos=alibi`");
 }

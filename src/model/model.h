@@ -3,9 +3,8 @@
 #define MODEL_MODEL_H
 
 #include "autograd/parameters.h"
-#include "kernels/machine.h"
-#include "model/settings.h"
-#include "text/vocabulary.h"
+#include "settings/machine.h"
+#include "tokens/tokenizer.h"
 
 /* The weights, with matrices stored [out, in] and no biases; w is the width and f the FFN's:
  *
@@ -20,7 +19,7 @@
  */
 typedef struct scrawl_model {
     Settings settings;
-    Vocabulary vocabulary;
+    Tokenizer tokenizer;
     Parameters *parameters;
 } Model;
 
@@ -29,19 +28,14 @@ typedef struct scrawl_model {
 Status model_list_parameters(const Settings *settings, int vocabulary_size, Parameters **list, Error *error);
 
 /* A model with the initial weights of settings->seed. It copies both arguments. */
-Status model_create(const Settings *settings, const Vocabulary *vocabulary, Model **model, Error *error);
+Status model_create(const Settings *settings, const Tokenizer *tokenizer, Model **model, Error *error);
 
 /* The same with all weights zero, for the caller to fill in. */
-Status model_create_zeroed(const Settings *settings, const Vocabulary *vocabulary, Model **model,
-                           Error *error);
+Status model_create_zeroed(const Settings *settings, const Tokenizer *tokenizer, Model **model, Error *error);
 
 void model_free(Model *model);
 
 /* Refuses a context longer than the model's learned positions or spatial weights. */
 Status model_check_context(const Settings *settings, int context, Error *error);
-
-/* The machine that the machine settings ask for. Precision auto is fp32 here; bf16 without the hardware
- * gets a note, and fp32. */
-Status model_choose_machine(const Settings *settings, const Notes *notes, Machine *machine, Error *error);
 
 #endif

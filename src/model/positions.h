@@ -4,7 +4,7 @@
 #define MODEL_POSITIONS_H
 
 #include "autograd/tape.h"
-#include "model/settings.h"
+#include "settings/settings.h"
 
 /* Fills table [positions, width] with sines and cosines, interleaved, of root mean square `rms`. */
 void positions_sinusoids(float *table, int positions, int width, double rms);

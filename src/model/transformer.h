@@ -4,7 +4,7 @@
 #define MODEL_TRANSFORMER_H
 
 #include "autograd/tape.h"
-#include "model/settings.h"
+#include "settings/settings.h"
 
 typedef enum {
     PASS_PREDICT,

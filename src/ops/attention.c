@@ -72,7 +72,7 @@ static AttentionHead head_at(const Node *node, size_t index) {
         .scale = given->scale,
         .first_position = node->tape->position,
         .causal = given->causal,
-        .bf16 = node->tape->machine.bf16,
+        .precision = node->tape->machine.precision,
         .window = given->window && limit ? MIN(given->window, limit) : MAX(given->window, limit),
         .global_tokens = given->global_tokens,
         .bias = bias ? bias->values + index % heads * bias->shape.cols : NULL,

@@ -9,8 +9,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "model/decoder.h"
-#include "text/prompt.h"
-#include "text/tokens.h"
+#include "tokens/tokens.h"
 
 enum { GROUP_MAX = 16, GROUP_CACHE_BYTES = 64 << 20, PROMPT_MAX = INT32_MAX / GROUP_MAX - 1 };
 
@@ -49,7 +48,7 @@ typedef struct {
 } Job;
 
 Status sampler_create(const Model *model, const Machine *machine, Sampler **sampler, Error *error) {
-    *sampler = calloc(1, sizeof **sampler + (size_t)model->vocabulary.size * sizeof(Candidate));
+    *sampler = calloc(1, sizeof **sampler + (size_t)model->tokenizer.size * sizeof(Candidate));
     if (!*sampler)
         return FAIL_NO_MEMORY(error, "the sampler");
     (*sampler)->model = model;
@@ -104,26 +103,26 @@ static Status prepare_opening(Job *job, int streams) {
 
 static Status read_request(Job *job) {
     const SampleRequest *request = job->request;
-    const Vocabulary *vocabulary = &job->sampler->model->vocabulary;
+    const Tokenizer *tokenizer = &job->sampler->model->tokenizer;
     TRY(choice_check(&request->choice, job->error));
     if (request->length < 0)
         return FAIL(job->error, SCRAWL_BAD_USAGE, "-n, the number of new characters, must be 0 or more");
     if (request->count < 1)
-        return FAIL(job->error, SCRAWL_BAD_USAGE, "--count, the number of samples, must be 1 or more");
-    TRY(prompt_encode(vocabulary, request->prompt ? request->prompt : "", "the prompt", &job->prompt,
-                      &job->prompt_length, job->error));
+        return FAIL(job->error, SCRAWL_BAD_USAGE, "`count`, the number of samples, must be 1 or more");
+    TRY(tokenizer_encode(tokenizer, request->prompt ? request->prompt : "", "the prompt", &job->prompt,
+                         &job->prompt_length, job->error));
     if (job->prompt_length > PROMPT_MAX)
         return FAIL(job->error, SCRAWL_BAD_USAGE,
                     "the prompt is longer than %d characters; give its end only", PROMPT_MAX);
-    job->newline = vocabulary_find(vocabulary, '\n');
-    return prompt_encode(vocabulary, request->stop ? request->stop : "", "the stop text", &job->stop,
-                         &job->stop_length, job->error);
+    job->newline = tokenizer_line_end(tokenizer);
+    return tokenizer_encode(tokenizer, request->stop ? request->stop : "", "the stop text", &job->stop,
+                            &job->stop_length, job->error);
 }
 
 static void append_character(const Job *job, Stream *stream, int32_t id) {
-    char text[SYMBOL_MAX_BYTES];
+    char text[TOKEN_MAX_BYTES];
     buffer_append(&stream->waiting, text,
-                  (size_t)vocabulary_spell(&job->sampler->model->vocabulary, id, text));
+                  (size_t)tokenizer_decode(&job->sampler->model->tokenizer, id, text));
 }
 
 static bool completes_stop(const Job *job, Stream *stream, int32_t id) {
@@ -149,11 +148,11 @@ static Status extend_stream(Job *job, int index, int64_t position, const float *
     uint64_t draws = random_bits(random_stream(job->request->seed, "sampling"), (uint64_t)job->first + index);
     bool lines = model->settings.lines;
     int32_t banned = lines && *id == job->newline ? job->newline : -1; /* no example is empty */
-    *id = choose(&job->request->choice, logits, model->vocabulary.size, banned,
+    *id = choose(&job->request->choice, logits, model->tokenizer.size, banned,
                  random_uniform(draws, (uint64_t)position), job->sampler->scratch);
     if (*id < 0)
         return FAIL(job->error, SCRAWL_DIVERGED,
-                    "the model's predictions are not finite; train it again with a lower --lr");
+                    "the model's predictions are not finite; train it again with a lower `lr`");
     bool ends_line = lines && *id == job->newline;
     if (!ends_line)
         append_character(job, stream, *id);
@@ -193,7 +192,7 @@ static Status write_group(Job *job) {
         const float *logits = position
                                   ? decoder_feed(sampler->decoder, ids, 1)
                                   : decoder_feed(sampler->decoder, job->opening, (int)job->opening_length);
-        for (int i = 0; i < job->count; i++, logits += sampler->model->vocabulary.size)
+        for (int i = 0; i < job->count; i++, logits += sampler->model->tokenizer.size)
             if (!job->streams[i].ended)
                 TRY(extend_stream(job, i, position, logits, &ids[i]));
         TRY(deliver(job));

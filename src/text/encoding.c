@@ -4,9 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/printable.h"
 #include "base/sizes.h"
-#include "text/printable.h"
-#include "text/vocabulary.h"
+#include "base/symbol.h"
 
 #if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
 #define CODE_POINTS "UTF-32BE"
@@ -37,7 +37,7 @@ Status encoding_open(Encoding *encoding, const char *name, Error *error) {
         return FAIL_NO_MEMORY(error, "the encoding's tables");
     return FAIL(
         error, SCRAWL_BAD_USAGE,
-        "unknown encoding '%s'; --encoding takes a name that `iconv -l` lists, such as latin1, cp1252 "
+        "unknown encoding '%s'; `encoding` takes a name that `iconv -l` lists, such as latin1, cp1252 "
         "or utf-16le",
         printable(name).text);
 }

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/printable.h"
 #include "text/limits.h"
-#include "text/printable.h"
 
 typedef struct {
     FileVisitor *visit;

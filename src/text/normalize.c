@@ -3,7 +3,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-#include "text/vocabulary.h"
+#include "base/symbol.h"
 
 enum { FIRST_MARK = 0x300, BYTE_ORDER_MARK = 0xfeff, PLAIN_RUN = 16 };
 

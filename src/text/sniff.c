@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
-#include "text/vocabulary.h"
+#include "base/symbol.h"
 
 enum { JUDGED_BYTES = 8000, MARKED_BYTES = 256 };
 
@@ -39,7 +39,7 @@ const char *sniff_byte_order_mark(const char *head, size_t size) {
 
 #define SAVE_AS_TEXT "save it as plain text first"
 #define UNPACK "unpack it first; only .gz is read directly"
-#define TAKE_BYTES "give a text file, or train with --tokenizer byte to take its bytes as they are"
+#define TAKE_BYTES "give a text file, or train with `tokenizer=byte` to take its bytes as they are"
 
 /* The first match counts, so the formats built on zip come before zip. */
 static const struct {
@@ -80,9 +80,9 @@ static ContentKind judge_by_content(const char *head, size_t size) {
         spaces[i % 2] += head[i] == 0 && (i ^ 1) < size && (head[i ^ 1] == ' ' || head[i ^ 1] == '\n');
     }
     if (spaces[1] > size / 400 && zeros[1] > 8 * zeros[0] + 2)
-        return (ContentKind){"UTF-16 without a byte-order mark", "add --encoding utf-16le"};
+        return (ContentKind){"UTF-16 without a byte-order mark", "add `encoding=utf-16le`"};
     if (spaces[0] > size / 400 && zeros[0] > 8 * zeros[1] + 2)
-        return (ContentKind){"UTF-16 without a byte-order mark", "add --encoding utf-16be"};
+        return (ContentKind){"UTF-16 without a byte-order mark", "add `encoding=utf-16be`"};
     if (zeros[0] + zeros[1] > size / 500 || controls > size / 20 + 2)
         return (ContentKind){"a binary file", TAKE_BYTES};
     return (ContentKind){0};

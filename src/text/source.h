@@ -6,8 +6,8 @@
 #include <stdint.h>
 #include <zlib.h>
 
+#include "base/printable.h"
 #include "base/status.h"
-#include "text/printable.h"
 
 enum { SOURCE_BLOCK = 1 << 15 };
 

@@ -156,7 +156,7 @@ static const struct {
     int memory_batch; /* 0 for an encoder */
     const char *complaint;
 } refusals[] = {
-    {"heads=3", "b", 0, "encoder_block: on x [2, 4, 8], --width 8 is not divisible by --heads 3"},
+    {"heads=3", "b", 0, "encoder_block: on x [2, 4, 8], `width=8` is not divisible by `heads=3`"},
     {"mixer=linear", "b", 0, "earlier rows only"},
     {"mixer=sgu context=3", "b", 2, "[2, 4, 8] and [1, 3, 3]"},
     {"", NULL, 0, "needs a name"},

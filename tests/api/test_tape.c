@@ -11,7 +11,7 @@ START_TEST(a_tape_takes_its_threads_from_the_settings_and_runs) {
     scrawl_tape *tape;
     assert_ok(scrawl_tape_new(parameters, settings, &tape, &error), error);
     scrawl_settings_free(settings);
-    ck_assert(!tape->machine.bf16);
+    ck_assert(tape->machine.precision == PRECISION_FP32);
 #ifdef _OPENMP
     ck_assert_int_eq(tape->machine.threads, 3);
 #endif

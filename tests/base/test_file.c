@@ -25,7 +25,7 @@ START_TEST(the_old_file_stays_until_the_commit) {
     ck_assert_int_eq(chmod(path, 0600), 0);
     AtomicFile file;
     Error error;
-    assert_ok(atomic_file_open(&file, path, &error), error);
+    assert_ok(atomic_file_open(&file, place_of(path), &error), error);
     atomic_file_write(&file, "ne", 2);
     atomic_file_write(&file, "w", 1);
     ck_assert_str_eq(read_whole(path, NULL), "old");
@@ -41,7 +41,7 @@ END_TEST
 START_TEST(a_discard_leaves_nothing) {
     AtomicFile file;
     Error error;
-    assert_ok(atomic_file_open(&file, temp_path("a"), &error), error);
+    assert_ok(atomic_file_open(&file, place_of(temp_path("a")), &error), error);
     atomic_file_write(&file, "new", 3);
     atomic_file_discard(&file);
     ck_assert_int_eq(count_entries(temp_path("")), 0);
@@ -56,7 +56,7 @@ START_TEST(a_failed_write_keeps_the_old_file) {
     signal(SIGXFSZ, SIG_IGN);
     ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){sizeof large / 2, before.rlim_max}), 0);
     Error error;
-    Status status = file_write(path, large, sizeof large, &error);
+    Status status = file_write(place_of(path), large, sizeof large, &error);
     ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &before), 0);
     ck_assert_int_eq(status, SCRAWL_IO_FAILED);
     assert_contains(error.message, path);
@@ -69,23 +69,23 @@ END_TEST
 START_TEST(what_a_crash_left_is_reused_or_removed) {
     Error error;
     temp_text(".a" PARTIAL_SUFFIX, "a longer leftover");
-    assert_ok(file_write(temp_path("a"), "new", 3, &error), error);
+    assert_ok(file_write(place_of(temp_path("a")), "new", 3, &error), error);
     ck_assert_str_eq(read_whole(temp_path("a"), NULL), "new");
     ck_assert_int_eq(count_entries(temp_path("")), 1);
 
     temp_text(".a" PARTIAL_SUFFIX, "leftover");
-    assert_ok(file_remove(temp_path("a"), &error), error);
+    assert_ok(file_remove(place_of(temp_path("a")), &error), error);
     ck_assert_int_eq(count_entries(temp_path("")), 0);
-    assert_ok(file_remove(temp_path("a"), &error), error);
+    assert_ok(file_remove(place_of(temp_path("a")), &error), error);
 }
 END_TEST
 
 START_TEST(a_second_writer_is_refused) {
     AtomicFile first;
     Error error;
-    assert_ok(atomic_file_open(&first, temp_path("a"), &error), error);
+    assert_ok(atomic_file_open(&first, place_of(temp_path("a")), &error), error);
     atomic_file_write(&first, "first", 5);
-    ck_assert_int_eq(file_write(temp_path("a"), "second", 6, &error), SCRAWL_IO_FAILED);
+    ck_assert_int_eq(file_write(place_of(temp_path("a")), "second", 6, &error), SCRAWL_IO_FAILED);
     assert_contains(error.message, "another program");
     assert_ok(atomic_file_commit(&first, &error), error);
     ck_assert_str_eq(read_whole(temp_path("a"), NULL), "first");
@@ -96,13 +96,13 @@ START_TEST(links_and_pipes_are_written_through) {
     Error error;
     const char *target = temp_text("target", "old");
     ck_assert_int_eq(symlink("target", temp_path("link")), 0);
-    assert_ok(file_write(temp_path("link"), "new", 3, &error), error);
+    assert_ok(file_write(place_of(temp_path("link")), "new", 3, &error), error);
     ck_assert_str_eq(read_whole(target, NULL), "new");
 
     ck_assert_int_eq(mkfifo(temp_path("pipe"), 0600), 0);
     int reader = open(temp_path("pipe"), O_RDONLY | O_NONBLOCK);
     ck_assert_int_ge(reader, 0);
-    assert_ok(file_write(temp_path("pipe"), "new", 3, &error), error);
+    assert_ok(file_write(place_of(temp_path("pipe")), "new", 3, &error), error);
     char received[8] = "";
     ck_assert_int_eq(read(reader, received, sizeof received), 3);
     ck_assert_str_eq(received, "new");
@@ -113,7 +113,7 @@ END_TEST
 START_TEST(the_longest_name_can_be_written) {
     const char *path = temp_path(formatted("%0255d", 1));
     Error error;
-    assert_ok(file_write(path, "x", 1, &error), error);
+    assert_ok(file_write(place_of(path), "x", 1, &error), error);
     ck_assert_str_eq(read_whole(path, NULL), "x");
 }
 END_TEST
@@ -121,7 +121,7 @@ END_TEST
 START_TEST(impossible_paths_are_named) {
     const char *paths[] = {temp_path("missing/a"), temp_folder("folder"), ""};
     Error error;
-    ck_assert_int_eq(file_write(paths[_i], "x", 1, &error), SCRAWL_IO_FAILED);
+    ck_assert_int_eq(file_write(place_of(paths[_i]), "x", 1, &error), SCRAWL_IO_FAILED);
     assert_contains(error.message, formatted("cannot write %s:", paths[_i]));
 }
 END_TEST
@@ -130,16 +130,16 @@ START_TEST(reading_stops_at_the_limit) {
     const char *path = temp_bytes("a", "ab\0cd", 5);
     Buffer content;
     Error error;
-    assert_ok(file_read(path, 5, &content, &error), error);
+    assert_ok(file_read(place_of(path), 5, &content, &error), error);
     ck_assert_uint_eq(content.size, 5);
     ck_assert_mem_eq(content.data, "ab\0cd", 6);
     buffer_free(&content);
-    ck_assert_int_eq(file_read(path, 4, &content, &error), SCRAWL_BAD_INPUT);
-    ck_assert_int_eq(file_read("/dev/zero", 100000, &content, &error), SCRAWL_BAD_INPUT);
+    ck_assert_int_eq(file_read(place_of(path), 4, &content, &error), SCRAWL_BAD_INPUT);
+    ck_assert_int_eq(file_read(place_of("/dev/zero"), 100000, &content, &error), SCRAWL_BAD_INPUT);
     assert_contains(error.message, "limit of 100000 bytes");
     ck_assert_ptr_null(content.data);
-    ck_assert_int_eq(file_read(temp_path("missing"), 5, &content, &error), SCRAWL_IO_FAILED);
-    ck_assert_int_eq(file_read(temp_path(""), 5, &content, &error), SCRAWL_IO_FAILED);
+    ck_assert_int_eq(file_read(place_of(temp_path("missing")), 5, &content, &error), SCRAWL_IO_FAILED);
+    ck_assert_int_eq(file_read(place_of(temp_path("")), 5, &content, &error), SCRAWL_IO_FAILED);
 }
 END_TEST
 

@@ -1,4 +1,4 @@
-#include "formats/examples.h"
+#include "store/examples.h"
 #include "support/program.h"
 
 START_TEST(both_formats_are_written_into_new_folders) {

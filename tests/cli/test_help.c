@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "base/sizes.h"
-#include "model/settings.h"
 #include "scrawl.h"
+#include "settings/settings.h"
 #include "support/program.h"
 
 static const char *const commands[] = {"sample", "eval", "bench", "help"};

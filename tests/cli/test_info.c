@@ -1,6 +1,6 @@
 #include <jansson.h>
 
-#include "formats/examples.h"
+#include "store/examples.h"
 #include "support/program.h"
 
 START_TEST(a_model_is_described) {

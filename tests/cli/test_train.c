@@ -8,8 +8,8 @@
 
 #include "base/buffer.h"
 #include "base/sizes.h"
+#include "run/tiny_run.h"
 #include "support/program.h"
-#include "train/tiny_run.h"
 
 #define TRAIN_TINY(...) SCRAWL("train", TINY_FLAGS, __VA_ARGS__)
 
@@ -167,7 +167,7 @@ static const struct {
     {"text --preset quick -o text/run", "text/run", 1},
     {"text -o ''", "--output", 2},
     {"text --init nothing", "nothing", 1},
-    {"--resume", "-o RUN", 2},
+    {"--resume", "add -o", 2},
     {"-o run --resume", "without --resume", 1},
     {"text -o run --resume --force", "choose one", 2},
 };

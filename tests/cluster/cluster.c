@@ -8,8 +8,8 @@
 
 #include "base/sizes.h"
 #include "kernels/parallel.h"
+#include "run/tiny_run.h"
 #include "support/program.h"
-#include "train/tiny_run.h"
 
 /* A batch of 5 divides among neither 2 nor 3 ranks. */
 #define TINY_LAYERS                                                                                          \

@@ -13,9 +13,9 @@
 #include "base/sizes.h"
 #include "crashes/faults.h"
 #include "model/decoder.h"
+#include "run/tiny_run.h"
 #include "support/models.h"
 #include "support/program.h"
-#include "train/tiny_run.h"
 
 enum { KILLS = 200 };
 
@@ -24,7 +24,7 @@ static const char *const FILES[] = {"model.safetensors", "metrics.jsonl", "repor
 
 static void clear_folder(const char *folder) {
     for (size_t i = 0; i < COUNT_OF(FILES); i++)
-        ck_assert_int_eq(file_remove(formatted("%s/%s", folder, FILES[i]), NULL), SCRAWL_OK);
+        ck_assert_int_eq(file_remove(place_of(formatted("%s/%s", folder, FILES[i])), NULL), SCRAWL_OK);
     ck_assert_msg(rmdir(folder) == 0 || !path_exists(folder), "a stray file is left in %s", folder);
 }
 

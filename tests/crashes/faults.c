@@ -70,8 +70,8 @@ WRAP(void *, aligned_alloc, allocation_fails(), NULL, (size_t alignment, size_t 
 WRAP(char *, strdup, allocation_fails(), NULL, (const char *text), (text))
 WRAP(char *, strndup, allocation_fails(), NULL, (const char *text, size_t size), (text, size))
 WRAP(int, mkdir, change_fails(), -1, (const char *path, mode_t mode), (path, mode))
-WRAP(int, rename, (record('r'), change_fails()), -1, (const char *from, const char *to), (from, to))
-WRAP(int, unlink, armed != FAULT_FULL_DISK && change_fails(), -1, (const char *path), (path))
+WRAP(int, renameat, (record('r'), change_fails()), -1, (int at, const char *from, int to_at, const char *to), (at, from, to_at, to))
+WRAP(int, unlinkat, armed != FAULT_FULL_DISK && change_fails(), -1, (int at, const char *path, int flags), (at, path, flags))
 WRAP(int, ftruncate, armed != FAULT_FULL_DISK && change_fails(), -1, (int file, off_t size), (file, size))
 /* clang-format on */
 
@@ -82,15 +82,15 @@ int __wrap_fsync(int file) {
     return change_fails() ? -1 : 0;
 }
 
-int __real_open(const char *path, int flags, ...);
-int __wrap_open(const char *path, int flags, ...) {
+int __real_openat(int at, const char *path, int flags, ...);
+int __wrap_openat(int at, const char *path, int flags, ...) {
     if (!(flags & O_CREAT))
-        return __real_open(path, flags);
+        return __real_openat(at, path, flags);
     va_list arguments;
     va_start(arguments, flags);
     int mode = va_arg(arguments, int);
     va_end(arguments);
-    return change_fails() ? -1 : __real_open(path, flags, mode);
+    return change_fails() ? -1 : __real_openat(at, path, flags, mode);
 }
 
 ssize_t __real_write(int file, const void *bytes, size_t size);

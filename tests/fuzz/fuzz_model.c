@@ -1,14 +1,14 @@
 /* A model file is refused, or gives a model that can be run and laid out for export. */
-#include "formats/export_parts.h"
-#include "formats/model_file.h"
 #include "fuzz/input.h"
-#include "train/evaluate.h"
+#include "interop/parts.h"
+#include "step/evaluate.h"
+#include "store/model_file.h"
 
 static void use(const Model *model) {
     Error error = {0};
     Machine machine;
     REQUIRE(machine_default(1, &machine, NULL) == SCRAWL_OK);
-    int32_t ids[] = {0, model->vocabulary.size - 1, 0};
+    int32_t ids[] = {0, model->tokenizer.size - 1, 0};
     Evaluation result;
     EvaluateOptions options = {.context = model->settings.context < 2 ? 1 : 2};
     succeeded(evaluate(model, &machine, &(Tokens){ids, 3, sizeof ids[0], false}, options, &result, &error),

@@ -1,6 +1,6 @@
 /* A preset is refused, or gives settings that can be checked, and stored and read back unchanged. */
 #include "fuzz/input.h"
-#include "model/presets.h"
+#include "settings/presets.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Settings settings, stored;

@@ -1,13 +1,13 @@
 /* A state file is refused, or gives the kept model, the run's record and the arrays that it names. */
-#include "formats/state_file.h"
 #include "fuzz/input.h"
-#include "train/record_file.h"
+#include "run/record_file.h"
+#include "store/state_file.h"
 
 static void read_state(const char *path) {
     Safetensors *file;
     Model *model;
     Error error = {0};
-    if (!succeeded(state_file_open(path, &file, &model, &error), &error))
+    if (!succeeded(state_file_open(place_of(path), &file, &model, &error), &error))
         return;
     RunRecord record = {0};
     if (succeeded(record_file_read(file, &model->settings, &record, &error), &error))

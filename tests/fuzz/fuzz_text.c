@@ -3,7 +3,7 @@
 #include <zlib.h>
 
 #include "fuzz/input.h"
-#include "text/corpus.h"
+#include "tokens/corpus.h"
 
 enum { LINES = 1, BYTES = 2, KEEP_BOILERPLATE = 4, NO_VALIDATION = 8, COMPRESS = 16, ENCODING_SHIFT = 5 };
 
@@ -18,11 +18,11 @@ static const char *compressed_file(const uint8_t *data, size_t size) {
     return path;
 }
 
-static void check_ids(const Tokens *tokens, const Vocabulary *vocabulary) {
+static void check_ids(const Tokens *tokens, const Tokenizer *tokenizer) {
     for (size_t i = 0; i < tokens->count && i < 100000; i++) {
         int32_t id;
         tokens_read(tokens, i, 1, &id);
-        REQUIRE(id >= 0 && id < vocabulary->size);
+        REQUIRE(id >= 0 && id < tokenizer->size);
     }
 }
 
@@ -47,15 +47,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Error error = {0};
     if (!succeeded(corpus_load(&path, 1, &options, &notes, &corpus, &error), &error))
         return 0;
-    for (int id = 1; id < corpus.vocabulary.size; id++)
-        REQUIRE(corpus.vocabulary.symbols[id - 1] < corpus.vocabulary.symbols[id]);
-    check_ids(&corpus.training, &corpus.vocabulary);
-    check_ids(&corpus.validation, &corpus.vocabulary);
+    for (int id = 1; id < corpus.tokenizer.size; id++)
+        REQUIRE(corpus.tokenizer.symbols[id - 1] < corpus.tokenizer.symbols[id]);
+    check_ids(&corpus.training, &corpus.tokenizer);
+    check_ids(&corpus.validation, &corpus.tokenizer);
 
     /* Read again to be scored, the same file holds no character that is unknown. */
     Tokens again;
-    REQUIRE(text_load(&path, 1, &options.text, &corpus.vocabulary, &notes, &again, NULL) == SCRAWL_OK);
-    check_ids(&again, &corpus.vocabulary);
+    REQUIRE(text_load(&path, 1, &options.text, &corpus.tokenizer, &notes, &again, NULL) == SCRAWL_OK);
+    check_ids(&again, &corpus.tokenizer);
     tokens_free(&again);
     corpus_free(&corpus);
     return 0;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "formats/reseal.h"
+#include "store/reseal.h"
 
 void requirement_failed(const char *condition, const char *file, int line) {
     fprintf(stderr, "%s:%d: not true: %s\n", file, line, condition);

@@ -64,7 +64,7 @@ static void check_precision(const Case *c, const Attention *attention, bool bf16
     size_t mark = arrays_mark();
     for (int index = 0; index < machine_count(); index++) {
         machine = machine_at(index);
-        machine.bf16 = bf16;
+        machine.precision = bf16 ? PRECISION_BF16 : PRECISION_FP32;
         const char *label = label_of(c, &machine);
         assert_close(fused_attention(&rounded, &machine), result, tolerance, "%s: forward only", label);
         Differentiated fused = fused_attention_gradients(&rounded, &machine);

@@ -62,8 +62,8 @@ static const int forms[] = {
     UPPER | B_BY_COLUMNS | ADDEND | SCALED,
 };
 
-static Array expected_of(const Problem *problem, int form, bool bf16) {
-    Array c = array_scaled(problem->products[bf16], form & SCALED ? SCALE : 1);
+static Array expected_of(const Problem *problem, int form, Precision precision) {
+    Array c = array_scaled(problem->products[precision], form & SCALED ? SCALE : 1);
     if (form & (ADDEND | IN_PLACE))
         c = reference_add(c, problem->addend);
     return c;
@@ -93,10 +93,10 @@ static void check_form(const Problem *problem, int form, const Machine *machine)
                        .scale = form & SCALED ? SCALE : 1,
                        .upper_only = form & UPPER};
     if (panels)
-        machine->kernels->pack_panels(product.b, k, n, machine->bf16, panels);
+        machine->kernels->pack_panels(product.b, k, n, machine->precision, panels);
     product_run(machine, product, problem->scratch);
 
-    Array actual = gathered(c, m, n), expected = expected_of(problem, form, machine->bf16);
+    Array actual = gathered(c, m, n), expected = expected_of(problem, form, machine->precision);
     assert_close(form & UPPER ? upper_part(actual) : actual, form & UPPER ? upper_part(expected) : expected,
                  TOLERANCE, "form %d, m %d, n %d, k %d (%s)", form, m, n, k, machine_label(machine));
     free(panels);
@@ -117,7 +117,7 @@ static void check_shape(int m, int n, int k) {
     size_t mark = arrays_mark();
     for (int index = 0; index < 3 * machine_count(); index++) {
         Machine machine = machine_at(index / 3);
-        machine.bf16 = index % 3 == 1;
+        machine.precision = index % 3 == 1 ? PRECISION_BF16 : PRECISION_FP32;
         machine.blas = index % 3 == 2;
         for (int i = 0; i < COUNT(forms); i++) {
             check_form(&problem, forms[i], &machine);

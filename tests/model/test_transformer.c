@@ -120,7 +120,7 @@ START_TEST(a_later_character_never_changes_an_earlier_prediction) {
     const int places[] = {1, 17, 64, 99};
     for (int index = 0; index < 2 * machine_count(); index++) {
         Machine machine = machine_at(index / 2);
-        machine.bf16 = index % 2;
+        machine.precision = index % PRECISION_COUNT;
         Array before = model_logits(model, &machine, inputs), changed = array_scaled(inputs, 1);
         int place = places[(_i + index) % COUNT(places)];
         for (int b = 0; b < inputs.batch; b++)

@@ -49,11 +49,11 @@ START_TEST(impossible_choices_are_named) {
     const struct {
         Choice choice;
         const char *flag;
-    } bad[] = {{{-1, 0, 1}, "--temperature"},
-               {{NAN, 0, 1}, "--temperature"},
-               {{1, -1, 1}, "--top-k"},
-               {{1, 0, 0}, "--top-p"},
-               {{1, 0, 1.5}, "--top-p"}};
+    } bad[] = {{{-1, 0, 1}, "`temperature`"},
+               {{NAN, 0, 1}, "`temperature`"},
+               {{1, -1, 1}, "`top-k`"},
+               {{1, 0, 0}, "`top-p`"},
+               {{1, 0, 1.5}, "`top-p`"}};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         Error error;
         ck_assert_int_eq(choice_check(&bad[i].choice, &error), SCRAWL_BAD_USAGE);

@@ -18,8 +18,8 @@ static void make_model(void) {
     settings.embedding_scale = 0.3;
     settings.tied_head = false;
     settings.precision = PRECISION_FP32;
-    assert_ok(model_choose_machine(&settings, NULL, &machine, &error), error);
-    assert_ok(model_create(&settings, &(Vocabulary){symbols, 4, false}, &model, &error), error);
+    assert_ok(machine_for_use(&settings, NULL, &machine, &error), error);
+    assert_ok(model_create(&settings, &(Tokenizer){symbols, 4, &CHARACTER_TOKENS}, &model, &error), error);
 }
 
 static void free_model(void) {
@@ -145,7 +145,7 @@ START_TEST(a_bad_request_writes_nothing) {
     SampleRequest bad[] = {request_for("aZ", 5, 1), request_for("a", -1, 1), request_for("a", 5, 0),
                            request_for("a", 5, 1)};
     bad[3].stop = "Z";
-    const char *named[] = {"the prompt has 'Z'", "-n", "--count", "the stop text has 'Z'"};
+    const char *named[] = {"the prompt has 'Z'", "-n", "`count`", "the stop text has 'Z'"};
     for (int i = 0; i < 4; i++) {
         Heard heard = listen_until(bad[i], 0);
         ck_assert_int_ne(heard.status, SCRAWL_OK);

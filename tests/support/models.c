@@ -49,7 +49,9 @@ Model *model_of(const Settings *settings, int vocabulary_size) {
         symbols[i] = 'a' + i;
     Model *model = NULL;
     Error error;
-    if (model_create(settings, &(Vocabulary){.symbols = symbols, .size = vocabulary_size}, &model, &error))
+    if (model_create(settings,
+                     &(Tokenizer){.symbols = symbols, .size = vocabulary_size, .kind = &CHARACTER_TOKENS},
+                     &model, &error))
         ck_abort_msg("%s", error.message);
     return model;
 }
@@ -77,7 +79,7 @@ Model *small_model(const char *variant, const char *changes) {
 Array model_logits(const Model *model, const Machine *machine, Array ids) {
     Tape *tape = tape_create(model->parameters, machine);
     Transformer transformer =
-        transformer_record(tape, &model->settings, model->vocabulary.size, ids.batch, ids.rows, PASS_PREDICT);
+        transformer_record(tape, &model->settings, model->tokenizer.size, ids.batch, ids.rows, PASS_PREDICT);
     assert_planned(tape, NULL);
     array_to_ids(ids, scrawl_id_values(transformer.inputs));
     scrawl_forward(tape);
@@ -88,7 +90,7 @@ Array model_logits(const Model *model, const Machine *machine, Array ids) {
 
 double model_differentiate(const Model *model, const Machine *machine, Array inputs, Array targets) {
     Tape *tape = tape_create(model->parameters, machine);
-    Transformer transformer = transformer_record(tape, &model->settings, model->vocabulary.size, inputs.batch,
+    Transformer transformer = transformer_record(tape, &model->settings, model->tokenizer.size, inputs.batch,
                                                  inputs.rows, PASS_TRAIN);
     assert_planned(tape, transformer.losses);
     memset(model->parameters->gradients, 0, model->parameters->size * sizeof(float));

@@ -3,9 +3,9 @@
 #define SUPPORT_MODELS_H
 
 #include "model/transformer.h"
+#include "step/stepper.h"
 #include "support/reference_model.h"
 #include "support/tapes.h"
-#include "train/stepper.h"
 
 enum { SMALL_VOCABULARY = 7 };
 

@@ -23,7 +23,7 @@ Machine machine_with(int threads) {
 const char *machine_label(const Machine *machine) {
     static char label[64];
     snprintf(label, sizeof label, "%s, %d threads%s%s", kernels_name(machine->kernels), machine->threads,
-             machine->bf16 ? ", bf16" : "", machine->blas ? ", OpenBLAS" : "");
+             machine->precision == PRECISION_BF16 ? ", bf16" : "", machine->blas ? ", OpenBLAS" : "");
     return label;
 }
 

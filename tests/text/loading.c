@@ -1,4 +1,4 @@
-#include "loading.h"
+#include "text/loading.h"
 
 #include <stdlib.h>
 #include <zlib.h>
@@ -21,13 +21,13 @@ static void keep_note(void *notes, const char *message) {
     buffer_printf(notes, "%s\n", message);
 }
 
-static char *spelled(const Vocabulary *vocabulary, const Tokens *tokens) {
+static char *spelled(const Tokenizer *tokenizer, const Tokens *tokens) {
     Buffer text = {0};
     for (size_t i = 0; i < tokens->count; i++) {
         int32_t id;
-        char bytes[SYMBOL_MAX_BYTES];
+        char bytes[TOKEN_MAX_BYTES];
         tokens_read(tokens, i, 1, &id);
-        buffer_append(&text, bytes, (size_t)vocabulary_spell(vocabulary, id, bytes));
+        buffer_append(&text, bytes, (size_t)tokenizer_decode(tokenizer, id, bytes));
     }
     return keep_text(&text);
 }
@@ -45,8 +45,8 @@ const Loaded *try_loading(const char *const *paths, CorpusOptions options) {
     Buffer notes = {0};
     loaded->status = corpus_load(paths, count, &options, &(Notes){keep_note, &notes}, corpus, &loaded->error);
     loaded->notes = keep_text(&notes);
-    loaded->training = spelled(&corpus->vocabulary, &corpus->training);
-    loaded->validation = spelled(&corpus->vocabulary, &corpus->validation);
+    loaded->training = spelled(&corpus->tokenizer, &corpus->training);
+    loaded->validation = spelled(&corpus->tokenizer, &corpus->validation);
     return loaded;
 }
 
@@ -85,7 +85,7 @@ char *repeated(const char *text, int times) {
 char *distinct_characters(int count) {
     Buffer all = {0};
     for (int i = 0; i < count; i++) {
-        char bytes[SYMBOL_MAX_BYTES];
+        char bytes[TOKEN_MAX_BYTES];
         buffer_append(&all, bytes, (size_t)symbol_spell(0xf0000 + (uint32_t)i, false, bytes));
     }
     return keep_text(&all);

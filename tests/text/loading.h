@@ -4,7 +4,7 @@
 
 #include "support/expect.h"
 #include "support/files.h"
-#include "text/corpus.h"
+#include "tokens/corpus.h"
 
 #define PATHS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define TEMP_LITERAL(name, literal) temp_bytes(name, literal, sizeof(literal) - 1)

@@ -1,6 +1,6 @@
 /* The reader as the program's users meet it. */
-#include "loading.h"
 #include "support/program.h"
+#include "text/loading.h"
 
 #define TINY " --layers 1 --heads 1 --width 16 --context 8 --batch 2 --steps 2 --threads 1 --quiet"
 

@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "loading.h"
+#include "text/loading.h"
 
 #include "text/limits.h"
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
-#include "loading.h"
+#include "text/loading.h"
 
 #include "base/buffer.h"
 #include "base/random.h"

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "loading.h"
+#include "text/loading.h"
 
 #include "base/sizes.h"
 #include "text/limits.h"
@@ -40,7 +40,7 @@ START_TEST(every_way_of_saving_gives_the_clean_text) {
         load(PATHS(temp_bytes("other", form.bytes, form.size)), (CorpusOptions){.text.encoding = form.said});
     ck_assert_str_eq(other->training, CLEAN);
     ck_assert_str_eq(other->notes, "");
-    ck_assert_int_eq(other->corpus.vocabulary.size, 4);
+    ck_assert_int_eq(other->corpus.tokenizer.size, 4);
     ck_assert_uint_eq(other->corpus.checksum, clean->corpus.checksum);
 }
 END_TEST
@@ -74,7 +74,7 @@ END_TEST
 START_TEST(a_likely_wrong_encoding_gets_a_note) {
     CorpusOptions latin1 = {.text.encoding = "latin1"};
     assert_contains(load(PATHS(temp_text("a", "Tragödie")), latin1)->notes, "looks like UTF-8");
-    assert_contains(load(PATHS(temp_text("b", "\x93hi\x94")), latin1)->notes, "--encoding cp1252");
+    assert_contains(load(PATHS(temp_text("b", "\x93hi\x94")), latin1)->notes, "`encoding=cp1252`");
     ck_assert_str_eq(load(PATHS(temp_text("c", "Trag\xf6"
                                                "die")),
                           latin1)
@@ -84,9 +84,9 @@ START_TEST(a_likely_wrong_encoding_gets_a_note) {
 END_TEST
 
 static const Form REFUSED[] = {
-    FORM("bad is not valid UTF-8 at line 3, byte offset 8 (0xE9); the likely remedy is --encoding latin1",
+    FORM("bad is not valid UTF-8 at line 3, byte offset 8 (0xE9); the likely remedy is `encoding=latin1`",
          "a\r\nb\rcaf\xe9 noir"),
-    FORM("line 1, byte offset 2 (0x92); the likely remedy is --encoding cp1252", "it\x92s fine"),
+    FORM("line 1, byte offset 2 (0x92); the likely remedy is `encoding=cp1252`", "it\x92s fine"),
     FORM("line 2, byte offset 3 (0xE2)", "ab\n\xe2\x82"),
     FORM("byte offset 2 (0xC0)", "ab\xc0\xaf overlong"),
     FORM("byte offset 2 (0xED)", "ab\xed\xa0\x80 surrogate"),
@@ -96,8 +96,8 @@ static const Form REFUSED[] = {
     FORM("not valid UTF-16LE at line 1, byte offset 4", "\xff\xfe"
                                                         "a\0\0\xdc"
                                                         "b\0"),
-    FORM("--encoding utf-16le", "a\0 \0b\0 \0c\0"),
-    FORM("--encoding utf-16be", "\0a\0 \0b\0 \0c"),
+    FORM("`encoding=utf-16le`", "a\0 \0b\0 \0c\0"),
+    FORM("`encoding=utf-16be`", "\0a\0 \0b\0 \0c"),
     FORM("is a PDF file", "%PDF-1.7\n1 0 obj"),
     FORM("Word", "PK\3\4\x14\0\6\0"),
     FORM("Word", "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"),
@@ -156,7 +156,7 @@ START_TEST(the_byte_tokenizer_changes_nothing) {
     ck_assert_str_eq(read_back(temp_gzip("a.gz", "wb", "a\r\n", 1), (TextOptions){.bytes = true}), "a\r\n");
     assert_contains(refusal(PATHS(path), (CorpusOptions){.text = {.bytes = true, .encoding = "latin1"}},
                             SCRAWL_BAD_USAGE),
-                    "--encoding");
+                    "`encoding`");
 }
 END_TEST
 

@@ -3,11 +3,21 @@
 #ifndef SCRAWL_SETTINGS_H
 #define SCRAWL_SETTINGS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "status.h"
 
 typedef struct scrawl_settings scrawl_settings;
+
+/* Each setting belongs to one group. They are bits, so that they make sets. */
+enum {
+    SCRAWL_GROUP_MODEL = 1,
+    SCRAWL_GROUP_TRAINING = 2,
+    SCRAWL_GROUP_TEXT = 4,
+    SCRAWL_GROUP_MACHINE = 8,
+    SCRAWL_GROUP_ALL = 15
+};
 
 /* New settings from a preset: "quick", "default", "best", "classic", the path of a preset file, or
  * NULL for "default". The caller frees them; functions that take settings copy what they need.
@@ -28,5 +38,11 @@ SCRAWL_API scrawl_status scrawl_settings_set(scrawl_settings *settings, const ch
  * exactly. Errors: SCRAWL_BAD_USAGE for an unknown name or too few bytes; 1024 are always enough. */
 SCRAWL_API scrawl_status scrawl_settings_get(const scrawl_settings *settings, const char *name, char *value,
                                              size_t size, scrawl_error *error);
+
+/* A number, or 1 and 0 for on and off. NaN for auto, for other kinds of value and for an unknown name. */
+SCRAWL_API double scrawl_settings_number(const scrawl_settings *settings, const char *name);
+
+/* Whether the value was set by the caller or by a preset file, so that no rule adapts it to the text. */
+SCRAWL_API bool scrawl_settings_given(const scrawl_settings *settings, const char *name);
 
 #endif

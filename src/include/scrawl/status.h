@@ -20,7 +20,8 @@ typedef enum {
 } scrawl_status;
 
 /* A call that can fail takes one of these last, and fills it in only on failure. NULL is allowed.
- * The message names the cause and the remedy. NULL for any argument that is needed is SCRAWL_BAD_USAGE;
+ * The message names the cause and the remedy, with settings and options in backticks: `width`, or with a
+ * value `pos=rope`. Notes do the same. NULL for any argument that is needed is SCRAWL_BAD_USAGE;
  * a function that only reads from a handle gives NULL or 0 for it. */
 typedef struct {
     scrawl_status status;

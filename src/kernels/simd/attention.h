@@ -57,16 +57,16 @@ static bool next_keys(Tile *tile) {
 
 /* Makes x [k, cols], whose rows are whole vectors, the right-hand operand of a product, in place. */
 static inline void make_operand(const Tile *tile, float *x, int k, size_t cols) {
-    if (tile->head->bf16)
+    if (tile->head->precision != PRECISION_FP32)
         pack_rows(x, cols, k, cols, true, x, cols);
 }
 
 /* c [m, n] = a b, or c += a b, for a [m, k] and a b from make_operand. */
 static void tile_product(const Tile *tile, float *c, bool add, int m, size_t n, int k, Matrix a,
                          const float *b) {
-    const bool bf16 = tile->head->bf16;
-    Sliver sliver = {.a = pack_band(a, m, k, bf16, tile->band),
-                     .depth = panel_depth(k, bf16),
+    const Precision precision = tile->head->precision;
+    Sliver sliver = {.a = pack_band(a, m, k, precision, tile->band),
+                     .depth = panel_depth(k, precision),
                      .cols = (int)n,
                      .b = b,
                      .b_step = size_round_up(n, LANES),
@@ -75,7 +75,7 @@ static void tile_product(const Tile *tile, float *c, bool add, int m, size_t n, 
                      .addend = add ? c : NULL,
                      .c_step = n,
                      .scale = 1};
-    multiply_band(&sliver, m, -m, bf16);
+    multiply_band(&sliver, m, -m, precision);
 }
 
 static inline Matrix tile_keys(const Tile *tile) {
@@ -258,7 +258,7 @@ static void attend_alone(Tile *tile) {
 static void attention(const AttentionHead *head, int first, int count, float *scratch) {
     Tile tile = tile_of(head, first, count, scratch);
     const size_t lanes = tile.lanes;
-    if (count == 1 && !head->dropout.threshold && !head->bf16) {
+    if (count == 1 && !head->dropout.threshold && head->precision == PRECISION_FP32) {
         attend_alone(&tile);
         return;
     }

@@ -25,9 +25,13 @@ typedef struct {
     float scale;
 } Sliver;
 
-/* Columns `col` to col + cols of a sliver. `rows`, `vectors` and `bf16` are constants. */
+ALWAYS_INLINE vec multiply_add(vec a, vec b, vec sum, Precision precision) {
+    return precision == PRECISION_BF16 ? bf16_dot(a, b, sum) : vec_fma(a, b, sum);
+}
+
+/* Columns `col` to col + cols of a sliver. `rows`, `vectors` and `precision` are constants. */
 ALWAYS_INLINE void multiply_tile(const Sliver *sliver, int col, size_t cols, int rows, int vectors,
-                                 bool bf16) {
+                                 Precision precision) {
     const float *a = sliver->a.data, *b = sliver->b + col / PANEL_WIDTH * sliver->panel_step;
     const size_t a_row = sliver->a.row_step, a_step = sliver->a.col_step, b_step = sliver->b_step;
     const size_t c_step = sliver->c_step, panel_step = sliver->panel_step;
@@ -48,7 +52,7 @@ ALWAYS_INLINE void multiply_tile(const Sliver *sliver, int col, size_t cols, int
         UNROLL for (int i = 0; i < rows; i++) {
             vec a_value = vec_fill(a[i * a_row]);
             UNROLL for (int j = 0; j < vectors; j++) sum[i][j] =
-                bf16 ? bf16_dot(a_value, b_row[j], sum[i][j]) : vec_fma(a_value, b_row[j], sum[i][j]);
+                multiply_add(a_value, b_row[j], sum[i][j], precision);
         }
     }
     const vec scale = vec_fill(sliver->scale);
@@ -61,15 +65,15 @@ ALWAYS_INLINE void multiply_tile(const Sliver *sliver, int col, size_t cols, int
     }
 }
 
-ALWAYS_INLINE void multiply_sliver(const Sliver *sliver, int col, int rows, bool bf16) {
+ALWAYS_INLINE void multiply_sliver(const Sliver *sliver, int col, int rows, Precision precision) {
     for (; rows == 1 && col + ROW_WIDTH <= sliver->cols; col += ROW_WIDTH)
-        multiply_tile(sliver, col, ROW_WIDTH, 1, ROW_VECTORS, bf16);
+        multiply_tile(sliver, col, ROW_WIDTH, 1, ROW_VECTORS, precision);
     for (; col + PANEL_WIDTH <= sliver->cols; col += PANEL_WIDTH)
-        multiply_tile(sliver, col, PANEL_WIDTH, rows, TILE_VECTORS, bf16);
+        multiply_tile(sliver, col, PANEL_WIDTH, rows, TILE_VECTORS, precision);
     int cols = sliver->cols - col;
     UNROLL for (int vectors = 1; vectors <= TILE_VECTORS; vectors++) {
         if (cols > (vectors - 1) * LANES && cols <= vectors * LANES)
-            multiply_tile(sliver, col, cols, rows, vectors, bf16);
+            multiply_tile(sliver, col, cols, rows, vectors, precision);
     }
 }
 
@@ -80,27 +84,27 @@ static inline int sliver_height(int rows_left) {
     return rows_left >= 4 ? 4 : MIN(rows_left, 2);
 }
 
-ALWAYS_INLINE void multiply_any_height(const Sliver *sliver, int col, int rows, bool bf16) {
+ALWAYS_INLINE void multiply_any_height(const Sliver *sliver, int col, int rows, Precision precision) {
     if (rows == TILE_ROWS)
-        multiply_sliver(sliver, col, TILE_ROWS, bf16);
+        multiply_sliver(sliver, col, TILE_ROWS, precision);
     else if (rows == 4)
-        multiply_sliver(sliver, col, 4, bf16);
+        multiply_sliver(sliver, col, 4, precision);
     else if (rows == 2)
-        multiply_sliver(sliver, col, 2, bf16);
+        multiply_sliver(sliver, col, 2, precision);
     else
-        multiply_sliver(sliver, col, 1, bf16);
+        multiply_sliver(sliver, col, 1, precision);
 }
 
 static __attribute__((noinline)) void multiply_sliver_fp32(const Sliver *sliver, int col, int rows) {
-    multiply_any_height(sliver, col, rows, false);
+    multiply_any_height(sliver, col, rows, PRECISION_FP32);
 }
 
 static __attribute__((noinline)) void multiply_sliver_bf16(const Sliver *sliver, int col, int rows) {
-    multiply_any_height(sliver, col, rows, true);
+    multiply_any_height(sliver, col, rows, PRECISION_BF16);
 }
 
 /* `rows` rows, from the sliver `top` down. Row i needs no column before `diagonal` + i. */
-static inline void multiply_band(const Sliver *top, int rows, int diagonal, bool bf16) {
+static inline void multiply_band(const Sliver *top, int rows, int diagonal, Precision precision) {
     Sliver sliver = *top;
     for (int row = 0, height; row < rows; row += height) {
         height = sliver_height(rows - row);
@@ -108,29 +112,30 @@ static inline void multiply_band(const Sliver *top, int rows, int diagonal, bool
         sliver.c = top->c + row * top->c_step;
         sliver.addend = top->addend ? top->addend + row * top->c_step : NULL;
         int skipped = MAX(0, diagonal + row) / PANEL_WIDTH * PANEL_WIDTH;
-        (bf16 ? multiply_sliver_bf16 : multiply_sliver_fp32)(&sliver, skipped, height);
+        (precision == PRECISION_BF16 ? multiply_sliver_bf16 : multiply_sliver_fp32)(&sliver, skipped, height);
     }
 }
 
 /* The part of a product with k in [k0, k0 + k) and columns in [col, col + cols). b is read in place
  * when it is close-packed already. */
 static void multiply_block(const Product *p, int k0, int k, int col, int cols, float *scratch) {
-    Sliver sliver = {.depth = panel_depth(k, p->bf16),
+    Sliver sliver = {.depth = panel_depth(k, p->precision),
                      .cols = cols,
                      .b_step = PANEL_WIDTH,
                      .c_step = p->c_step,
                      .scale = p->scale};
     Matrix b = matrix_from(p->b, k0, col);
     if (p->b_panels) {
-        sliver.panel_step = (size_t)panel_depth(p->k, p->bf16) * PANEL_WIDTH;
+        sliver.panel_step = (size_t)panel_depth(p->k, p->precision) * PANEL_WIDTH;
         sliver.b = p->b_panels + col / PANEL_WIDTH * sliver.panel_step +
-                   (size_t)panel_depth(k0, p->bf16) * PANEL_WIDTH;
-    } else if (!p->bf16 && b.col_step == 1 && b.row_step < LONG_STRIDE && cols % LANES == 0) {
+                   (size_t)panel_depth(k0, p->precision) * PANEL_WIDTH;
+    } else if (p->precision == PRECISION_FP32 && b.col_step == 1 && b.row_step < LONG_STRIDE &&
+               cols % LANES == 0) {
         sliver.b = b.data;
         sliver.b_step = b.row_step;
         sliver.panel_step = PANEL_WIDTH;
     } else {
-        pack_panels(b, k, cols, p->bf16, scratch);
+        pack_panels(b, k, cols, p->precision, scratch);
         sliver.b = scratch;
         sliver.panel_step = (size_t)sliver.depth * PANEL_WIDTH;
     }
@@ -138,10 +143,10 @@ static void multiply_block(const Product *p, int k0, int k, int col, int cols, f
     int row_end = p->upper_only ? MIN(p->m, col + cols) : p->m;
     for (int row = 0; row < row_end; row += PRODUCT_BAND) {
         int rows = MIN(PRODUCT_BAND, row_end - row);
-        sliver.a = pack_band(matrix_from(p->a, row, k0), rows, k, p->bf16, scratch + PRODUCT_BLOCK);
+        sliver.a = pack_band(matrix_from(p->a, row, k0), rows, k, p->precision, scratch + PRODUCT_BLOCK);
         sliver.c = p->c + row * p->c_step + col;
         sliver.addend = addend ? addend + row * p->c_step + col : NULL;
-        multiply_band(&sliver, rows, p->upper_only ? row - col : -rows, p->bf16);
+        multiply_band(&sliver, rows, p->upper_only ? row - col : -rows, p->precision);
     }
 }
 
@@ -153,8 +158,8 @@ static inline int even_piece(int count, int most, int unit) {
 }
 
 static void multiply(const Product *product, float *scratch) {
-    int depth = even_piece(product->k, PRODUCT_DEPTH * (product->bf16 ? 2 : 1), 2);
-    int width = even_piece(product->n, PRODUCT_BLOCK / panel_depth(depth, product->bf16), PANEL_WIDTH);
+    int depth = even_piece(product->k, PRODUCT_DEPTH * values_a_lane(product->precision), 2);
+    int width = even_piece(product->n, PRODUCT_BLOCK / panel_depth(depth, product->precision), PANEL_WIDTH);
     for (int k0 = 0; k0 < product->k; k0 += depth)
         for (int col = 0; col < product->n; col += width)
             multiply_block(product, k0, MIN(depth, product->k - k0), col, MIN(width, product->n - col),
@@ -162,21 +167,23 @@ static void multiply(const Product *product, float *scratch) {
 }
 
 /* A tile's multiply-adds with no memory traffic: the most that this core can do. */
-ALWAYS_INLINE double burn_tile(int rounds, bool bf16) {
+ALWAYS_INLINE double burn_tile(int rounds, Precision precision) {
     enum { SUMS = TILE_ROWS * TILE_VECTORS };
     volatile float opaque = 0.5F; /* keeps the compiler from working the loop out, or dropping it */
     vec sum[SUMS], a = vec_fill(opaque), total = vec_zero();
     UNROLL for (int i = 0; i < SUMS; i++) sum[i] = vec_fill(opaque);
     for (int round = 0; round < rounds; round++) {
-        UNROLL for (int i = 0; i < SUMS; i++) sum[i] = bf16 ? bf16_dot(a, a, sum[i]) : vec_fma(sum[i], a, a);
+        UNROLL for (int i = 0; i < SUMS; i++) sum[i] =
+            precision == PRECISION_BF16 ? bf16_dot(a, a, sum[i]) : vec_fma(sum[i], a, a);
     }
     UNROLL for (int i = 0; i < SUMS; i++) total += sum[i];
     opaque = vec_sum(total);
-    return (double)rounds * SUMS * LANES * (bf16 ? 4 : 2);
+    return (double)rounds * SUMS * LANES * 2 * values_a_lane(precision);
 }
 
-static double burn(int rounds, bool bf16) {
-    return bf16 ? burn_tile(rounds, true) : burn_tile(rounds, false);
+static double burn(int rounds, Precision precision) {
+    return precision == PRECISION_BF16 ? burn_tile(rounds, PRECISION_BF16)
+                                       : burn_tile(rounds, PRECISION_FP32);
 }
 
 #endif

@@ -44,13 +44,13 @@ static inline void pair_along_row(const float *row, size_t k, float *pairs) {
 }
 
 /* from [k, cols] -> rows `to_step` apart, or in bf16 pairs of rows. Writes whole vectors. */
-ALWAYS_INLINE void pack_rows(const float *from, size_t from_step, int k, size_t cols, bool bf16, float *to,
-                             size_t to_step) {
-    for (int i = 0; i < k; i += bf16 ? 2 : 1, to += to_step) {
+ALWAYS_INLINE void pack_rows(const float *from, size_t from_step, int k, size_t cols, Precision precision,
+                             float *to, size_t to_step) {
+    for (int i = 0; i < k; i += values_a_lane(precision), to += to_step) {
         const float *row = from + i * from_step;
         _Pragma("GCC unroll 4") for (size_t j = 0; j < cols; j += LANES) {
             vec values = vec_get(row, j, cols);
-            if (bf16)
+            if (precision == PRECISION_BF16)
                 values = bf16_pair(values, i + 1 < k ? vec_get(row + from_step, j, cols) : vec_zero());
             vec_store(to + j, values);
         }
@@ -70,18 +70,18 @@ static void pack_columns_bf16(const float *from, size_t from_step, int k, int co
     }
 }
 
-static void pack_panels(Matrix b, int k, int n, bool bf16, float *panels) {
-    size_t panel_size = (size_t)panel_depth(k, bf16) * PANEL_WIDTH;
+static void pack_panels(Matrix b, int k, int n, Precision precision, float *panels) {
+    size_t panel_size = (size_t)panel_depth(k, precision) * PANEL_WIDTH;
     for (int j = 0; j < n; j += PANEL_WIDTH, panels += panel_size) {
         int cols = MIN(PANEL_WIDTH, n - j);
         const float *from = matrix_from(b, 0, j).data;
         if (cols < PANEL_WIDTH)
             memset(panels, 0, panel_size * sizeof(float));
-        if (b.col_step == 1 && cols == PANEL_WIDTH && !bf16)
+        if (b.col_step == 1 && cols == PANEL_WIDTH && precision == PRECISION_FP32)
             pack_rows(from, b.row_step, k, PANEL_WIDTH, false, panels, PANEL_WIDTH);
         else if (b.col_step == 1)
-            pack_rows(from, b.row_step, k, cols, bf16, panels, PANEL_WIDTH);
-        else if (bf16)
+            pack_rows(from, b.row_step, k, cols, precision, panels, PANEL_WIDTH);
+        else if (precision == PRECISION_BF16)
             pack_columns_bf16(from, b.col_step, k, cols, panels);
         else
             transpose(from, b.col_step, cols, k, panels, PANEL_WIDTH);
@@ -90,16 +90,16 @@ static void pack_panels(Matrix b, int k, int n, bool bf16, float *panels) {
 
 /* a [rows, k] as the tile reads it: in place where that is as fast, and otherwise copied to `to`, which has
  * room for its rows padded to whole vectors, and for one vector more. */
-static Matrix pack_band(Matrix a, int rows, int k, bool bf16, float *to) {
-    if (!bf16 && (a.col_step < LONG_STRIDE || k <= FEW_ROWS))
+static Matrix pack_band(Matrix a, int rows, int k, Precision precision, float *to) {
+    if (precision == PRECISION_FP32 && (a.col_step < LONG_STRIDE || k <= FEW_ROWS))
         return a;
     if (a.row_step == 1) {
-        if (rows == PRODUCT_BAND && bf16)
+        if (rows == PRODUCT_BAND && precision == PRECISION_BF16)
             pack_rows(a.data, a.col_step, k, PRODUCT_BAND, true, to, PRODUCT_BAND);
         else if (rows == PRODUCT_BAND)
             pack_rows(a.data, a.col_step, k, PRODUCT_BAND, false, to, PRODUCT_BAND);
         else
-            pack_rows(a.data, a.col_step, k, rows, bf16, to, rows);
+            pack_rows(a.data, a.col_step, k, rows, precision, to, rows);
         return (Matrix){to, 1, rows};
     }
     size_t step = size_round_up(panel_depth(k, true), LANES);

@@ -10,8 +10,9 @@
 
 const Kernels KERNEL_SET = {
     .name = KERNEL_SET_NAME,
+    .native[PRECISION_FP32] = true,
 #ifdef NATIVE_BF16
-    .native_bf16 = true,
+    .native[PRECISION_BF16] = true,
 #endif
     .tile_rows = TILE_ROWS,
     .panel_width = PANEL_WIDTH,

@@ -1,0 +1,150 @@
+/* An encoding is either a vector for each position, and positions are alike as their vectors are, or a
+ * bias for each distance, and positions are alike as the bias between them is high. */
+#include "compare/encodings.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/sizes.h"
+#include "model/positions.h"
+#include "ops/rope.h"
+#include "report/heatmap.h"
+#include "report/page.h"
+
+/* More would be narrower than a pixel. */
+enum { MAX_POSITIONS = 256 };
+
+/* Vectors: [positions, channels] ----------------------------------------------------------------- */
+
+static void fill_learned(float *table, const Model *model, int rows, int cols) {
+    const Parameter *learned = parameters_find(model->parameters, "positions");
+    memcpy(table, model->parameters->values + learned->offset, sizeof *table * (size_t)rows * (size_t)cols);
+}
+
+static void fill_sinusoidal(float *table, const Model *model, int rows, int cols) {
+    positions_sinusoids(table, rows, cols, model->settings.pos_scale * model->settings.embedding_scale);
+}
+
+static void fill_rope(float *table, const Model *model, int rows, int cols) {
+    (void)model;
+    for (int position = 0; position < rows; position++)
+        for (int i = 0; i < cols; i++) {
+            double angle = position_angle(position, i % (cols / 2), cols);
+            *table++ = (float)(i < cols / 2 ? cos(angle) : sin(angle));
+        }
+}
+
+static float cosine(const float *a, const float *b, int count) {
+    double ab = 0, aa = 0, bb = 0;
+    for (int i = 0; i < count; i++) {
+        ab += (double)a[i] * b[i];
+        aa += (double)a[i] * a[i];
+        bb += (double)b[i] * b[i];
+    }
+    return (float)(ab / sqrt(aa * bb)); /* NaN, and so blank, for a vector of zeros */
+}
+
+static void relate_vectors(float *pairs, const float *table, int positions, int channels) {
+    for (size_t i = 0; i < (size_t)positions; i++)
+        for (size_t j = 0; j < (size_t)positions; j++)
+            *pairs++ = cosine(table + i * (size_t)channels, table + j * (size_t)channels, channels);
+}
+
+/* Biases: [heads, distances] --------------------------------------------------------------------- */
+
+static void fill_alibi(float *table, const Model *model, int rows, int cols) {
+    (void)model;
+    for (int head = 0; head < rows; head++)
+        for (int distance = 0; distance < cols; distance++)
+            *table++ = (float)(-positions_alibi_slope(head, rows) * distance);
+}
+
+static void fill_relative(float *table, const Model *model, int rows, int cols) {
+    const Parameter *bias = parameters_find(model->parameters, "blocks.0.mixer.bias");
+    const float *values = model->parameters->values + bias->offset;
+    for (int head = 0; head < rows; head++, values += bias->cols)
+        for (int distance = 0; distance < cols; distance++)
+            *table++ = values[distance];
+}
+
+static void relate_biases(float *pairs, const float *table, int heads, int positions) {
+    for (int query = 0; query < positions; query++)
+        for (int key = 0; key < positions; key++) {
+            float sum = key <= query ? 0 : NAN;
+            for (int head = 0; key <= query && head < heads; head++)
+                sum += table[head * positions + query - key];
+            *pairs++ = sum / (float)heads;
+        }
+}
+
+/* Pictures --------------------------------------------------------------------------------------- */
+
+typedef struct {
+    void (*fill)(float *table, const Model *model, int rows, int cols);
+    bool bias;
+    const char *caption, *pairs_caption;
+} Encoding;
+
+static const Encoding ENCODINGS[POS_NONE] = {
+    [POS_LEARNED] = {fill_learned, false, "The vector added at each position, as the first seed learned it.",
+                     "The cosine of two positions' vectors. A band along the diagonal shows that training "
+                     "made neighbours alike."},
+    [POS_SINUSOIDAL] = {fill_sinusoidal, false,
+                        "The fixed vector added at each position: waves, from fast to slow.",
+                        "The cosine of two positions' vectors, which depends on their distance alone."},
+    [POS_ROPE] = {fill_rope, false,
+                  "The cosines (left) and sines (right) of the angles that turn a head's queries and keys.",
+                  "How well a query matches the same vector as a key elsewhere, averaged over the channels."},
+    [POS_ALIBI] = {fill_alibi, true, "The fixed bias on each head's attention scores.",
+                   "The bias between two positions, averaged over the heads. Later keys are masked."},
+    [POS_RELATIVE] = {fill_relative, true,
+                      "The bias on the first layer's attention scores, as the first seed learned it.",
+                      "The bias between two positions, averaged over the heads. Later keys are masked."},
+};
+
+static void write_maps(Buffer *page, const Encoding *encoding, const float *table, int rows, int cols,
+                       float *pairs) {
+    const char *similarity = "Position-to-position similarity";
+    if (encoding->bias) {
+        relate_biases(pairs, table, rows, cols);
+        page_heatmap(page, (Heatmap){"Encoding", "distance", "head", table, rows, cols, .diverging = false},
+                     encoding->caption);
+        page_heatmap(
+            page,
+            (Heatmap){similarity, "key position", "query position", pairs, cols, cols, .diverging = false},
+            encoding->pairs_caption);
+    } else {
+        relate_vectors(pairs, table, rows, cols);
+        page_heatmap(page, (Heatmap){"Encoding", "channel", "position", table, rows, cols, .diverging = true},
+                     encoding->caption);
+        page_heatmap(page,
+                     (Heatmap){similarity, "position", "position", pairs, rows, rows, .diverging = false},
+                     encoding->pairs_caption);
+    }
+}
+
+void encoding_write(Buffer *page, const Model *model) {
+    const Settings *settings = &model->settings;
+    if (settings->pos == POS_NONE) {
+        page_element(page, "p",
+                     "There is nothing to draw: only the causal mask tells this model about order.");
+        return;
+    }
+    const Encoding *encoding = &ENCODINGS[settings->pos];
+    int positions = MIN(settings->context, MAX_POSITIONS);
+    int channels = settings->pos == POS_ROPE ? settings->width / settings->heads : settings->width;
+    int rows = encoding->bias ? settings->heads : positions, cols = encoding->bias ? positions : channels;
+    float *table = calloc((size_t)rows * (size_t)cols, sizeof *table);
+    float *pairs = calloc((size_t)positions * (size_t)positions, sizeof *pairs);
+    if (table && pairs) {
+        encoding->fill(table, model, rows, cols);
+        buffer_puts(page, "<div class=\"grid\">\n");
+        write_maps(page, encoding, table, rows, cols, pairs);
+        buffer_puts(page, "</div>\n");
+    } else {
+        page->failed = true;
+    }
+    free(table);
+    free(pairs);
+}

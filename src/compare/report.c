@@ -1,0 +1,163 @@
+#include "compare/report.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "compare/charts.h"
+#include "compare/encodings.h"
+#include "compare/tables.h"
+#include "report/escape.h"
+#include "report/page.h"
+
+static const char STYLE[] = ".run{margin:1em 0 0}.remarks{padding-left:1.2em;font-size:.92em}\n"
+                            ".remarks li{max-width:none}body>h3{margin:1.8em 0 0;font-size:1.15em}\n";
+
+static void write_table(Buffer *page, Table table) {
+    table_write_html(page, &table);
+}
+
+static void write_figure(Buffer *page, const Chart *chart, const char *caption) {
+    if (chart->series_count > 0)
+        page_chart(page, chart, caption);
+}
+
+static void write_subject(Buffer *page, const Study *study) {
+    buffer_puts(page, "<p class=\"muted\">");
+    for (int i = 0; i < study->request.path_count; i++) {
+        escape_html(page, study->request.paths[i]);
+        buffer_puts(page, ", ");
+    }
+    buffer_printf(page, "%d variants, %d seed%s</p>\n", study->variants.count, study->request.seeds,
+                  study->request.seeds == 1 ? "" : "s");
+}
+
+static void write_remarks(Buffer *page, const char *lines) {
+    buffer_puts(page, "<ul class=\"remarks muted\">\n");
+    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
+        page_printf(page, "li", "%.*s", (int)(end - lines), lines);
+    buffer_puts(page, "</ul>\n");
+}
+
+static void write_answer(Buffer *page, const Study *study, const Findings *findings) {
+    page_element(page, "p class=\"lead\"", buffer_text(&findings->verdict));
+    write_table(page, study_table_of_losses(study, findings));
+    page_printf(page, "p",
+                "Loss is the last step's, on the whole validation text, in nats a %s; lower is better. It is "
+                "the mean over the seeds, and sd is their standard deviation. The difference is from the "
+                "lowest mean, seed by seed, with a Student interval.",
+                study_unit(study));
+    write_remarks(page, buffer_text(&findings->remarks));
+    if (findings->comparisons > 1) {
+        buffer_puts(page, "<details><summary>Every pair</summary>\n");
+        write_table(page, study_table_of_pairs(study, findings));
+        buffer_puts(page, "</details>\n");
+    }
+}
+
+static bool any_subset(const Study *study) {
+    for (int i = 0; i < study->trial_count; i++)
+        if (study->trials[i].run.record.subset_windows)
+            return true;
+    return false;
+}
+
+static void write_curves(Buffer *page, const Study *study, const Findings *findings, const Chart *charts) {
+    page_element(page, "h2", "Learning");
+    page_element(page, "p",
+                 "A line is the mean over the seeds, and its band spans the lowest and the highest.");
+    buffer_puts(page, "<div class=\"grid\">\n");
+    write_figure(
+        page, &charts[CHART_VALIDATION],
+        any_subset(study)
+            ? "Each run draws it from a fixed part of the validation text, so it ends off the table's loss."
+            : NULL);
+    write_figure(page, &charts[CHART_TRAINING], NULL);
+    buffer_puts(page, "</div>\n");
+
+    page_element(page, "h2", "Context and position");
+    write_table(page, study_table_of_reach(study, findings));
+    buffer_puts(page, "<div class=\"grid\">\n");
+    write_figure(page, &charts[CHART_BY_CONTEXT],
+                 "A line that rises shows a model lost in windows longer than it has seen. A lone dot is one "
+                 "that cannot go further.");
+    write_figure(
+        page, &charts[CHART_BY_POSITION],
+        "The first positions have little to go on. Bumps that all variants share come from the text.");
+    write_figure(page, &charts[CHART_BY_FAR_POSITION],
+                 "Shows where, past the training context, a model begins to fail.");
+    buffer_puts(page, "</div>\n");
+}
+
+/* Each encoding once, from the first variant that has it. */
+static void write_encodings(Buffer *page, const Study *study) {
+    page_element(page, "h2", "The encodings");
+    unsigned shown = 0;
+    for (int i = 0; i < study->variants.count; i++) {
+        const Trial *trial = study_trial(study, i, 0);
+        unsigned encoding = 1U << trial->run.record.settings.pos;
+        if (trial->diverged || (shown & encoding))
+            continue;
+        shown |= encoding;
+        page_element(page, "h3", study->variants.list[i].name);
+        encoding_write(page, trial->run.model);
+    }
+}
+
+static void write_runs(Buffer *page, const Study *study) {
+    page_element(page, "h2", "The runs");
+    page_element(page, "p", "Each is an ordinary run, and its command gives the same loss again.");
+    for (int i = 0; i < study->variants.count; i++)
+        for (int seed = 0; seed < study->request.seeds; seed++) {
+            const Trial *trial = study_trial(study, i, seed);
+            buffer_printf(page, "<p class=\"run\"><a href=\"%s/report.html\">", trial->name);
+            escape_html(page, study->variants.list[i].name);
+            buffer_printf(page, ", seed %" PRIu64 "</a>: %s</p>\n", trial->seed,
+                          trial->diverged ? "diverged"
+                                          : nats_text(trial->run.record.progress.val_loss, false).text);
+            page_element(page, "pre", buffer_text(&trial->run.command));
+        }
+}
+
+static void write_page(Buffer *page, const Study *study, const Findings *findings, const Chart *charts) {
+    page_begin(page, "Comparison", STYLE);
+    write_subject(page, study);
+    write_answer(page, study, findings);
+    if (findings->best >= 0)
+        write_curves(page, study, findings, charts);
+    if (findings->best >= 0 && study->variants.pos_varies)
+        write_encodings(page, study);
+    write_runs(page, study);
+    page_end(page);
+}
+
+/* Releases `content`. */
+static Status save(const Study *study, const char *name, Buffer *content, Error *error) {
+    char *path = path_join(study->folder, name);
+    content->failed |= !path;
+    Status status = file_write_buffer(place_of(path), content, error);
+    free(path);
+    return status;
+}
+
+static Status save_all(const Study *study, const Findings *findings, Arena *arena, Error *error) {
+    Buffer content = {0};
+    study_write_csv(&content, study);
+    TRY(save(study, STUDY_TABLE_NAME, &content, error));
+
+    Chart charts[CHART_COUNT];
+    TRY(study_charts(study, findings, arena, charts, error));
+    write_page(&content, study, findings, charts);
+    TRY(save(study, STUDY_PAGE_NAME, &content, error));
+
+    chart_write_file(&content, (Chart[]){charts[CHART_VALIDATION], charts[CHART_BY_CONTEXT]}, 2);
+    return save(study, STUDY_CHART_NAME, &content, error);
+}
+
+Status study_report_write(const Study *study, const Findings *findings, Error *error) {
+    Arena arena = {0};
+    Status status = save_all(study, findings, &arena, error);
+    arena_free(&arena);
+    return status;
+}

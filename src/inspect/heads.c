@@ -1,0 +1,123 @@
+#include "inspect/heads.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/sizes.h"
+#include "model/block.h"
+
+/* [1, n, heads * n]: an identity matrix for each head. */
+static void fill_identities(float *values, Shape shape, double unused) {
+    (void)unused;
+    for (int row = 0; row < shape.rows; row++)
+        for (int col = 0; col < shape.cols; col++)
+            *values++ = col % shape.rows == row;
+}
+
+static Tensor *find_in_mixer(const Block *block, const char *part) {
+    char name[PARAMETER_NAME_SIZE];
+    snprintf(name, sizeof name, "%s.mixer.%s", block->name, part);
+    return scrawl_find(block->tape, name);
+}
+
+LayerView *heads_record_maps(Tape *tape, const Settings *settings) {
+    LayerView *layers = arena_take(&tape->arena, settings->layers, sizeof *layers);
+    if (!layers)
+        tape_fail(tape, SCRAWL_NO_MEMORY, "out of memory for the attention maps; try a shorter prompt");
+    for (int layer = 0; layers && layer < settings->layers && tape->error.status == SCRAWL_OK; layer++) {
+        char name[32];
+        snprintf(name, sizeof name, "blocks.%d", layer);
+        Block block = {.tape = tape, .settings = settings, .name = name};
+        LayerView *view = &layers[layer];
+        view->q = find_in_mixer(&block, "q");
+        view->k = find_in_mixer(&block, "k");
+        view->v = find_in_mixer(&block, "v");
+        view->output = find_in_mixer(&block, "mixed");
+        view->options = block_attention_options(&block, view->q);
+        int n = view->q->shape.rows;
+        Tensor *identities = tape_constant(tape, (Shape){1, n, settings->heads * n}, fill_identities, 0);
+        view->maps = scrawl_attention(tape, view->q, view->k, identities, &view->options);
+    }
+    return layers;
+}
+
+/* One head's columns of a tensor, as a matrix of their own. NULL without memory. */
+static float *copy_head(const Tensor *tensor, int head, int heads, Arena *arena) {
+    size_t rows = tensor->shape.rows, cols = tensor->shape.cols / heads;
+    float *copy = arena_take(arena, rows * cols, sizeof *copy);
+    for (size_t row = 0; copy && row < rows; row++)
+        memcpy(copy + row * cols, tensor->values + (row * heads + head) * cols, cols * sizeof *copy);
+    return copy;
+}
+
+static void measure_spread(InspectedHead *head, int n) {
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j <= i; j++) {
+            double weight = head->weights[i * n + j];
+            head->entropy -= weight > 0 ? weight * log(weight) / n : 0;
+            head->distance += weight * (i - j) / n;
+        }
+}
+
+Status heads_read(const LayerView *layers, int layer_count, Arena *arena, Inspection *inspection,
+                  Error *error) {
+    int heads = layers[0].options.heads;
+    inspection->head_count = layer_count * heads;
+    inspection->heads = arena_take(arena, inspection->head_count, sizeof *inspection->heads);
+    if (!inspection->heads)
+        return FAIL_NO_MEMORY(error, "the attention maps");
+    for (int h = 0; h < inspection->head_count; h++) {
+        InspectedHead *head = &inspection->heads[h];
+        head->layer = h / heads;
+        head->index = h % heads;
+        head->weights = copy_head(layers[head->layer].maps, head->index, heads, arena);
+        if (!head->weights)
+            return FAIL_NO_MEMORY(error, "the attention maps");
+        measure_spread(head, inspection->count);
+    }
+    return SCRAWL_OK;
+}
+
+/* What the options add to the scaled score of query i and key j. This is for the picture alone: the
+ * weights come from the kernel, and a test holds the two together. */
+static float bias_and_mask(const scrawl_attention_options *options, int head, int i, int j) {
+    if (j > i || (options->window && i - j >= options->window && j >= options->global_tokens))
+        return -INFINITY;
+    if (!options->bias)
+        return 0;
+    int distances = options->bias->shape.cols;
+    return scrawl_values(
+        options->bias)[(size_t)head * distances + MIN(options->bias_origin + i - j, distances - 1)];
+}
+
+Status heads_read_steps(const LayerView *layers, const InspectedHead *head, Arena *arena, HeadSteps *steps,
+                        Error *error) {
+    const LayerView *view = &layers[head->layer];
+    int heads = view->options.heads, n = view->q->shape.rows, d = view->q->shape.cols / heads;
+    size_t cells = (size_t)n * n;
+    *steps = (HeadSteps){.head = head,
+                         .size = d,
+                         .scale = view->options.scale != 0 ? view->options.scale : 1 / sqrt(d),
+                         .biased = view->options.bias != NULL,
+                         .q = copy_head(view->q, head->index, heads, arena),
+                         .k = copy_head(view->k, head->index, heads, arena),
+                         .v = copy_head(view->v, head->index, heads, arena),
+                         .output = copy_head(view->output, head->index, heads, arena),
+                         .scores = arena_take(arena, 3 * cells, sizeof(float))};
+    if (!steps->q || !steps->k || !steps->v || !steps->output || !steps->scores)
+        return FAIL_NO_MEMORY(error, "a head's steps");
+    steps->scaled = steps->scores + cells;
+    steps->masked = steps->scaled + cells;
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) {
+            double score = 0;
+            for (int c = 0; c < d; c++)
+                score += (double)steps->q[i * d + c] * steps->k[j * d + c];
+            steps->scores[i * n + j] = (float)score;
+            steps->scaled[i * n + j] = (float)(score * steps->scale);
+            steps->masked[i * n + j] =
+                steps->scaled[i * n + j] + bias_and_mask(&view->options, head->index, i, j);
+        }
+    return SCRAWL_OK;
+}

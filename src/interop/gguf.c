@@ -1,0 +1,172 @@
+/* GGUF version 3 (docs/gguf.md in github.com/ggml-org/ggml). Numbers are little-endian, and a
+ * string is a 64-bit length and then its bytes.
+ *
+ *   "GGUF", u32 version, u64 tensors, u64 fields
+ *   each field    string key, u32 type, value; an array is u32 type, u64 count, values
+ *   each tensor   string name, u32 axes, u64 size of each with the fastest first, u32 type, u64 offset
+ *   the data      starts at a multiple of 32 bytes, as does each tensor; offsets count from here */
+#include "interop/parts.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/sizes.h"
+
+enum { GGUF_VERSION = 3, GGUF_ALIGNMENT = 32, TENSOR_F32 = 0, FILE_ALL_F32 = 0, TOKEN_NORMAL = 1 };
+enum { TYPE_U32 = 4, TYPE_I32 = 5, TYPE_F32 = 6, TYPE_BOOL = 7, TYPE_STRING = 8, TYPE_ARRAY = 9 };
+
+typedef struct {
+    Buffer bytes;
+    uint64_t fields;
+} Header;
+
+static void put_u32(Header *header, uint32_t value) {
+    buffer_append(&header->bytes, &value, sizeof value);
+}
+
+static void put_u64(Header *header, uint64_t value) {
+    buffer_append(&header->bytes, &value, sizeof value);
+}
+
+static void put_string(Header *header, const char *text) {
+    put_u64(header, strlen(text));
+    buffer_puts(&header->bytes, text);
+}
+
+/* Starts the field "<group>.<name>". */
+static void put_key(Header *header, const char *group, const char *name, uint32_t type) {
+    put_u64(header, strlen(group) + 1 + strlen(name));
+    buffer_printf(&header->bytes, "%s.%s", group, name);
+    put_u32(header, type);
+    header->fields++;
+}
+
+static void add_integer(Header *header, const char *group, const char *name, int value) {
+    put_key(header, group, name, TYPE_U32);
+    put_u32(header, (uint32_t)value);
+}
+
+static void add_real(Header *header, const char *group, const char *name, float value) {
+    put_key(header, group, name, TYPE_F32);
+    buffer_append(&header->bytes, &value, sizeof value);
+}
+
+static void add_string(Header *header, const char *group, const char *name, const char *value) {
+    put_key(header, group, name, TYPE_STRING);
+    put_string(header, value);
+}
+
+static void start_array(Header *header, const char *group, const char *name, uint32_t type, int count) {
+    put_key(header, group, name, TYPE_ARRAY);
+    put_u32(header, type);
+    put_u64(header, (uint64_t)count);
+}
+
+static void add_architecture(Header *header, const Export *job) {
+    const Settings *settings = &job->model->settings;
+    bool llama = job->architecture == ARCHITECTURE_LLAMA;
+    const char *group = llama ? "llama" : "gpt2";
+    add_string(header, "general", "architecture", group);
+    add_string(header, "general", "name", "scrawl");
+    add_integer(header, "general", "file_type", FILE_ALL_F32);
+    add_integer(header, group, "context_length", settings->context);
+    add_integer(header, group, "embedding_length", settings->width);
+    add_integer(header, group, "block_count", settings->layers);
+    add_integer(header, group, "feed_forward_length", settings_ffn_width(settings));
+    add_integer(header, group, "attention.head_count", settings->heads);
+    add_integer(header, group, "attention.head_count_kv", settings->heads);
+    add_real(header, group, llama ? "attention.layer_norm_rms_epsilon" : "attention.layer_norm_epsilon",
+             (float)EXPORT_NORM_EPSILON);
+    if (llama) {
+        add_integer(header, group, "rope.dimension_count", settings->width / settings->heads);
+        add_real(header, group, "rope.freq_base", (float)EXPORT_ROPE_BASE);
+    }
+}
+
+/* The "rwkv" tokenizer's spelling: a backslash and each byte outside printable ASCII are \xNN. */
+static void put_token(Header *header, const char *bytes, int size) {
+    char token[4 * TOKEN_MAX_BYTES + 1] = "";
+    for (int i = 0; i < size; i++) {
+        unsigned char byte = (unsigned char)bytes[i];
+        size_t used = strlen(token);
+        bool plain = byte >= ' ' && byte <= '~' && byte != '\\';
+        snprintf(token + used, sizeof token - used, plain ? "%c" : "\\x%02x", byte);
+    }
+    put_string(header, token);
+}
+
+/* Of llama.cpp's tokenizers, "rwkv" is the one that only looks bytes up in a list. "llama" and "gpt2"
+ * insist on an end token, and "llama" cannot tell a space from U+2581. Without an unknown token, a
+ * foreign character in a prompt would abort llama.cpp; a space stands in for it. */
+static void add_tokenizer(Header *header, const Export *job) {
+    const Tokenizer *tokenizer = &job->model->tokenizer;
+    const char *group = "tokenizer.ggml";
+    int count = tokenizer->size + job->guard_count, space = tokenizer_find(tokenizer, ' ');
+    add_string(header, group, "model", "rwkv");
+    add_integer(header, group, "unknown_token_id", MAX(space, 0));
+    start_array(header, group, "tokens", TYPE_STRING, count);
+    for (int id = 0; id < tokenizer->size; id++) {
+        char bytes[TOKEN_MAX_BYTES];
+        put_token(header, bytes, tokenizer_decode(tokenizer, id, bytes));
+    }
+    for (int i = 0; i < job->guard_count; i++)
+        put_token(header, (const char *)&job->guards[i], 1);
+    start_array(header, group, "token_type", TYPE_I32, count);
+    for (int id = 0; id < count; id++)
+        put_u32(header, TOKEN_NORMAL);
+}
+
+static size_t tensor_bytes(const ExportTensor *tensor) {
+    return (size_t)MAX(tensor->rows, 1) * (size_t)tensor->cols * sizeof(float);
+}
+
+static void put_tensor_list(Header *header, const Export *job) {
+    size_t offset = 0;
+    for (int i = 0; i < job->count; i++) {
+        const ExportTensor *tensor = &job->tensors[i];
+        put_string(header, tensor->name);
+        put_u32(header, tensor->rows ? 2 : 1);
+        put_u64(header, (uint64_t)tensor->cols);
+        if (tensor->rows)
+            put_u64(header, (uint64_t)tensor->rows);
+        put_u32(header, TENSOR_F32);
+        put_u64(header, offset);
+        offset += size_round_up(tensor_bytes(tensor), GGUF_ALIGNMENT);
+    }
+}
+
+static void make_header(Header *header, const Export *job) {
+    buffer_puts(&header->bytes, "GGUF");
+    put_u32(header, GGUF_VERSION);
+    put_u64(header, (uint64_t)job->count);
+    size_t field_count_at = header->bytes.size;
+    put_u64(header, 0);
+    add_architecture(header, job);
+    add_tokenizer(header, job);
+    put_tensor_list(header, job);
+    if (!header->bytes.failed)
+        memcpy(header->bytes.data + field_count_at, &header->fields, sizeof header->fields);
+}
+
+static void write_padded(AtomicFile *file, const void *bytes, size_t size) {
+    static const char zeros[GGUF_ALIGNMENT] = {0};
+    atomic_file_write(file, bytes, size);
+    atomic_file_write(file, zeros, size_round_up(size, GGUF_ALIGNMENT) - size);
+}
+
+Status export_write_gguf(const Export *job, const char *path, Error *error) {
+    Header header = {0};
+    make_header(&header, job);
+    AtomicFile file;
+    Status status = header.bytes.failed ? FAIL_NO_MEMORY(error, "a file's header")
+                                        : atomic_file_open(&file, place_of(path), error);
+    if (status == SCRAWL_OK) {
+        write_padded(&file, header.bytes.data, header.bytes.size);
+        for (int i = 0; i < job->count; i++)
+            write_padded(&file, job->tensors[i].values, tensor_bytes(&job->tensors[i]));
+        status = atomic_file_commit(&file, error);
+    }
+    buffer_free(&header.bytes);
+    return status;
+}

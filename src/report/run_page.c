@@ -1,0 +1,282 @@
+#include "report/run_page.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/sizes.h"
+#include "report/chart.h"
+#include "report/page.h"
+#include "tokens/copied.h"
+#include "tokens/ngram.h"
+
+/* A validation loss this far above its best is no longer a wobble, in nats. */
+static const double CLEAR_RISE = 0.02;
+
+/* A training loss below this share of the validation loss, and this far below it, is memory. */
+static const double MEMORISED_SHARE = 0.6, MEMORISED_GAP = 0.3;
+
+static const char STYLE[] =
+    ".settings{columns:210px;column-gap:32px;margin:0;font-size:.92em}\n"
+    ".settings div{display:flex;justify-content:space-between;gap:12px;padding:3px 0;break-inside:avoid;"
+    "border-bottom:1px solid var(--rule)}\n"
+    ".settings dt{color:var(--muted)}.settings dd{margin:0;overflow-wrap:anywhere}\n";
+
+static const char *unit(const RunRecord *record) {
+    return record->settings.tokenizer == TOKENIZER_BYTE ? "byte" : "character";
+}
+
+/* Overfitting ------------------------------------------------------------------------------------ */
+
+double run_report_validation(const RunRecord *record, const HistoryPoint *point) {
+    return record->subset_windows ? point->subset_loss : point->val_loss;
+}
+
+static void advise(const Settings *settings, int best_step, int last_step, Buffer *advice) {
+    buffer_puts(advice, " More text helps most. Otherwise try");
+    if (settings->dropout < 0.35)
+        buffer_printf(advice, " --dropout %.2g,", fmax(settings->dropout + 0.1, 0.2));
+    buffer_printf(advice, " --steps %d, or a smaller --width or fewer --layers.",
+                  best_step < last_step ? best_step : divide_up(last_step, 2));
+}
+
+bool run_report_overfitting(const RunRecord *record, Buffer *advice) {
+    const HistoryPoint *best = NULL, *last = NULL;
+    for (int i = 0; i < record->history.point_count; i++) {
+        const HistoryPoint *point = &record->history.points[i];
+        if (!isfinite(run_report_validation(record, point)))
+            continue;
+        last = point;
+        if (!best || run_report_validation(record, point) < run_report_validation(record, best))
+            best = point;
+    }
+    if (!last)
+        return false;
+    double lowest = run_report_validation(record, best), latest = run_report_validation(record, last);
+    /* If the training loss rose too, the trouble is the learning rate. */
+    if (latest > lowest + CLEAR_RISE && last->train_loss < fmin(best->train_loss, lowest))
+        buffer_printf(advice,
+                      "The model overfits: after step %d its validation loss rose from %.3f to %.3f while "
+                      "its training loss kept falling. The best weights are the ones kept.",
+                      best->step, lowest, latest);
+    else if (last->train_loss < fmin(MEMORISED_SHARE * latest, latest - MEMORISED_GAP))
+        buffer_printf(advice,
+                      "The model overfits: its loss is %.3f on the text it trained on, but %.3f on text "
+                      "it has not seen.",
+                      last->train_loss, latest);
+    else
+        return false;
+    advise(&record->settings, best->step, last->step, advice);
+    return true;
+}
+
+/* The page --------------------------------------------------------------------------------------- */
+
+/* NaN where there is nothing to measure. */
+typedef struct {
+    double ngram_loss, copied;
+} Yardsticks;
+
+static Status measure(const RunRecord *record, const Corpus *corpus, Yardsticks *yardsticks, Error *error) {
+    *yardsticks = (Yardsticks){NAN, NAN};
+    if (isfinite(record->progress.best_val_loss))
+        TRY(ngram_loss(corpus, &yardsticks->ngram_loss, error));
+    if (record->history.sample_count == 0)
+        return SCRAWL_OK;
+    const char *sample = record->history.samples[record->history.sample_count - 1].text;
+    return copied_share(corpus, record->settings.lines, sample, strlen(sample), &yardsticks->copied, error);
+}
+
+static void write_meaning(Buffer *page, const RunRecord *record, double ngram) {
+    double loss = record->progress.best_val_loss;
+    if (!isfinite(loss)) {
+        page_element(page, "p class=\"lead\"",
+                     "This run has no validation loss, so nothing here shows how the model does on text it "
+                     "has not seen.");
+        return;
+    }
+    page_printf(page, "p class=\"lead\"",
+                "On text it has not seen, the model's loss is %.3f nats a %s (%.2f bits). That is %s the "
+                "%.3f of a %d-gram model, which only counts what follows each %d %ss. A blind guess gets "
+                "%.3f.",
+                loss, unit(record), loss / M_LN2, loss < ngram ? "better than" : "no better than", ngram,
+                NGRAM_ORDER, NGRAM_ORDER - 1, unit(record), log((double)record->progress.vocabulary_size));
+}
+
+static void write_warnings(Buffer *page, const RunRecord *record, const char *diverged) {
+    if (diverged)
+        page_printf(page, "p class=\"warning\"", "This run failed: %s.", diverged);
+    else if (!record->progress.finished)
+        page_printf(page, "p class=\"warning\"",
+                    "This run stopped at step %" PRId64 " of %" PRId64 ". --resume continues it.",
+                    record->progress.step, record->progress.steps);
+    Buffer advice = {0};
+    if (!diverged && record_ran_away(record))
+        page_element(
+            page, "p class=\"warning\"",
+            "The loss ran away, and ends no better than a blind guess. Train again with a lower --lr.");
+    else if (run_report_overfitting(record, &advice))
+        page_element(page, "p class=\"warning\"", buffer_text(&advice));
+    page->failed |= advice.failed;
+    buffer_free(&advice);
+}
+
+static void write_loss_fact(Buffer *page, const char *label, double loss) {
+    if (isfinite(loss))
+        page_fact(page, label, "%.4f", loss);
+}
+
+static void write_facts(Buffer *page, const scrawl_progress *progress, Yardsticks yardsticks) {
+    buffer_puts(page, "<dl class=\"facts\">\n");
+    write_loss_fact(page, "Best validation loss", progress->best_val_loss);
+    write_loss_fact(page, "Last validation loss", progress->val_loss);
+    write_loss_fact(page, "Training loss", progress->train_loss);
+    write_loss_fact(page, "N-gram loss", yardsticks.ngram_loss);
+    if (isfinite(yardsticks.copied))
+        page_fact(page, "Copied", "%.0f%%", 100 * yardsticks.copied);
+    page_fact(page, "Parameters", "%" PRId64, progress->parameters);
+    page_fact(page, "Steps", "%" PRId64, progress->step);
+    page_fact(page, "Time", "%.1f s", progress->seconds);
+    buffer_puts(page, "</dl>\n");
+}
+
+/* The history as columns. Validations are fewer than the points, and have steps of their own. */
+typedef struct {
+    double *steps, *train_losses, *rates, *val_steps, *val_losses;
+    size_t count, val_count;
+} Curves;
+
+static void write_loss_chart(Buffer *page, const RunRecord *record, const Curves *curves, double ngram) {
+    Series series[] = {
+        {.name = "training", .count = curves->count, .x = curves->steps, .y = curves->train_losses},
+        {.name = "validation",
+         .count = curves->val_count,
+         .x = curves->val_steps,
+         .y = curves->val_losses,
+         .markers = curves->val_count <= 30},
+        {.name = "n-gram",
+         .count = 2,
+         .x = (double[]){0, curves->steps[curves->count - 1]},
+         .y = (double[]){ngram, ngram}},
+    };
+    Chart chart = {.title = "Loss",
+                   .x_label = "step",
+                   .y_label = record->settings.tokenizer == TOKENIZER_BYTE ? "loss (nats a byte)"
+                                                                           : "loss (nats a character)",
+                   .series = series,
+                   .series_count = isfinite(ngram) ? 3 : 1,
+                   .y_fit_from = 0.04};
+    page_chart(page, &chart,
+               record->subset_windows
+                   ? "Lower is better. The validation curve is of a fixed part of the validation "
+                     "text; a finished run's figures above are of all of it."
+                   : "Lower is better.");
+}
+
+static void write_rate_chart(Buffer *page, const RunRecord *record, const Curves *curves) {
+    Series series = {.count = curves->count, .x = curves->steps, .y = curves->rates};
+    Chart chart = {.title = "Learning rate",
+                   .x_label = "step",
+                   .y_label = "rate",
+                   .series = &series,
+                   .series_count = 1,
+                   .y_from_zero = true};
+    page_chart(page, &chart,
+               record->settings.optimizer == OPTIMIZER_MUON ? "AdamW's rate. Muon's has the same shape."
+                                                            : NULL);
+}
+
+static void write_curves(Buffer *page, const RunRecord *record, double ngram) {
+    size_t n = (size_t)record->history.point_count;
+    if (n == 0)
+        return;
+    double *columns = calloc(n, 5 * sizeof *columns);
+    if (!columns) {
+        page->failed = true;
+        return;
+    }
+    Curves curves = {columns, columns + n, columns + 2 * n, columns + 3 * n, columns + 4 * n, n, 0};
+    for (size_t i = 0; i < n; i++) {
+        const HistoryPoint *point = &record->history.points[i];
+        curves.steps[i] = point->step;
+        curves.train_losses[i] = point->train_loss;
+        curves.rates[i] = point->rate;
+        if (isfinite(run_report_validation(record, point))) {
+            curves.val_steps[curves.val_count] = point->step;
+            curves.val_losses[curves.val_count++] = run_report_validation(record, point);
+        }
+    }
+    buffer_puts(page, "<h2>Curves</h2>\n<div class=\"grid\">\n");
+    write_loss_chart(page, record, &curves, ngram);
+    write_rate_chart(page, record, &curves);
+    buffer_puts(page, "</div>\n");
+    free(columns);
+}
+
+static void write_samples(Buffer *page, const RunRecord *record, double copied) {
+    const History *history = &record->history;
+    if (history->sample_count == 0)
+        return;
+    page_element(page, "h2", "Samples as training went on");
+    if (record->settings.lines)
+        page_printf(page, "p", "%.0f%% of the last sample's lines are copied word for word from the text.",
+                    100 * copied);
+    else
+        page_printf(page, "p",
+                    "%.0f%% of the last sample is copied word for word from the text, counting runs of %d "
+                    "%ss or more.",
+                    100 * copied, COPIED_MIN_RUN, unit(record));
+    buffer_puts(page, "<div class=\"grid\">\n");
+    for (int i = 0; i < history->sample_count; i++) {
+        buffer_puts(page, "<figure>");
+        page_printf(page, "h3", "Step %d", history->samples[i].step);
+        page_element(page, "pre dir=\"auto\"", history->samples[i].text);
+        buffer_puts(page, "</figure>\n");
+    }
+    buffer_puts(page, "</div>\n");
+}
+
+static void write_settings(Buffer *page, const Settings *settings) {
+    buffer_puts(page, "<h2>Settings</h2>\n<dl class=\"settings\">\n");
+    for (int i = 0; setting_at(i); i++) {
+        SettingText value = setting_format(setting_at(i), settings);
+        if (value.text[0])
+            page_fact(page, setting_at(i)->name, "%s", value.text);
+    }
+    buffer_puts(page, "</dl>\n");
+}
+
+static void write_recipe(Buffer *page, const Run *run) {
+    const RunRecord *record = &run->record;
+    page_element(page, "h2", "To reproduce it");
+    page_element(page, "pre", buffer_text(&run->command));
+    buffer_puts(page, "<ul class=\"muted\">\n");
+    for (int i = 0; i < record->input_count; i++)
+        page_printf(page, "li", "%s: %zu %ss, CRC-32 %08" PRIx32, record->inputs[i].path,
+                    record->inputs[i].characters, unit(record), record->inputs[i].checksum);
+    page_printf(page, "li", "The same text, thread count and kernel set (%s) give the same bits.",
+                record->kernels);
+    buffer_puts(page, "</ul>\n");
+}
+
+Status run_report_write(const Run *run, const Corpus *corpus, const char *diverged, const char *path,
+                        Error *error) {
+    const RunRecord *record = &run->record;
+    Yardsticks yardsticks;
+    TRY(measure(record, corpus, &yardsticks, error));
+
+    Buffer page = {0};
+    page_begin(&page, "Training report", STYLE);
+    page_element(&page, "p class=\"muted\"", run->folder ? run->folder : "");
+    write_warnings(&page, record, diverged);
+    write_meaning(&page, record, yardsticks.ngram_loss);
+    write_facts(&page, &record->progress, yardsticks);
+    write_curves(&page, record, yardsticks.ngram_loss);
+    write_samples(&page, record, yardsticks.copied);
+    write_settings(&page, &record->settings);
+    write_recipe(&page, run);
+    page_end(&page);
+    return file_write_buffer(place_of(path), &page, error);
+}

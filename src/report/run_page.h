@@ -1,0 +1,18 @@
+/* report.html of one run: its curves, samples and settings, and what its loss means. */
+#ifndef REPORT_RUN_PAGE_H
+#define REPORT_RUN_PAGE_H
+
+#include "run/run.h"
+
+/* Writes the page of a finished, stopped or diverged run; `diverged` is NULL, or the message that says
+ * so. The share of copied text is that of the history's last sample. */
+Status run_report_write(const Run *run, const Corpus *corpus, const char *diverged, const char *path,
+                        Error *error);
+
+/* The validation loss to draw at a point, or NaN: all of a run's are of the same characters. */
+double run_report_validation(const RunRecord *record, const HistoryPoint *point);
+
+/* If the run overfits, appends a few sentences that say so and what to change, and returns true. */
+bool run_report_overfitting(const RunRecord *record, Buffer *advice);
+
+#endif

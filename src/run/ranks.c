@@ -1,0 +1,59 @@
+#include "run/ranks.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "model/model.h"
+#include "optim/schedule.h"
+
+Status together_match_settings(Team *team, const Settings *settings, Error *error) {
+    const Setting *row;
+    for (int i = 0; team_size(team) > 1 && (row = setting_at(i)); i++) {
+        /* Rules may change a value that is not given. The validation text is matched by its content. */
+        char fact[200];
+        snprintf(fact, sizeof fact, "`%s=%.100s`%s", row->name,
+                 strcmp(row->name, "val") == 0 ? "FILE" : setting_format(row, settings).text,
+                 settings_given(settings, row->name) ? ""
+                 : settings->preset_named            ? " from its preset"
+                                                     : " by default");
+        TRY(team_match(team, fact, SAME_COMMAND, error));
+    }
+    return SCRAWL_OK;
+}
+
+Status together_check_paths(const Team *team, const char *const *paths, int path_count, Error *error) {
+    for (int i = 0; team_size(team) > 1 && i < path_count; i++)
+        if (strcmp(paths[i], "-") == 0 || strcmp(paths[i], "/dev/stdin") == 0)
+            return FAIL(error, SCRAWL_BAD_USAGE,
+                        "only rank 0 has standard input; put the text in a file that every rank can read");
+    return SCRAWL_OK;
+}
+
+Status together_match_text(Team *team, const Corpus *corpus, Error *error) {
+    char fact[200];
+    snprintf(fact, sizeof fact, "a text of %zu + %zu characters with checksum %08x", corpus->training.count,
+             corpus->validation.count, corpus->checksum);
+    return team_match(team, fact, "copy the same text to every machine", error);
+}
+
+Status together_choose_machine(Team *team, const Settings *settings, const Notes *notes, Machine *machine,
+                               Error *error) {
+    Settings shared = *settings;
+    if (team && shared.threads == SETTING_AUTO)
+        shared.threads = team->threads;
+    TRY(team_agree(team, machine_for_training(&shared, notes, machine, error), error));
+    machine->team = team;
+
+    int own = 0;
+    while (kernels_available(own) != machine->kernels)
+        own++;
+    int common = -(int)team_largest(team, -own);
+    bool fp32 = team_any(team, machine->precision == PRECISION_FP32);
+    machine->kernels = kernels_available(common);
+    if (common < own || (fp32 && machine->precision != PRECISION_FP32))
+        note(notes, "the ranks' CPUs differ, so all use the %s kernels, in fp32",
+             kernels_name(machine->kernels));
+    if (fp32)
+        machine->precision = PRECISION_FP32;
+    return team_match(team, kernels_name(machine->kernels), "use machines of one architecture", error);
+}

@@ -1,0 +1,60 @@
+#include "run/record.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/shell.h"
+#include "settings/presets.h"
+
+char *record_copy_text(RunRecord *record, const char *text) {
+    return arena_copy(&record->arena, text, strlen(text) + 1);
+}
+
+Status record_set_text(RunRecord *record, const Corpus *corpus, Error *error) {
+    char directory[PATH_MAX];
+    record->directory = record_copy_text(record, getcwd(directory, sizeof directory) ? directory : ".");
+    record->inputs =
+        arena_copy(&record->arena, corpus->inputs, (size_t)corpus->input_count * sizeof(TextInput));
+    record->input_count = corpus->input_count;
+    record->text_checksum = corpus->checksum;
+    bool copied = record->directory && record->inputs;
+    for (int i = 0; copied && i < record->input_count; i++)
+        copied = (record->inputs[i].path = record_copy_text(record, corpus->inputs[i].path)) != NULL;
+    return copied ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the names of the texts");
+}
+
+void record_write_command(const RunRecord *record, Buffer *command) {
+    Settings settings = record->settings;
+    int texts = record_text_count(record);
+    if (texts < record->input_count) /* it may have moved since the run began */
+        snprintf(settings.val, sizeof settings.val, "%s", record->inputs[texts].path);
+    if (record->ranks > 1)
+        buffer_printf(command, "mpirun -n %d ", record->ranks);
+    buffer_puts(command, "scrawl train");
+    for (int i = 0; i < texts; i++)
+        shell_path(command, record->inputs[i].path);
+    presets_write_flags(&settings, command);
+    if (!record->init)
+        return;
+    /* These two would else come from that model, and not from the preset. */
+    setting_write_flag(setting_find("context"), &settings, command);
+    setting_write_flag(setting_find("lines"), &settings, command);
+    shell_word(command, "--init");
+    shell_path(command, record->init);
+}
+
+bool record_ran_away(const RunRecord *record) {
+    double guess = log((double)record->progress.vocabulary_size), highest = record->progress.train_loss;
+    for (int i = 0; i < record->history.point_count; i++)
+        highest = fmax(highest, record->history.points[i].train_loss);
+    return highest > 1.5 * guess + 1 && record->progress.train_loss > 0.99 * guess;
+}
+
+void record_free(RunRecord *record) {
+    history_free(&record->history);
+    arena_free(&record->arena);
+    *record = (RunRecord){0};
+}

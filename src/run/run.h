@@ -1,0 +1,49 @@
+/* A training run from start to end: the one entry for `train`, `compare` and the library. */
+#ifndef RUN_RUN_H
+#define RUN_RUN_H
+
+#include "model/model.h"
+#include "run/record.h"
+
+/* scrawl/train.h gives the meaning of each part. */
+typedef struct {
+    Settings settings;
+    const char *const *paths; /* of the text; unused if there is a ... */
+    int path_count;
+    const Corpus *corpus; /* ... text that run_load_corpus read with the same text settings; or NULL */
+    const char *init;     /* or NULL */
+    bool save;            /* into ... */
+    const char *folder;   /* ... this folder, or for NULL the first free runs/<text's name>-N */
+    scrawl_folder_mode mode;
+    scrawl_progress_callback callback; /* or NULL */
+    void *callback_context;
+    Notes notes;
+    Team *team; /* whose ranks all make this request, and train one run together; or NULL */
+} RunRequest;
+
+typedef struct {
+    RunRecord record;
+    Model *model;   /* the kept weights */
+    char *folder;   /* or NULL */
+    Buffer command; /* that reproduces the run */
+} Run;
+
+/* Reads a text as the text settings say. `base` is NULL, or the vocabulary of a model to fine-tune. */
+Status run_load_corpus(const Settings *settings, const char *const *paths, int path_count,
+                       const Tokenizer *base, const Notes *notes, Corpus *corpus, Error *error);
+
+/* Fills a zeroed `run`, which is to be freed whatever the status. After SCRAWL_OK, SCRAWL_STOPPED and
+ * SCRAWL_DIVERGED all of it is there. With SCRAWL_FOLDER_EITHER, a finished run is only read, an
+ * interrupted one goes on, a diverged one diverges again, and one of other settings (SCRAWL_BAD_USAGE) or
+ * another text (SCRAWL_BAD_INPUT) is refused with the difference named. */
+Status run_train(const RunRequest *request, Run *run, Error *error);
+
+/* Makes every refusal that run_train would make before its first write, and writes nothing. */
+Status run_check(const RunRequest *request, Error *error);
+
+/* Whether the folder holds a run that can be read and has no step left to take. */
+bool run_is_finished(const char *folder);
+
+void run_free(Run *run);
+
+#endif

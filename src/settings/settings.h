@@ -1,0 +1,178 @@
+/* Every choice that shapes a run. One table describes them all, and drives the flags, help, preset
+ * files, stored metadata, --vary and the library's setter. A new setting is a field and a row. */
+#ifndef SETTINGS_SETTINGS_H
+#define SETTINGS_SETTINGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/status.h"
+#include "kernels/machine.h"
+#include "scrawl/settings.h"
+
+/* A number spelled "auto": it follows from other settings or from the text. */
+enum { SETTING_AUTO = -1 };
+
+enum { POS_LEARNED, POS_SINUSOIDAL, POS_ROPE, POS_ALIBI, POS_RELATIVE, POS_NONE };
+enum { NORM_LAYER, NORM_RMS, NORM_NONE };
+enum { FFN_GELU, FFN_SWIGLU, FFN_RELU2 };
+enum { MIXER_SOFTMAX, MIXER_LINEAR, MIXER_ADDITIVE, MIXER_SGU };
+enum { OPTIMIZER_ADAMW, OPTIMIZER_MUON };
+enum { SCHEDULE_COSINE, SCHEDULE_LINEAR };
+enum { SAMPLING_RANDOM, SAMPLING_SHUFFLED };
+enum { TOKENIZER_CHAR, TOKENIZER_BYTE };
+enum { PRECISION_AUTO = PRECISION_COUNT }; /* beside each Precision */
+enum { PRODUCTS_OWN, PRODUCTS_BLAS };
+
+enum { SETTING_TEXT_SIZE = 1024, MAX_SETTINGS = 256 };
+
+/* Who chose a value, weakest first. Rules may adapt a built-in preset's values to the text or the time, but
+ * never those that were given in a file or by the caller. Where two clash, the stronger one wins. */
+typedef enum { FROM_PRESET, FROM_FILE, FROM_CALLER } Origin;
+
+/* Plain data: copy it with `=`. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of the table
+typedef struct scrawl_settings {
+    /* The model. */
+    int layers, heads, width, context;
+    double dropout; /* or auto: from the size of the text */
+    int pos;
+    double pos_scale; /* RMS of the position table over the token table's initial RMS */
+    int norm;
+    bool residual;
+    int ffn;
+    int ffn_width; /* or auto: see settings_ffn_width */
+    int mixer;
+    double attention_scale;    /* or auto: 1 / sqrt(width / heads) */
+    int window, global_tokens; /* 0: none */
+    bool qk_norm;              /* RMSNorm on each head's queries and keys */
+    bool token_shift;          /* each branch mixes the previous position into its input */
+    bool tied_head;            /* the output layer is the token table */
+    bool zero_init;            /* each branch's output projection starts at zero */
+    double weight_scale;       /* standard deviation of the matrices' initial values */
+    double embedding_scale;    /* standard deviation of the token table's initial values */
+
+    /* Training. A step takes batch * accumulate sequences. */
+    int batch, accumulate;
+    int steps;   /* or auto: from the size of the text */
+    int budget;  /* characters that auto steps train on, at most */
+    double time; /* seconds; 0: none */
+    double lr;
+    double muon_lr; /* or auto: lr */
+    int warmup;
+    int schedule;              /* cosine: down to a tenth; linear: flat, then down to zero over ... */
+    double cooldown;           /* ... this last share of the run */
+    double grow_context;       /* first share of the run, in which attention's window grows; 0: none */
+    double weight_decay, clip; /* clip 0: none */
+    int optimizer;
+    int sampling; /* of batches: with replacement, or in shuffled passes over the text */
+    uint64_t seed;
+    int eval_every; /* steps, or auto */
+    int save_every; /* steps, or auto: at least once a minute */
+    int patience;   /* validations without a new best; 0: never stop early */
+
+    /* The text. */
+    char val[SETTING_TEXT_SIZE]; /* "": none */
+    double val_fraction;
+    char encoding[64]; /* "": UTF-8, or what a byte-order mark says */
+    int tokenizer;
+    bool lines, keep_boilerplate;
+
+    /* The machine. */
+    int threads; /* or auto */
+    int precision, products;
+
+    uint8_t origins[MAX_SETTINGS];   /* an Origin for each row of the table */
+    char preset[16];                 /* the built-in preset beneath all that was given */
+    bool preset_named;               /* the user chose the preset, built in or a file */
+    const struct Recorder *recorder; /* of the model (model/recorder.h); NULL is the transformer */
+} Settings;
+
+/* The table's defaults, which spell the textbook GPT. Presets start from these. */
+void settings_defaults(Settings *settings);
+
+/* Parses and range-checks one value, and marks it as given. */
+Status settings_set(Settings *settings, const char *name, const char *value, Error *error);
+
+Origin settings_origin(const Settings *settings, const char *name);
+
+static inline bool settings_given(const Settings *settings, const char *name) {
+    return settings_origin(settings, name) != FROM_PRESET;
+}
+
+/* Characters trained on in one step. */
+static inline double settings_step_tokens(const Settings *settings) {
+    return (double)settings->batch * settings->accumulate * settings->context;
+}
+
+/* Checks each range, then refuses combinations that make no sense, with the reason. */
+Status settings_check(const Settings *settings, Error *error);
+
+/* If a mixer is given in `chooser`, which may be `settings`, replaces each value that it cannot honour and
+ * that has a weaker origin. Returns whether there was any. */
+bool settings_fit_mixer(Settings *settings, const Settings *chooser, const Notes *notes);
+
+/* The FFN's hidden width. Auto is 4 * width, or for SwiGLU, which has three matrices for two,
+ * 8/3 * width rounded up to a multiple of 16. */
+int settings_ffn_width(const Settings *settings);
+
+/* The table, row by row. */
+
+typedef enum {
+    SETTING_INTEGER,  /* int */
+    SETTING_REAL,     /* double */
+    SETTING_DURATION, /* double, in seconds */
+    SETTING_SEED,     /* uint64_t */
+    SETTING_CHOICE,   /* int: which of the placeholder's words */
+    SETTING_SWITCH,   /* bool: off or on */
+    SETTING_TEXT      /* char[size] */
+} SettingType;
+
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that rows are written
+typedef struct {
+    const char *name; /* the field's name with dashes; the flag is --name */
+    unsigned group;
+    size_t offset, size; /* of the field */
+    const char *initial; /* the default, as a user would write it */
+    const char *help;
+    SettingType type;
+    const char *placeholder; /* stands for the value in help: N, FILE, or the choices as a|b|c */
+    double min, max;         /* of a number */
+    bool below_max;          /* max itself is out of range */
+    bool automatic;          /* a number that may be "auto" */
+    bool optional; /* stored only where it is not the default, so that older releases open the rest */
+} Setting;
+
+/* NULL past the last row. Rows of a group are together. */
+const Setting *setting_at(int index);
+
+/* NULL for an unknown name. */
+const Setting *setting_find(const char *name);
+
+/* The same, but an unknown name is an error that suggests the nearest. */
+Status setting_require(const char *name, const Setting **row, Error *error);
+
+/* Like settings_set, without marking the value as given. A failure changes nothing. */
+Status setting_parse(const Setting *row, const char *value, Settings *settings, Error *error);
+
+typedef struct {
+    char text[SETTING_TEXT_SIZE];
+} SettingText;
+
+/* The text that setting_parse reads back as exactly the same value, under any locale. */
+SettingText setting_format(const Setting *row, const Settings *settings);
+
+/* Word number `index` of a choice or a switch. False past the last, and for other types. */
+bool setting_choice(const Setting *row, int index, SettingText *word);
+
+bool setting_equal(const Setting *row, const Settings *a, const Settings *b);
+
+/* Copies the values that are given in `from` and belong to `groups`, with their origins. */
+void settings_override(Settings *settings, const Settings *from, unsigned groups);
+
+/* Appends " --name value", quoted for a shell. */
+void setting_write_flag(const Setting *row, const Settings *settings, Buffer *command);
+
+#endif

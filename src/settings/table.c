@@ -1,0 +1,120 @@
+/* The table of settings. Stored models that lack a row get its default, so a default never changes,
+ * and that of a new row must mean "as before". The presets in models/ hold what we recommend. */
+#include <float.h>
+#include <limits.h>
+
+#include "base/sizes.h"
+#include "settings/settings.h"
+
+#define FIELD(field) offsetof(Settings, field), sizeof((Settings){0}.field)
+#define MODEL(field) SCRAWL_GROUP_MODEL, FIELD(field)
+#define TRAINING(field) SCRAWL_GROUP_TRAINING, FIELD(field)
+#define TEXT(field) SCRAWL_GROUP_TEXT, FIELD(field)
+#define MACHINE(field) SCRAWL_GROUP_MACHINE, FIELD(field)
+
+#define INTEGER(low, high) .type = SETTING_INTEGER, .placeholder = "N", .min = (low), .max = (high)
+#define REAL(high) .type = SETTING_REAL, .placeholder = "X", .max = (high)
+#define BELOW_ONE REAL(1), .below_max = true
+#define OR_AUTO .automatic = true
+#define CHOICE(words) .type = SETTING_CHOICE, .placeholder = (words) /* in the order of their enum */
+#define SWITCH .type = SETTING_SWITCH, .placeholder = "on|off"
+#define WORDS(what) .type = SETTING_TEXT, .placeholder = (what)
+
+enum {
+    MAX_LAYERS = 1024,
+    MAX_WIDTH = 1 << 16,
+    MAX_CONTEXT = 1 << 20,
+    MAX_BATCH = 1 << 20,
+    MAX_THREADS = 1024
+};
+
+static const Setting table[] = {
+    {"layers", MODEL(layers), "4", "transformer blocks", INTEGER(1, MAX_LAYERS)},
+    {"heads", MODEL(heads), "4", "attention heads in a block; they divide the width", INTEGER(1, MAX_WIDTH)},
+    {"width", MODEL(width), "128", "channels at each position", INTEGER(1, MAX_WIDTH)},
+    {"context", MODEL(context), "64", "characters that the model sees at once", INTEGER(1, MAX_CONTEXT)},
+    {"dropout", MODEL(dropout), "0", "share of values dropped in training; auto follows the size of the text",
+     BELOW_ONE, OR_AUTO},
+    {"pos", MODEL(pos), "learned", "position encoding",
+     CHOICE("learned|sinusoidal|rope|alibi|relative|none")},
+    {"pos-scale", MODEL(pos_scale), "1",
+     "size of learned or sinusoidal positions beside the token embeddings", REAL(FLT_MAX)},
+    {"norm", MODEL(norm), "layer", "normalisation before each branch", CHOICE("layer|rms|none")},
+    {"residual", MODEL(residual), "on", "add each branch to its input", SWITCH},
+    {"ffn", MODEL(ffn), "gelu", "kind of feed-forward network", CHOICE("gelu|swiglu|relu2")},
+    {"ffn-width", MODEL(ffn_width), "auto", "its hidden channels; auto is 4 times the width, 8/3 for swiglu",
+     INTEGER(1, 4 * MAX_WIDTH), OR_AUTO},
+    {"mixer", MODEL(mixer), "softmax", "how positions exchange information",
+     CHOICE("softmax|linear|additive|sgu")},
+    {"attention-scale", MODEL(attention_scale), "auto",
+     "factor on attention scores; auto is 1/sqrt(head size)", REAL(FLT_MAX), OR_AUTO},
+    {"window", MODEL(window), "0", "attend to this many recent characters only; 0 is all",
+     INTEGER(0, MAX_CONTEXT)},
+    {"global-tokens", MODEL(global_tokens), "0", "first characters that stay visible outside the window",
+     INTEGER(0, MAX_CONTEXT)},
+    {"qk-norm", MODEL(qk_norm), "off", "RMSNorm on each head's queries and keys", SWITCH},
+    {"token-shift", MODEL(token_shift), "off", "mix the previous position into each branch's input", SWITCH},
+    {"tied-head", MODEL(tied_head), "on", "use the token table as the output layer", SWITCH},
+    {"zero-init", MODEL(zero_init), "off", "start each branch's output projection at zero", SWITCH},
+    {"weight-scale", MODEL(weight_scale), "0.02", "standard deviation of the initial matrices",
+     REAL(FLT_MAX)},
+    {"embedding-scale", MODEL(embedding_scale), "0.02", "standard deviation of the initial token embeddings",
+     REAL(FLT_MAX)},
+
+    {"batch", TRAINING(batch), "12", "sequences in one pass", INTEGER(1, MAX_BATCH)},
+    {"accumulate", TRAINING(accumulate), "1", "passes whose gradients add up to one step",
+     INTEGER(1, MAX_BATCH)},
+    {"steps", TRAINING(steps), "2000", "training steps; auto follows --budget and the size of the text",
+     INTEGER(1, INT_MAX - 1), OR_AUTO},
+    {"budget", TRAINING(budget), "2000000", "characters that auto steps train on; a small text gets fewer",
+     INTEGER(1, INT_MAX - 1)},
+    {"time", TRAINING(time), "0", "train for this long, such as 90s, 5m or 2h; 0 goes by the steps",
+     .type = SETTING_DURATION, .placeholder = "TIME", .max = 1e9},
+    {"lr", TRAINING(lr), "0.001", "peak learning rate of AdamW", REAL(FLT_MAX)},
+    {"muon-lr", TRAINING(muon_lr), "0.02", "peak learning rate of Muon; auto is the same as --lr",
+     REAL(FLT_MAX), OR_AUTO},
+    {"warmup", TRAINING(warmup), "100", "steps over which the rate rises", INTEGER(0, INT_MAX - 1)},
+    {"schedule", TRAINING(schedule), "cosine",
+     "cosine falls to a tenth; linear stays flat, then falls to zero", CHOICE("cosine|linear")},
+    {"cooldown", TRAINING(cooldown), "0.5", "last share of the run, in which the linear schedule falls",
+     REAL(1)},
+    {"grow-context", TRAINING(grow_context), "0",
+     "first share of the run, in which softmax attention's reach grows from 32 to the context", REAL(1)},
+    {"weight-decay", TRAINING(weight_decay), "0.1", "decoupled weight decay on matrices", REAL(FLT_MAX)},
+    {"clip", TRAINING(clip), "1", "largest gradient norm; 0 never clips", REAL(FLT_MAX)},
+    {"optimizer", TRAINING(optimizer), "adamw",
+     "muon takes the blocks' matrices and leaves the rest to AdamW", CHOICE("adamw|muon")},
+    {"sampling", TRAINING(sampling), "random", "draw batches with replacement, or in shuffled passes",
+     CHOICE("random|shuffled")},
+    {"seed", TRAINING(seed), "1", "decides the initial weights, the batches and dropout",
+     .type = SETTING_SEED, .placeholder = "N"},
+    {"eval-every", TRAINING(eval_every), "auto", "steps between validations", INTEGER(1, INT_MAX - 1),
+     OR_AUTO},
+    {"save-every", TRAINING(save_every), "auto", "steps between saves; auto is at least once a minute",
+     INTEGER(1, INT_MAX - 1), OR_AUTO},
+    {"patience", TRAINING(patience), "0", "stop after this many validations without a new best; 0 never does",
+     INTEGER(0, INT_MAX - 1)},
+
+    {"val", TEXT(val), "", "validate on this text, and train on all of the others", WORDS("FILE")},
+    {"val-fraction", TEXT(val_fraction), "0.1", "share of each file held out for validation; 0 is none",
+     BELOW_ONE},
+    {"encoding", TEXT(encoding), "", "any name that iconv knows; else UTF-8, or what a byte-order mark says",
+     WORDS("NAME")},
+    {"tokenizer", TEXT(tokenizer), "char", "Unicode characters, or any bytes unchanged", CHOICE("char|byte")},
+    {"lines", TEXT(lines), "off", "each line is one example, such as a name or a title", SWITCH},
+    {"keep-boilerplate", TEXT(keep_boilerplate), "off", "keep a Project Gutenberg header and licence",
+     SWITCH},
+
+    {"threads", MACHINE(threads), "auto", "auto is every core that this process may use",
+     INTEGER(1, MAX_THREADS), OR_AUTO},
+    {"precision", MACHINE(precision), "auto",
+     "of matrix products; auto trains in bf16 where that is known to be faster", CHOICE("fp32|bf16|auto")},
+    {"products", MACHINE(products), "own", "multiply matrices with scrawl's kernels or with OpenBLAS",
+     CHOICE("own|blas")},
+};
+
+_Static_assert(COUNT_OF(table) <= MAX_SETTINGS, "Settings.origins has a byte for each row");
+
+const Setting *setting_at(int index) {
+    return index >= 0 && (size_t)index < COUNT_OF(table) ? &table[index] : NULL;
+}

@@ -1,0 +1,47 @@
+#include "step/replicas.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/sizes.h"
+
+static Status check_memory(const Replicas *replicas, Tensor *loss, size_t other_bytes, Error *error) {
+    Tape *tape = replicas->each[0].tape;
+    size_t bytes, weight_copies = loss ? 3 : 2; /* the weights, and a packed copy for each direction */
+    TRY(tape_measure(tape, loss, &bytes, error));
+    bytes = size_add(size_multiply(bytes, replicas->count), other_bytes);
+    bytes = size_add(bytes, size_multiply(tape->parameters->size, weight_copies * sizeof(float)));
+    return memory_check(
+        bytes, loss ? "a training step" : "running the model",
+        loss ? "lower `width`, `layers`, `context` or `threads`" : "lower `context` or `threads`", error);
+}
+
+Status replicas_create(Replicas *replicas, const Model *model, const Machine *machine, Pass pass,
+                       size_t other_bytes, Error *error) {
+    replicas->each = calloc(replicas->count, sizeof *replicas->each);
+    if (!replicas->each)
+        return FAIL_NO_MEMORY(error, "the model's tapes");
+    Machine own = *machine;
+    own.threads = replicas->count > 1 ? 1 : machine->threads;
+    for (Replica *replica = replicas->each; replica < replicas->each + replicas->count; replica++) {
+        replica->tape = tape_create(model->parameters, &own);
+        replica->model = transformer_record(replica->tape, &model->settings, model->tokenizer.size,
+                                            replicas->sequences, replicas->length, pass);
+        Tensor *loss = pass == PASS_TRAIN ? replica->model.losses : NULL;
+        if (replica == replicas->each) {
+            TRY(check_memory(replicas, loss, other_bytes, error));
+            TRY(packing_create(model->parameters, machine, pass == PASS_TRAIN, &replicas->packing, error));
+        }
+        TRY(scrawl_tape_plan(replica->tape, loss, error));
+        replica->tape->packing = replicas->packing;
+    }
+    return SCRAWL_OK;
+}
+
+void replicas_free(Replicas *replicas) {
+    for (int i = 0; replicas->each && i < replicas->count; i++)
+        scrawl_tape_free(replicas->each[i].tape);
+    free(replicas->each);
+    packing_free(replicas->packing);
+    *replicas = (Replicas){0};
+}

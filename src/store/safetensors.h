@@ -1,0 +1,82 @@
+/* The safetensors format (github.com/huggingface/safetensors), for 32-bit floats:
+ *
+ *   8 bytes   n, little-endian
+ *   n bytes   {"__metadata__": {key: text, ...},
+ *              name: {"dtype": "F32", "shape": [...], "data_offsets": [begin, end]}, ...}
+ *   the rest  the tensors, little-endian and row-major, back to back; offsets count from here
+ *
+ * Our own files carry a stamp in their metadata: "format", "format_version" and "checksum". The
+ * checksum is the CRC-32 of every byte of the file but its own eight hexadecimal digits. */
+#ifndef STORE_SAFETENSORS_H
+#define STORE_SAFETENSORS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/file.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are stored as they lie in memory");
+
+enum { SAFETENSORS_MAX_HEADER = 16 << 20, CHECKSUM_DIGITS = 8 };
+
+#define FORMAT_PREFIX "scrawl "
+#define CHECKSUM_MARK "\"checksum\":\"" /* the digits follow the first of these in the header */
+#define HEX_SUFFIX ".hex"
+
+/* One of our formats. */
+typedef struct {
+    const char *name; /* "model" is stamped as "scrawl model", and so named in messages */
+    int version;      /* the one written, and the newest read */
+} FileKind;
+
+/* A zeroed writer is empty and ready. Like a Buffer, it remembers a failure until the end. */
+typedef struct {
+    struct json_t *metadata, *tensors;
+    Buffer pieces; /* where each tensor's values are */
+    size_t data_size;
+    bool failed;
+} SafetensorsWriter;
+
+/* Copies a text into the metadata. One that is not UTF-8, as a path may be, is stored in
+ * hexadecimal under "<key>.hex", which the reader undoes. */
+void safetensors_add_text(SafetensorsWriter *writer, const char *key, const char *text);
+
+/* A matrix, or with `rows` 0 a vector. `values` is not copied, and must last until the write. */
+void safetensors_add_tensor(SafetensorsWriter *writer, const char *name, int rows, int cols,
+                            const float *values);
+
+/* Writes the file atomically, with the stamp of `kind` unless that is NULL. The same calls give the
+ * same bytes. Releases the writer whether or not it succeeds. */
+Status safetensors_write(SafetensorsWriter *writer, const FileKind *kind, Place place, Error *error);
+
+typedef struct Safetensors Safetensors;
+
+/* Opens a file of this kind after checking its stamp, every length and offset, and its checksum.
+ * The message tells a truncated, an altered, a foreign and a newer file apart. Only the header is
+ * held in memory. */
+Status safetensors_open(Place place, const FileKind *kind, Safetensors **file, Error *error);
+
+/* Whether a file starts like one of ours, of any kind and in any state. */
+bool safetensors_is_ours(Place place);
+
+void safetensors_close(Safetensors *file);
+
+const char *safetensors_path(const Safetensors *file);
+
+/* A text of the metadata, or NULL. It lasts until the file is closed. */
+const char *safetensors_text(const Safetensors *file, const char *key);
+
+/* The metadata's key after `key`, or the first for NULL; NULL after the last. */
+const char *safetensors_next_key(const Safetensors *file, const char *key);
+
+size_t safetensors_tensor_count(const Safetensors *file);
+
+/* Reads the tensor of this name and shape. With `values` NULL, only checks that there is one. */
+Status safetensors_read(const Safetensors *file, const char *name, int rows, int cols, float *values,
+                        Error *error);
+
+/* SCRAWL_BAD_INPUT, with "<path> is damaged or was altered: <detail>; <remedy>". The detail may quote
+ * the file, or `error` itself: it is made printable. */
+Status safetensors_damaged(const Safetensors *file, Error *error, const char *format, ...) PRINTF_LIKE(3);
+
+#endif

@@ -1,0 +1,356 @@
+#include "tokens/corpus.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/sizes.h"
+#include "text/folder.h"
+#include "text/source.h"
+#include "tokens/lines.h"
+#include "tokens/reader.h"
+
+enum { SHORTEST_TEXT = 2, NOTES_SHOWN = 20, SYMBOLS_SHOWN = 5 };
+
+/* Inputs on their way into one draft. */
+typedef struct {
+    TextOptions options;
+    const char *validation_path; /* to pass over among other inputs; or NULL */
+    const Notes *notes;
+    size_t note_count; /* about single files */
+    Draft *draft;
+    Buffer file_ends;     /* size_t each: where each file ends in the draft */
+    size_t *known, *held; /* by draft id: occurrences in the training and in the other text */
+} Loader;
+
+static void loader_free(Loader *loader) {
+    draft_free(loader->draft);
+    buffer_free(&loader->file_ends);
+    free(loader->known);
+    free(loader->held);
+}
+
+/* A folder of a thousand books should not fill the screen. */
+static void note_if_few(void *context, const char *message) {
+    Loader *loader = context;
+    if (++loader->note_count <= NOTES_SHOWN)
+        note(loader->notes, "%s", message);
+}
+
+static Status load_file(Loader *loader, const char *path, bool in_folder, Error *error) {
+    TRY(reader_append(loader->draft, path, in_folder, &loader->options, &(Notes){note_if_few, loader},
+                      error));
+    size_t end = loader->draft->tokens.count;
+    buffer_append(&loader->file_ends, &end, sizeof end);
+    return loader->file_ends.failed ? FAIL_NO_MEMORY(error, "the list of files") : SCRAWL_OK;
+}
+
+static Status load_from_folder(void *loader, const char *path, Error *error) {
+    return load_file(loader, path, true, error);
+}
+
+/* An empty input is an error if it is the only one; among others it gets a note. */
+static Status load_path(Loader *loader, const char *path, bool alone, Error *error) {
+    Notes notes = {note_if_few, loader};
+    if (!alone && loader->validation_path && path_is_same(path, loader->validation_path)) {
+        note(&notes, "skipped %s: it is the validation text", source_name(path).text);
+        return SCRAWL_OK;
+    }
+    size_t first = loader->draft->tokens.count;
+    bool folder = strcmp(path, "-") != 0 && path_is_folder(path);
+    TRY(folder ? folder_walk(path, loader->validation_path, load_from_folder, loader, &notes, error)
+               : load_file(loader, path, false, error));
+    if (loader->draft->tokens.count > first)
+        return SCRAWL_OK;
+    const char *fault = folder ? "is a folder with no text in it" : "is empty";
+    if (alone)
+        return FAIL(error, SCRAWL_BAD_INPUT, "%s %s; give a file that holds some text",
+                    source_name(path).text, fault);
+    note(&notes, "%s %s", source_name(path).text, fault);
+    return SCRAWL_OK;
+}
+
+/* `inputs` may be NULL. */
+static Status load_paths(Loader *loader, const char *const *paths, int count, TextInput *inputs,
+                         Error *error) {
+    if (count < 1)
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "no text was given; name a file, a folder, or - for standard input");
+    TRY(reader_check_options(&loader->options, error));
+    if (!loader->draft)
+        TRY(draft_create(loader->options.bytes, &loader->draft, error));
+    Draft *draft = loader->draft;
+    loader->note_count = 0;
+    for (int i = 0; i < count; i++) {
+        size_t first = draft->tokens.count;
+        TRY(load_path(loader, paths[i], count == 1, error));
+        if (!inputs)
+            continue;
+        inputs[i] =
+            (TextInput){strdup(paths[i]), draft->tokens.count - first, draft_checksum(draft, first, 0)};
+        if (!inputs[i].path)
+            return FAIL_NO_MEMORY(error, "the list of files");
+    }
+    if (loader->note_count > NOTES_SHOWN)
+        note(loader->notes, "and %zu more notes about single files", loader->note_count - NOTES_SHOWN);
+    return SCRAWL_OK;
+}
+
+static Status count_symbols(const Draft *draft, const Tokens *tokens, size_t **counts, Error *error) {
+    *counts = calloc((size_t)draft->symbol_count + 1, sizeof **counts);
+    if (!*counts)
+        return FAIL_NO_MEMORY(error, "the vocabulary");
+    draft_count(tokens, *counts);
+    return SCRAWL_OK;
+}
+
+/* Counts the `held` characters that are neither `known` nor in the vocabulary, and names the first few. */
+static size_t count_strangers(const Loader *loader, const Tokenizer *tokenizer, Buffer *names) {
+    const Draft *draft = loader->draft;
+    size_t count = 0;
+    for (int id = 0, kinds = 0; id < draft->symbol_count; id++) {
+        if (!loader->held[id] || (loader->known && loader->known[id]) ||
+            (tokenizer && tokenizer_find(tokenizer, draft->symbols[id]) != TOKEN_UNKNOWN))
+            continue;
+        count += loader->held[id];
+        if (kinds < SYMBOLS_SHOWN)
+            buffer_printf(names, "%s%s", kinds ? ", " : "",
+                          printable_symbol(draft->symbols[id], draft->bytes).text);
+        else if (kinds == SYMBOLS_SHOWN)
+            buffer_puts(names, " and others");
+        kinds++;
+    }
+    return count;
+}
+
+static Status take_text(Loader *loader, const char *name, const Tokenizer *tokenizer, Tokens *tokens,
+                        Error *error) {
+    Draft *draft = loader->draft;
+    if (draft->tokens.count < SHORTEST_TEXT)
+        return FAIL(error, SCRAWL_BAD_INPUT, "%s is too short to score; give at least %d characters", name,
+                    SHORTEST_TEXT);
+    if (loader->options.lines)
+        TRY(lines_shuffle(draft, 0, draft->tokens.count, error));
+    TRY(count_symbols(draft, &draft->tokens, &loader->held, error));
+    Buffer names = {0};
+    size_t unknown = count_strangers(loader, tokenizer, &names);
+    if (unknown)
+        note(loader->notes, "the model's vocabulary lacks %zu of the text's %zu characters: %s", unknown,
+             draft->tokens.count, buffer_text(&names));
+    buffer_free(&names);
+    TRY(draft_renumber(draft, tokenizer, unknown > 0, &draft->tokens, error));
+    *tokens = draft->tokens;
+    draft->tokens = (Tokens){0};
+    return SCRAWL_OK;
+}
+
+static Printable name_of_all(const char *const *paths, int count) {
+    return count == 1 ? source_name(paths[0]) : printable("the text");
+}
+
+Status text_load(const char *const *paths, int path_count, const TextOptions *options,
+                 const Tokenizer *tokenizer, const Notes *notes, Tokens *tokens, Error *error) {
+    *tokens = (Tokens){0};
+    Loader loader = {.options = *options, .notes = notes};
+    loader.options.bytes = tokenizer_is_bytes(tokenizer);
+    Status status = load_paths(&loader, paths, path_count, NULL, error);
+    if (status == SCRAWL_OK)
+        status = take_text(&loader, name_of_all(paths, path_count).text, tokenizer, tokens, error);
+    loader_free(&loader);
+    return status;
+}
+
+/* How many of `count` characters or lines are trained on. The small term keeps a product that should
+ * be whole, such as 90 * 0.7, from rounding down. */
+static size_t training_share(size_t count, double validation_fraction) {
+    return (size_t)((double)count * (1 - validation_fraction) + 1e-6);
+}
+
+/* The draft is `count` consecutive parts. Each [cuts[i], ends[i]) is copied out for validation, and the
+ * rest closes up to become the training text. */
+static Status hold_out(Draft *draft, const size_t *ends, size_t count, const size_t *cuts, Corpus *corpus,
+                       Error *error) {
+    size_t held = 0, kept = 0, width = (size_t)draft->tokens.id_bytes;
+    for (size_t i = 0; i < count; i++)
+        held += ends[i] - cuts[i];
+    TRY(draft_check_room(draft, held, error));
+    Tokens *validation = &corpus->validation;
+    *validation = (Tokens){.ids = malloc(held * width + 1), .id_bytes = draft->tokens.id_bytes};
+    if (!validation->ids)
+        return FAIL_NO_MEMORY(error, "the validation text");
+    for (size_t i = 0; i < count; i++) {
+        Tokens tail = tokens_slice(&draft->tokens, cuts[i], ends[i] - cuts[i]);
+        if (tail.count)
+            memcpy((char *)validation->ids + validation->count * width, tail.ids, tail.count * width);
+        validation->count += tail.count;
+        kept = draft_move(draft, kept, i ? ends[i - 1] : 0, cuts[i]);
+    }
+    corpus->training = tokens_slice(&draft->tokens, 0, kept);
+    draft->tokens = (Tokens){0};
+    return SCRAWL_OK;
+}
+
+static Status split_files(Loader *loader, double fraction, Corpus *corpus, Error *error) {
+    const size_t *ends = (const size_t *)loader->file_ends.data;
+    size_t count = loader->file_ends.size / sizeof *ends;
+    size_t *cuts = calloc(count + 1, sizeof *cuts);
+    if (!cuts)
+        return FAIL_NO_MEMORY(error, "the list of files");
+    for (size_t i = 0, start = 0; i < count; start = ends[i++])
+        cuts[i] = start + training_share(ends[i] - start, fraction);
+    Status status = hold_out(loader->draft, ends, count, cuts, corpus, error);
+    free(cuts);
+    return status;
+}
+
+/* The draft holds the training paths up to `boundary`, and then the validation path if there is one. */
+static Status split(Loader *loader, size_t boundary, double fraction, Corpus *corpus, Error *error) {
+    Draft *draft = loader->draft;
+    size_t end = draft->tokens.count, cut = boundary;
+    if (!loader->options.lines && boundary == end)
+        return split_files(loader, fraction, corpus, error);
+    if (loader->options.lines) {
+        TRY(lines_shuffle(draft, 0, boundary, error));
+        TRY(lines_shuffle(draft, boundary, end, error));
+    }
+    if (boundary == end) {
+        cut = 0;
+        for (size_t lines = training_share(lines_count(draft, 0, end), fraction); lines > 0; lines--)
+            cut = draft_next_line(draft, cut, end);
+    }
+    return hold_out(draft, &end, 1, &cut, corpus, error);
+}
+
+static int by_value(const void *a, const void *b) {
+    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+    return (left > right) - (left < right);
+}
+
+/* Symbols that only dropped boilerplate had are in the draft, but not in the vocabulary. */
+static Status make_vocabulary(const Loader *loader, const Tokenizer *base, Tokenizer *tokenizer,
+                              Error *error) {
+    const Draft *draft = loader->draft;
+    int size = base ? base->size : 0;
+    uint32_t *symbols = calloc((size_t)size + (size_t)draft->symbol_count, sizeof *symbols);
+    if (!symbols)
+        return FAIL_NO_MEMORY(error, "the vocabulary");
+    if (size)
+        memcpy(symbols, base->symbols, (size_t)size * sizeof *symbols);
+    for (int id = 0; id < draft->symbol_count; id++)
+        if ((loader->known[id] || loader->held[id]) &&
+            (!base || tokenizer_find(base, draft->symbols[id]) == TOKEN_UNKNOWN))
+            symbols[size++] = draft->symbols[id];
+    qsort(symbols, (size_t)size, sizeof *symbols, by_value);
+    *tokenizer = (Tokenizer){symbols, size, tokenizer_kind(draft->bytes)};
+    if (size > TEXT_MAX_VOCABULARY)
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "the model and the text have %d distinct characters together, and the limit is %d; train "
+                    "without `init`",
+                    size, TEXT_MAX_VOCABULARY);
+    return SCRAWL_OK;
+}
+
+static Status number_characters(Loader *loader, const Tokenizer *base, Corpus *corpus, Error *error) {
+    TRY(count_symbols(loader->draft, &corpus->training, &loader->known, error));
+    TRY(count_symbols(loader->draft, &corpus->validation, &loader->held, error));
+    TRY(make_vocabulary(loader, base, &corpus->tokenizer, error));
+    Buffer names = {0};
+    corpus->unseen = count_strangers(loader, base, &names);
+    if (corpus->unseen)
+        note(loader->notes,
+             "the training text lacks %zu of the %zu validation characters, which count in the loss: %s",
+             corpus->unseen, corpus->validation.count, buffer_text(&names));
+    buffer_free(&names);
+    TRY(draft_renumber(loader->draft, &corpus->tokenizer, false, &corpus->training, error));
+    return draft_renumber(loader->draft, &corpus->tokenizer, false, &corpus->validation, error);
+}
+
+static uint32_t checksum_number(uint32_t checksum, uint64_t number) {
+    uint8_t bytes[8];
+    for (int i = 0; i < 8; i++)
+        bytes[i] = (uint8_t)(number >> 8 * i);
+    return (uint32_t)crc32(checksum, bytes, sizeof bytes);
+}
+
+/* Covers where each file ends, since that moves the split. An empty or skipped file changes nothing. */
+static uint32_t checksum_all(const Loader *loader, const Corpus *corpus) {
+    uint32_t checksum = 0;
+    for (int i = 0; i < corpus->input_count; i++)
+        checksum = checksum_number(checksum, corpus->inputs[i].checksum);
+    const size_t *ends = (const size_t *)loader->file_ends.data;
+    for (size_t i = 0, start = 0; i < loader->file_ends.size / sizeof *ends; start = ends[i++])
+        if (ends[i] > start)
+            checksum = checksum_number(checksum, ends[i]);
+    return checksum;
+}
+
+static Status load_validation(Loader *loader, const char *path, Corpus *corpus, Error *error) {
+    TextInput *input = &corpus->inputs[corpus->input_count - 1];
+    TRY(load_paths(loader, &path, 1, input, error));
+    if (input->characters < SHORTEST_TEXT)
+        return FAIL(error, SCRAWL_BAD_INPUT, "%s is too short to validate on; give at least %d characters",
+                    source_name(path).text, SHORTEST_TEXT);
+    for (const TextInput *other = corpus->inputs; other < input; other++)
+        if (other->checksum == input->checksum && other->characters == input->characters)
+            note(loader->notes, "the validation text is the same as %s, so its loss cannot show overfitting",
+                 source_name(other->path).text);
+    return SCRAWL_OK;
+}
+
+static Status check_lengths(const Corpus *corpus, const char *name, bool validates, Error *error) {
+    size_t training = corpus->training.count, validation = corpus->validation.count;
+    if (training >= SHORTEST_TEXT && (!validates || validation >= SHORTEST_TEXT))
+        return SCRAWL_OK;
+    return FAIL(error, SCRAWL_BAD_INPUT,
+                "%s is %s: it leaves %zu characters to train on and %zu to validate on; give more text%s",
+                name, training + validation ? "too short" : "empty", training, validation,
+                validates ? ", or change `val-fraction` (0 trains without validation)" : "");
+}
+
+static Status fill_corpus(Loader *loader, const char *const *paths, int path_count,
+                          const CorpusOptions *options, Corpus *corpus, Error *error) {
+    bool separate = options->validation_path && *options->validation_path;
+    double fraction = separate ? 0 : options->validation_fraction;
+    if (!(fraction >= 0 && fraction < 1))
+        return FAIL(error, SCRAWL_BAD_USAGE, "`val-fraction` must be at least 0 and below 1, such as 0.1");
+    if (options->base && tokenizer_is_bytes(options->base) != options->text.bytes)
+        return FAIL(error, SCRAWL_BAD_USAGE, "the model was trained with `tokenizer=%s`; use the same",
+                    tokenizer_is_bytes(options->base) ? "byte" : "char");
+    corpus->inputs = calloc((size_t)MAX(path_count, 0) + 1, sizeof *corpus->inputs);
+    if (!corpus->inputs)
+        return FAIL_NO_MEMORY(error, "the list of files");
+    corpus->input_count = path_count + separate;
+
+    loader->validation_path = separate ? options->validation_path : NULL;
+    TRY(load_paths(loader, paths, path_count, corpus->inputs, error));
+    size_t boundary = loader->draft->tokens.count;
+    if (separate)
+        TRY(load_validation(loader, options->validation_path, corpus, error));
+    corpus->checksum = checksum_all(loader, corpus);
+    TRY(split(loader, boundary, fraction, corpus, error));
+    TRY(check_lengths(corpus, name_of_all(paths, path_count).text, fraction > 0, error));
+    return number_characters(loader, options->base, corpus, error);
+}
+
+Status corpus_load(const char *const *paths, int path_count, const CorpusOptions *options, const Notes *notes,
+                   Corpus *corpus, Error *error) {
+    *corpus = (Corpus){0};
+    Loader loader = {.options = options->text, .notes = notes};
+    Status status = fill_corpus(&loader, paths, path_count, options, corpus, error);
+    loader_free(&loader);
+    if (status != SCRAWL_OK)
+        corpus_free(corpus);
+    return status;
+}
+
+void corpus_free(Corpus *corpus) {
+    for (int i = 0; i < corpus->input_count; i++)
+        free(corpus->inputs[i].path);
+    free(corpus->inputs);
+    tokens_free(&corpus->training);
+    tokens_free(&corpus->validation);
+    tokenizer_free(&corpus->tokenizer);
+    *corpus = (Corpus){0};
+}

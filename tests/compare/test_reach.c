@@ -1,0 +1,68 @@
+#include <math.h>
+
+#include "base/random.h"
+#include "base/sizes.h"
+#include "compare/reach.h"
+#include "support/expect.h"
+
+static const struct {
+    size_t available;
+    double trained;
+    size_t scored;
+} BUDGETS[] = {
+    {111539, 720000, 29696}, /* 58 windows of 512: the most within 30,000 */
+    {111539, 1e9, 111104},   /* all 217 that there are */
+    {111539, 100, 2048},     {500, 1e9, 256}, {20, 1e9, 20},
+};
+
+START_TEST(the_budget_is_whole_windows) {
+    ck_assert_uint_eq(reach_characters(BUDGETS[_i].available, BUDGETS[_i].trained, 64), BUDGETS[_i].scored);
+}
+END_TEST
+
+START_TEST(bins_cover_a_window_once_and_levels_stop_at_the_text) {
+    enum { CONTEXT = 50 };
+    Settings settings;
+    settings_defaults(&settings);
+    settings.layers = settings.heads = 1;
+    settings.width = 8;
+    settings.context = CONTEXT;
+    settings.pos = POS_SINUSOIDAL;
+    settings.embedding_scale = 1;
+    Model *model;
+    Machine machine;
+    Error error;
+    Tokenizer tokenizer = {.symbols = (uint32_t[]){'a', 'b', 'c'}, .size = 3};
+    assert_ok(model_create(&settings, &tokenizer, &model, &error), error);
+    assert_ok(machine_default(1, &machine, &error), error);
+    uint8_t ids[4 * CONTEXT + 1];
+    for (size_t i = 0; i < sizeof ids; i++)
+        ids[i] = (uint8_t)(random_bits(1, i) % 3);
+
+    Reach levels[REACH_LEVELS];
+    Tokens text = {.ids = ids, .count = sizeof ids, .id_bytes = 1};
+    assert_ok(reach_measure(model, &machine, &text, levels, &error), error);
+    for (const Reach *reach = levels; reach < levels + 3; reach++) {
+        double first = 0, sum = 0;
+        for (int bin = 0; bin < reach->bins; bin++) {
+            double width = 2 * (reach->bin_middle[bin] - first) + 1;
+            sum += width * reach->bin_loss[bin];
+            first += width;
+        }
+        ck_assert_double_eq(first, reach->context);
+        ck_assert_double_eq_tol(sum / reach->context, reach->loss, 1e-6);
+    }
+    ck_assert_double_eq(levels[0].bin_middle[0], 0);
+    ck_assert(levels[3].outcome == REACH_PAST_TEXT && isnan(levels[3].loss));
+    model_free(model);
+}
+END_TEST
+
+Suite *compare_reach_suite(void) {
+    Suite *suite = suite_create("compare_reach");
+    TCase *tests = tcase_create("all");
+    tcase_add_loop_test(tests, the_budget_is_whole_windows, 0, COUNT_OF(BUDGETS));
+    tcase_add_test(tests, bins_cover_a_window_once_and_levels_stop_at_the_text);
+    suite_add_tcase(suite, tests);
+    return suite;
+}

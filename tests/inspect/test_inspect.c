@@ -1,0 +1,227 @@
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "base/sizes.h"
+#include "inspect/inspect.h"
+#include "support/expect.h"
+#include "support/files.h"
+
+enum { LENGTH = 70 }; /* more than a tile of the fused kernel */
+
+static Machine machine;
+static Arena arena;
+static Model *model;
+
+/* A model of the letters a to h with weights of order one. `changes` is "name=value name=value". */
+static void make_model(const char *changes) {
+    static uint32_t symbols[] = {'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'};
+    Error error;
+    Settings settings;
+    settings_defaults(&settings);
+    char name[32], value[32], *text = formatted("layers=2 heads=3 width=24 context=%d %s", LENGTH, changes);
+    for (int used; sscanf(text, " %31[^=]=%31s%n", name, value, &used) == 2; text += used)
+        assert_ok(settings_set(&settings, name, value, &error), error);
+    assert_ok(machine_default(1, &machine, &error), error);
+    assert_ok(
+        model_create(&settings, &(Tokenizer){symbols, COUNT_OF(symbols), &CHARACTER_TOKENS}, &model, &error),
+        error);
+    for (int p = 0; p < model->parameters->count; p++) {
+        const Parameter *entry = &model->parameters->entries[p];
+        double deviation = entry->init.role == SCRAWL_MATRIX ? 1 / sqrt(entry->cols) : 0.5;
+        for (size_t i = 0; i < parameter_size(entry); i++)
+            model->parameters->values[entry->offset + i] = entry->init.mean + deviation * random_normal(p, i);
+    }
+}
+
+static void release(void) {
+    model_free(model);
+    arena_free(&arena);
+}
+
+static float *weights_named(const char *name) {
+    return model->parameters->values + parameters_find(model->parameters, name)->offset;
+}
+
+static char *letters(int count) {
+    char *text = formatted("%*s", count, "");
+    for (int i = 0; i < count; i++)
+        text[i] = (char)('a' + random_bits(7, i) % 8);
+    return text;
+}
+
+static Inspection inspect(const char *prompt, int layer, int head) {
+    Inspection inspection;
+    Error error;
+    InspectRequest request = {model, &machine, prompt, model->settings.context, layer, head};
+    assert_ok(inspect_prompt(&request, &arena, &inspection, &error), error);
+    return inspection;
+}
+
+static const char *const VARIANTS[] = {
+    "pos=learned",  "pos=sinusoidal dropout=0.5", "pos=rope qk-norm=on norm=rms token-shift=on", "pos=alibi",
+    "pos=relative", "pos=none attention-scale=1", "pos=alibi window=9 global-tokens=2",
+};
+
+/* steps.output is the model's own tensor, which the fused kernel wrote. */
+START_TEST(each_map_times_v_is_the_fused_output) {
+    make_model(VARIANTS[_i]);
+    for (int h = 0; h < 6; h++) {
+        HeadSteps steps = inspect(letters(LENGTH), h / 3, h % 3).steps;
+        ck_assert(steps.head->layer == h / 3 && steps.head->index == h % 3 && steps.size == 8);
+        double worst = 0, largest = 0;
+        for (int i = 0; i < LENGTH; i++)
+            for (int c = 0; c < 8; c++) {
+                double sum = 0;
+                for (int j = 0; j < LENGTH; j++)
+                    sum += (double)steps.head->weights[i * LENGTH + j] * steps.v[j * 8 + c];
+                ck_assert(isfinite(sum));
+                worst = fmax(worst, fabs(sum - steps.output[i * 8 + c]));
+                largest = fmax(largest, fabs(sum));
+            }
+        ck_assert_double_lt(worst, 1e-5 * largest);
+    }
+}
+END_TEST
+
+START_TEST(the_steps_lead_to_the_weights) {
+    make_model(VARIANTS[_i]);
+    HeadSteps steps = inspect(letters(LENGTH), 1, 2).steps;
+    for (int i = 0; i < LENGTH; i++) {
+        const float *masked = steps.masked + i * LENGTH, *weights = steps.head->weights + i * LENGTH;
+        double sum = 0;
+        for (int j = 0; j < LENGTH; j++)
+            sum += exp((double)masked[j]);
+        for (int j = 0; j < LENGTH; j++)
+            if (!(fabs(exp((double)masked[j]) / sum - weights[j]) < 1e-5))
+                ck_abort_msg("query %d, key %d: %g is not the softmax of %g", i, j, weights[j], masked[j]);
+    }
+    double score = 0;
+    for (int c = 0; c < 8; c++)
+        score += steps.q[2 * 8 + c] * steps.k[5 * 8 + c];
+    ck_assert_double_eq_tol(steps.scores[2 * LENGTH + 5], score, 1e-4);
+    double scale = strstr(VARIANTS[_i], "attention-scale=1") ? 1 : 1 / sqrt(8);
+    ck_assert_double_eq_tol(steps.scaled[2 * LENGTH + 5], score * scale, 1e-4);
+}
+END_TEST
+
+/* Row i is then 1 / (i + 1) throughout: its entropy is ln(i + 1), and its mean distance i / 2. */
+START_TEST(a_head_without_queries_looks_evenly) {
+    make_model("");
+    memset(weights_named("blocks.1.mixer.query") + 8 * 24, 0, sizeof(float[8][24]));
+    Inspection inspection = inspect(letters(5), ANY_PLACE, ANY_PLACE);
+    ck_assert_double_eq_tol(inspection.heads[4].entropy, log(120) / 5, 1e-5);
+    ck_assert_double_eq_tol(inspection.heads[4].distance, 1, 1e-5);
+    ck_assert_double_lt(inspection.heads[3].entropy, log(120) / 5 - 1e-3);
+}
+END_TEST
+
+/* Zeroing a head's rows of the value matrix silences it in another way. */
+START_TEST(the_loss_rise_is_that_of_a_model_without_the_head) {
+    make_model("");
+    Inspection whole = inspect(letters(LENGTH), ANY_PLACE, ANY_PLACE);
+    for (int h = 0; h < 6; h++) {
+        float kept[8][24], *rows = weights_named(formatted("blocks.%d.mixer.value", h / 3)) + h % 3 * 8 * 24;
+        memcpy(kept, rows, sizeof kept);
+        memset(rows, 0, sizeof kept);
+        double rise = inspect(letters(LENGTH), 0, 0).loss - whole.loss;
+        memcpy(rows, kept, sizeof kept);
+        ck_assert_double_gt(fabs(rise), 1e-4);
+        ck_assert_double_eq_tol(whole.heads[h].loss_rise, rise, 1e-5);
+        ck_assert_double_ge(whole.steps.head->loss_rise, whole.heads[h].loss_rise);
+    }
+}
+END_TEST
+
+START_TEST(the_guesses_are_the_least_surprising_continuations) {
+    make_model("");
+    const Guess *guesses = inspect("badge", 0, 0).characters[4].next;
+    for (int letter = 'a'; letter <= 'h'; letter++) {
+        double probability = exp(-inspect(formatted("badge%c", letter), 0, 0).characters[5].surprise);
+        int rank = 0;
+        while (rank < GUESSES && guesses[rank].label[0] != letter)
+            rank++;
+        if (rank < GUESSES)
+            ck_assert_double_eq_tol(guesses[rank].probability, probability, 1e-5);
+        if (rank > 0)
+            ck_assert_double_lt(probability, guesses[rank - 1].probability);
+    }
+}
+END_TEST
+
+START_TEST(of_a_long_prompt_the_end_is_shown_with_a_note) {
+    make_model("");
+    const char *prompt = letters(LENGTH + 30);
+    Inspection cut = inspect(prompt, 0, 0), end = inspect(prompt + 30, 0, 0);
+    ck_assert(cut.left_out == 30 && cut.count == LENGTH && !end.cut_note);
+    ck_assert_double_eq(cut.loss, end.loss);
+    assert_contains(cut.cut_note, "has 100 characters and the context is 70");
+    assert_lacks(cut.cut_note, "--context"); /* which learned positions rule out */
+}
+END_TEST
+
+START_TEST(a_long_context_cannot_make_a_page_too_large_to_open) {
+    make_model("layers=1 heads=1 width=2 context=4096");
+    Inspection cut = inspect(letters(4096), 0, 0);
+    ck_assert_int_lt(cut.count, 1500);
+    assert_contains(cut.cut_note, "a page of this model's maps holds");
+}
+END_TEST
+
+START_TEST(predictions_that_overflow_are_refused) {
+    make_model("");
+    for (int c = 0; c < 24; c++)
+        weights_named("norm")[c] = 3e38F;
+    Inspection inspection;
+    InspectRequest request = {model, &machine, "abc", LENGTH, 0, 0};
+    ck_assert_int_eq(inspect_prompt(&request, &arena, &inspection, NULL), SCRAWL_DIVERGED);
+}
+END_TEST
+
+/* Random weights give noisy maps, which compress worst. */
+START_TEST(a_page_of_256_characters_and_36_heads_is_under_10_mb) {
+    make_model("layers=6 heads=6 width=12 context=256");
+    Inspection inspection = inspect(letters(256), ANY_PLACE, ANY_PLACE);
+    ck_assert(inspection.count == 256 && inspection.head_count == 36);
+    Buffer page = {0};
+    inspect_page_write(&page, "run", &inspection);
+    ck_assert(!page.failed);
+    ck_assert_uint_lt(page.size, 10000000);
+    buffer_free(&page);
+}
+END_TEST
+
+START_TEST(the_page_holds_the_weights_that_were_found) {
+    make_model("");
+    Inspection inspection = inspect(letters(20), 0, 0);
+    Buffer page = {0};
+    inspect_page_write(&page, "run", &inspection);
+    char *cursor = strstr(page.data, "const WEIGHTS =");
+    for (int h = 0; h < 6; h++)
+        for (int i = 0; i < 20; i++)
+            for (int j = 0; j <= i; j++) {
+                double shown = strtod(cursor + strcspn(cursor, "0123456789"), &cursor) / 10000;
+                ck_assert_double_eq_tol(shown, inspection.heads[h].weights[i * 20 + j], 0.51e-4);
+            }
+    buffer_free(&page);
+}
+END_TEST
+
+Suite *inspect_inspect_suite(void) {
+    Suite *suite = suite_create("inspect_inspect");
+    TCase *tests = tcase_create("inspect");
+    tcase_add_checked_fixture(tests, NULL, release);
+    tcase_add_loop_test(tests, each_map_times_v_is_the_fused_output, 0, COUNT_OF(VARIANTS));
+    tcase_add_loop_test(tests, the_steps_lead_to_the_weights, 0, COUNT_OF(VARIANTS));
+    tcase_add_test(tests, a_head_without_queries_looks_evenly);
+    tcase_add_test(tests, the_loss_rise_is_that_of_a_model_without_the_head);
+    tcase_add_test(tests, the_guesses_are_the_least_surprising_continuations);
+    tcase_add_test(tests, of_a_long_prompt_the_end_is_shown_with_a_note);
+    tcase_add_test(tests, a_long_context_cannot_make_a_page_too_large_to_open);
+    tcase_add_test(tests, predictions_that_overflow_are_refused);
+    tcase_add_test(tests, a_page_of_256_characters_and_36_heads_is_under_10_mb);
+    tcase_add_test(tests, the_page_holds_the_weights_that_were_found);
+    suite_add_tcase(suite, tests);
+    return suite;
+}

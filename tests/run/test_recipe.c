@@ -1,0 +1,97 @@
+#include <check.h>
+
+#include "base/sizes.h"
+#include "run/recipe.h"
+#include "support/models.h"
+
+/* 100 characters a step. */
+static Settings tiny(const char *changes) {
+    Settings settings;
+    settings_defaults(&settings);
+    apply_settings(&settings, "layers=1 heads=1 width=8 context=20 batch=5 threads=1 dropout=auto");
+    settings.steps = SETTING_AUTO;
+    memset(settings.origins, FROM_PRESET, sizeof settings.origins);
+    apply_settings(&settings, changes);
+    return settings;
+}
+
+static Settings resolved(const char *changes, size_t characters) {
+    Settings settings = tiny(changes);
+    Error error;
+    ck_assert_msg(recipe_resolve(&settings, characters, SMALL_VOCABULARY, NULL, NULL, &error) == SCRAWL_OK,
+                  "%s", error.message);
+    return settings;
+}
+
+static const struct {
+    const char *changes;
+    size_t characters;
+    int steps;
+    double dropout;
+} plans[] = {
+    {"budget=50000", 1000000, 500, 0},              /* the budget */
+    {"budget=50000 accumulate=2", 1000000, 250, 0}, /* the same characters */
+    {"budget=50000", 8000, 500, 0.05},
+    {"budget=50000", 2000, 200, 0.1}, /* ten passes */
+    {"budget=50000", 200, 50, 0.2},   /* enough steps to learn something */
+    {"budget=1", 2000, 1, 0},
+    {"steps=5000 dropout=0", 2000, 5000, 0},  /* what is given stands */
+    {"time=100000 layers=1", 2000, 200, 0.1}, /* time does not buy more passes */
+};
+
+START_TEST(steps_and_dropout_follow_the_text) {
+    Settings settings = resolved(plans[_i].changes, plans[_i].characters);
+    ck_assert_int_eq(settings.steps, plans[_i].steps);
+    ck_assert_double_eq(settings.dropout, plans[_i].dropout);
+    ck_assert_int_eq(settings.width, 8);
+}
+END_TEST
+
+START_TEST(a_small_text_shrinks_a_context_that_was_not_given) {
+    ck_assert_int_eq(resolved("", 160).context, 20);
+    ck_assert_int_eq(resolved("", 159).context, 10);
+    ck_assert_int_eq(resolved("context=20", 159).context, 20);
+}
+END_TEST
+
+START_TEST(a_warm_up_longer_than_the_run_is_shortened) {
+    ck_assert_int_eq(resolved("steps=60 warmup=100", 1000).warmup, 6);
+    ck_assert_int_eq(resolved("steps=60 warmup=59", 1000).warmup, 59);
+}
+END_TEST
+
+/* 4 x 96 has 442,368 block parameters, and wants four characters for each. */
+START_TEST(more_time_and_text_buy_a_larger_model) {
+    const struct {
+        double characters;
+        size_t text;
+        int layers, width;
+    } cases[] = {{1000, 1000000, 2, 32}, {1.7e6, 1000000, 4, 64}, {1.8e6, 1000000, 4, 96},
+                 {6e6, 1000000, 4, 128}, {1e12, 100000, 4, 64},   {1e12, 1000000000, 12, 448}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Settings settings = tiny("layers=4 width=96");
+        recipe_choose_size(&settings, cases[i].characters, cases[i].text);
+        ck_assert_int_eq(settings.layers, cases[i].layers);
+        ck_assert_int_eq(settings.width, cases[i].width);
+        ck_assert_int_eq(settings.heads, cases[i].width / 32);
+    }
+}
+END_TEST
+
+START_TEST(a_time_picks_the_size_only_if_none_is_given) {
+    ck_assert_int_eq(resolved("time=0.5", 1000).width, 32);
+    ck_assert_int_eq(resolved("time=0.5 layers=1", 1000).width, 8);
+}
+END_TEST
+
+Suite *run_recipe_suite(void) {
+    Suite *suite = suite_create("run_recipe");
+    TCase *tests = tcase_create("recipe");
+    tcase_add_loop_test(tests, steps_and_dropout_follow_the_text, 0, COUNT_OF(plans));
+    tcase_add_test(tests, a_small_text_shrinks_a_context_that_was_not_given);
+    tcase_add_test(tests, a_warm_up_longer_than_the_run_is_shortened);
+    tcase_add_test(tests, more_time_and_text_buy_a_larger_model);
+    tcase_add_test(tests, a_time_picks_the_size_only_if_none_is_given);
+    suite_add_tcase(suite, tests);
+    return suite;
+}

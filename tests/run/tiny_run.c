@@ -1,0 +1,97 @@
+#include "run/tiny_run.h"
+
+#include <stdio.h>
+#include <zlib.h>
+
+#include "base/buffer.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "model/model.h"
+
+const char *tiny_text(const char *name, size_t size, int seed) {
+    static const char *const words[] = {"the ", "fox ",  "crow ",   "sang ", "ate ", "under ", "a ",
+                                        "old ", "tree ", "cheese ", "and ",  "ran ", "home.\n"};
+    Buffer text = {0};
+    for (uint64_t i = 0; text.size < size; i++)
+        buffer_puts(&text, words[random_bits((uint64_t)seed, i) % COUNT_OF(words)]);
+    const char *path = temp_text(name, buffer_text(&text));
+    buffer_free(&text);
+    return path;
+}
+
+static scrawl_status make_settings(const char *list, scrawl_settings **settings, scrawl_error *error) {
+    TRY(scrawl_settings_new("classic", settings, error));
+    (*settings)->preset_named = false;
+    char name[40], value[400];
+    for (int used; sscanf(list, " %39[^=]=%399s%n", name, value, &used) == 2; list += used)
+        TRY(scrawl_settings_set(*settings, name, value, error));
+    return SCRAWL_OK;
+}
+
+static void collect_note(void *context, const char *message) {
+    TinyResult *result = context;
+    size_t used = strlen(result->notes);
+    snprintf(result->notes + used, sizeof result->notes - used, "%s\n", message);
+}
+
+typedef struct {
+    int stop_at, calls;
+} Watcher;
+
+static int watch(void *context, const scrawl_progress *progress) {
+    Watcher *watcher = context;
+    watcher->calls++;
+    return watcher->stop_at != 0 && progress->step >= watcher->stop_at;
+}
+
+static scrawl_status drive(TinyRun tiny, scrawl_settings **settings, scrawl_run **run, TinyResult *result) {
+    scrawl_error *error = &result->error;
+    if (tiny.settings)
+        TRY(make_settings(tiny.settings, settings, error));
+    TRY(scrawl_run_new(*settings, &(scrawl_notes){collect_note, result}, run, error));
+    if (tiny.text)
+        TRY(scrawl_run_add_text(*run, tiny.text, error));
+    if (tiny.folder)
+        TRY(scrawl_run_set_folder(*run, tiny.folder, tiny.mode, error));
+    if (tiny.init)
+        TRY(scrawl_run_set_init(*run, tiny.init, error));
+    Watcher watcher = {.stop_at = tiny.stop_at};
+    scrawl_status status = scrawl_run_train(*run, watch, &watcher, error);
+    result->calls = watcher.calls;
+    result->progress = *scrawl_run_progress(*run);
+    const Model *model = scrawl_run_model(*run);
+    if (model)
+        result->weights = (uint32_t)crc32_z(0, (const Bytef *)model->parameters->values,
+                                            model->parameters->size * sizeof(float));
+    return status;
+}
+
+TinyResult tiny_train(TinyRun tiny) {
+    TinyResult result = {0};
+    scrawl_settings *settings = NULL;
+    scrawl_run *run = NULL;
+    result.status = drive(tiny, &settings, &run, &result);
+    scrawl_run_free(run);
+    scrawl_settings_free(settings);
+    return result;
+}
+
+/* What follows the header, which also holds times and paths. */
+static const char *state_arrays(const char *folder, size_t *size) {
+    const char *bytes = read_whole(formatted("%s/state.safetensors", folder), size);
+    uint64_t header;
+    memcpy(&header, bytes, sizeof header);
+    *size -= sizeof header + header;
+    return bytes + sizeof header + header;
+}
+
+static bool same_file(const char *folder, const char *other, const char *name) {
+    return same_content(formatted("%s/%s", folder, name), formatted("%s/%s", other, name));
+}
+
+bool same_run(const char *folder, const char *other) {
+    size_t size, other_size;
+    const char *arrays = state_arrays(folder, &size), *other_arrays = state_arrays(other, &other_size);
+    return size == other_size && memcmp(arrays, other_arrays, size) == 0 &&
+           same_file(folder, other, "model.safetensors") && same_file(folder, other, "metrics.jsonl");
+}

@@ -1,0 +1,93 @@
+#include <stdlib.h>
+
+#include "text/loading.h"
+
+#include "base/buffer.h"
+
+static const CorpusOptions LINES = {.text.lines = true, .validation_fraction = 0.1};
+
+enum { COUNT = 20000 }; /* enough to be shuffled in several piles */
+
+static const char *sorted_list(void) {
+    Buffer list = {0};
+    for (int i = 0; i < COUNT; i++)
+        buffer_printf(&list, "%d\n", i);
+    const char *path = temp_text("sorted", list.data);
+    buffer_free(&list);
+    return path;
+}
+
+typedef struct {
+    int count, rises;
+    double mean;
+} Order;
+
+static Order tick_off(char *text, int *seen) {
+    Order order = {0};
+    for (long previous = 0; *text; text++) {
+        long number = strtol(text, &text, 10);
+        seen[number]++;
+        order.rises += number > previous;
+        order.mean += ((double)number - order.mean) / ++order.count;
+        previous = number;
+    }
+    return order;
+}
+
+START_TEST(a_sorted_list_is_split_fairly_and_loses_no_line) {
+    static int seen[COUNT];
+    const Loaded *loaded = load(PATHS(sorted_list()), LINES);
+    Order training = tick_off(loaded->training, seen), validation = tick_off(loaded->validation, seen);
+    for (int i = 0; i < COUNT; i++)
+        if (seen[i] != 1)
+            ck_abort_msg("line %d is there %d times", i, seen[i]);
+    ck_assert_int_eq(validation.count, COUNT / 10);
+    /* Four standard deviations under a uniform shuffle. */
+    ck_assert_double_eq_tol(validation.mean, COUNT / 2.0, 490);
+    ck_assert_double_eq_tol(training.rises, training.count / 2.0, 155);
+    ck_assert(strcmp(load(PATHS(sorted_list()), LINES)->validation, loaded->validation) == 0);
+}
+END_TEST
+
+START_TEST(blank_lines_go_and_files_do_not_run_together) {
+    const char *const *paths = PATHS(temp_text("a", "\r\nann \r\n \t\r\n\r\nann"), temp_text("b", "ann"));
+    const Loaded *loaded = load(paths, LINES);
+    ck_assert_str_eq(loaded->training, "ann\nann\n");
+    ck_assert_str_eq(loaded->validation, "ann\n");
+    assert_contains(refusal(PATHS(temp_text("c", "\n \n")), LINES, SCRAWL_BAD_INPUT), "is empty");
+    assert_contains(refusal(PATHS(temp_text("d", "one line only")), LINES, SCRAWL_BAD_INPUT), "too short");
+}
+END_TEST
+
+START_TEST(wide_ids_are_shuffled_whole) {
+    const char *line = formatted("%s\n", distinct_characters(300));
+    const Loaded *loaded = load(PATHS(temp_text("a", repeated(line, 10))), LINES);
+    ck_assert(strcmp(loaded->training, repeated(line, 9)) == 0);
+    ck_assert(strcmp(loaded->validation, line) == 0);
+}
+END_TEST
+
+START_TEST(scoring_a_validation_file_sees_the_same_order) {
+    const char *path = sorted_list();
+    const Corpus *corpus =
+        &load(PATHS(temp_text("a", "1\n2\n")), (CorpusOptions){.text = LINES.text, .validation_path = path})
+             ->corpus;
+    Tokens tokens;
+    Error error;
+    assert_ok(text_load(&path, 1, &LINES.text, &corpus->tokenizer, NULL, &tokens, &error), error);
+    ck_assert_uint_eq(tokens.count, corpus->validation.count);
+    ck_assert(memcmp(tokens.ids, corpus->validation.ids, tokens.count) == 0);
+    tokens_free(&tokens);
+}
+END_TEST
+
+Suite *tokens_lines_suite(void) {
+    Suite *suite = suite_create("tokens_lines");
+    TCase *tests = tcase_create("lines");
+    tcase_add_test(tests, a_sorted_list_is_split_fairly_and_loses_no_line);
+    tcase_add_test(tests, blank_lines_go_and_files_do_not_run_together);
+    tcase_add_test(tests, wide_ids_are_shuffled_whole);
+    tcase_add_test(tests, scoring_a_validation_file_sees_the_same_order);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
