@@ -50,13 +50,18 @@ Status scrawl_settings_get(const Settings *settings, const char *name, char *val
 double scrawl_settings_number(const Settings *settings, const char *name) {
     const Setting *row = settings && name ? setting_find(name) : NULL;
     double number = NAN;
-    if (row && row->type == SETTING_SWITCH)
+    if (row && row->type == SCRAWL_SETTING_SWITCH)
         return strcmp(setting_format(row, settings).text, "on") == 0;
-    return row && row->type != SETTING_TEXT && number_parse(setting_format(row, settings).text, &number)
+    return row && row->type != SCRAWL_SETTING_TEXT &&
+                   number_parse(setting_format(row, settings).text, &number)
                ? number
                : NAN;
 }
 
 bool scrawl_settings_given(const Settings *settings, const char *name) {
     return settings && name && settings_given(settings, name);
+}
+
+const Setting *scrawl_setting_find(const char *name) {
+    return name ? setting_find(name) : NULL;
 }

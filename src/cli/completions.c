@@ -16,8 +16,8 @@ static bool has_words(const Option *option) {
 /* The values that a flag can take, with spaces between them. */
 static void print_words(const Option *option) {
     if (is_preset(option))
-        for (int i = 0; preset_name(i); i++)
-            printf("%s%s", i ? " " : "", preset_name(i));
+        for (int i = 0; scrawl_preset_at(i); i++)
+            printf("%s%s", i ? " " : "", scrawl_preset_at(i));
     else
         for (const char *at = option->flag.placeholder; *at; at++)
             putchar(*at == '|' ? ' ' : *at);

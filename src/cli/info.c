@@ -49,9 +49,9 @@ static Status describe_machine(const Invocation *invocation, Error *error) {
 /* A number or a truth value where the setting is one; otherwise its text, as for "auto". */
 static json_t *setting_json(const Setting *row, const Settings *settings) {
     SettingText value = setting_format(row, settings);
-    if (row->type == SETTING_SWITCH)
+    if (row->type == SCRAWL_SETTING_SWITCH)
         return json_boolean(strcmp(value.text, "on") == 0);
-    json_t *number = row->type == SETTING_TEXT ? NULL : json_loads(value.text, JSON_DECODE_ANY, NULL);
+    json_t *number = row->type == SCRAWL_SETTING_TEXT ? NULL : json_loads(value.text, JSON_DECODE_ANY, NULL);
     return number ? number : json_text(value.text);
 }
 

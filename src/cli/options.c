@@ -55,7 +55,7 @@ const Option *options_find(const Options *options, const char *name, size_t leng
 }
 
 bool option_is_switch(const Option *option) {
-    return option->setting && option->setting->type == SETTING_SWITCH;
+    return option->setting && option->setting->type == SCRAWL_SETTING_SWITCH;
 }
 
 bool option_takes_path(const Option *option) {

@@ -20,7 +20,7 @@ static const Preset built_in[] = {
 #include "presets.inc"
 };
 
-const char *preset_name(int index) {
+const char *scrawl_preset_at(int index) {
     return index >= 0 && (size_t)index < COUNT_OF(built_in) ? built_in[index].name : NULL;
 }
 
@@ -148,14 +148,14 @@ void presets_write_flags(const Settings *settings, Buffer *command) {
     settings_defaults(&nearest);
     const char *name = "classic";
     int fewest = INT_MAX;
-    for (int i = 0; preset_name(i); i++) {
-        if (presets_load(preset_name(i), &base, NULL) != SCRAWL_OK)
+    for (int i = 0; scrawl_preset_at(i); i++) {
+        if (presets_load(scrawl_preset_at(i), &base, NULL) != SCRAWL_OK)
             continue;
         int count = write_differences(&base, settings, NULL);
         if (count < fewest) {
             fewest = count;
             nearest = base;
-            name = preset_name(i);
+            name = scrawl_preset_at(i);
         }
     }
     buffer_printf(command, " --preset %s", name);

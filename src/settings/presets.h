@@ -7,9 +7,6 @@
 
 #include "settings/settings.h"
 
-/* The built-in presets, sorted; NULL past the last. */
-const char *preset_name(int index);
-
 /* Replaces all of `settings` by a built-in preset, or else by the file of that name. NULL stands for
  * `default`, and leaves preset_named false. Only the values of a file count as given. A failure changes
  * nothing. */

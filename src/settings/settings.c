@@ -48,7 +48,7 @@ bool setting_choice(const Setting *row, int index, SettingText *word) {
     const char *start = row->placeholder;
     for (; index > 0 && strchr(start, '|'); index--)
         start = strchr(start, '|') + 1;
-    if (index != 0 || (row->type != SETTING_CHOICE && row->type != SETTING_SWITCH))
+    if (index != 0 || (row->type != SCRAWL_SETTING_CHOICE && row->type != SCRAWL_SETTING_SWITCH))
         return false;
     snprintf(word->text, sizeof word->text, "%.*s", (int)strcspn(start, "|"), start);
     return true;
@@ -73,11 +73,11 @@ static bool parse_number(const Setting *row, const char *text, void *value) {
     double number = SETTING_AUTO;
     if (!row->automatic || strcmp(text, "auto") != 0) {
         bool read =
-            row->type == SETTING_DURATION ? parse_seconds(text, &number) : number_parse(text, &number);
+            row->type == SCRAWL_SETTING_DURATION ? parse_seconds(text, &number) : number_parse(text, &number);
         if (!read || number < row->min || number > row->max || (row->below_max && number == row->max))
             return false;
     }
-    if (row->type != SETTING_INTEGER)
+    if (row->type != SCRAWL_SETTING_INTEGER)
         *(double *)value = number;
     else if (number == floor(number))
         *(int *)value = (int)number;
@@ -91,7 +91,7 @@ static bool parse_choice(const Setting *row, const char *text, void *value) {
     for (int i = 0; setting_choice(row, i, &word); i++) {
         if (strcmp(word.text, text) != 0)
             continue;
-        if (row->type == SETTING_SWITCH)
+        if (row->type == SCRAWL_SETTING_SWITCH)
             *(bool *)value = strcmp(text, "on") == 0;
         else
             *(int *)value = i;
@@ -111,12 +111,12 @@ static bool parse_text(const Setting *row, const char *text, char *value) {
 
 static bool parse_value(const Setting *row, const char *text, void *value) {
     switch (row->type) {
-    case SETTING_SEED:
+    case SCRAWL_SETTING_SEED:
         return number_parse_unsigned(text, value);
-    case SETTING_CHOICE:
-    case SETTING_SWITCH:
+    case SCRAWL_SETTING_CHOICE:
+    case SCRAWL_SETTING_SWITCH:
         return parse_choice(row, text, value);
-    case SETTING_TEXT:
+    case SCRAWL_SETTING_TEXT:
         return parse_text(row, text, value);
     default:
         return parse_number(row, text, value);
@@ -126,23 +126,23 @@ static bool parse_value(const Setting *row, const char *text, void *value) {
 /* Completes "--name takes ...". */
 static void describe_range(const Setting *row, char *text, size_t size) {
     switch (row->type) {
-    case SETTING_INTEGER:
+    case SCRAWL_SETTING_INTEGER:
         snprintf(text, size, "a whole number from %d to %d", (int)row->min, (int)row->max);
         break;
-    case SETTING_REAL:
+    case SCRAWL_SETTING_REAL:
         if (row->max == FLT_MAX)
             snprintf(text, size, "a number of 0 or more, and at most 3.4e38");
         else
             snprintf(text, size, "a number from 0 to %s%s", row->below_max ? "below " : "",
                      number_format(row->max).text);
         break;
-    case SETTING_DURATION:
+    case SCRAWL_SETTING_DURATION:
         snprintf(text, size, "a time such as 90s, 5m or 2h");
         break;
-    case SETTING_SEED:
+    case SCRAWL_SETTING_SEED:
         snprintf(text, size, "a whole number from 0 to %" PRIu64, UINT64_MAX);
         break;
-    case SETTING_TEXT:
+    case SCRAWL_SETTING_TEXT:
         snprintf(text, size, "at most %zu bytes", row->size - 1);
         break;
     default:
@@ -162,23 +162,23 @@ Status setting_parse(const Setting *row, const char *value, Settings *settings, 
 /* Writing. */
 
 static double number_of(const Setting *row, const void *value) {
-    return row->type == SETTING_INTEGER ? *(const int *)value : *(const double *)value;
+    return row->type == SCRAWL_SETTING_INTEGER ? *(const int *)value : *(const double *)value;
 }
 
 SettingText setting_format(const Setting *row, const Settings *settings) {
     const void *value = const_field(row, settings);
     SettingText result = {""};
     switch (row->type) {
-    case SETTING_SEED:
+    case SCRAWL_SETTING_SEED:
         snprintf(result.text, sizeof result.text, "%" PRIu64, *(const uint64_t *)value);
         break;
-    case SETTING_CHOICE:
+    case SCRAWL_SETTING_CHOICE:
         setting_choice(row, *(const int *)value, &result);
         break;
-    case SETTING_SWITCH:
+    case SCRAWL_SETTING_SWITCH:
         snprintf(result.text, sizeof result.text, "%s", *(const bool *)value ? "on" : "off");
         break;
-    case SETTING_TEXT:
+    case SCRAWL_SETTING_TEXT:
         snprintf(result.text, sizeof result.text, "%.*s", (int)row->size - 1, (const char *)value);
         break;
     default: {

@@ -120,32 +120,11 @@ int settings_ffn_width(const Settings *settings);
 
 /* The table, row by row. */
 
-typedef enum {
-    SETTING_INTEGER,  /* int */
-    SETTING_REAL,     /* double */
-    SETTING_DURATION, /* double, in seconds */
-    SETTING_SEED,     /* uint64_t */
-    SETTING_CHOICE,   /* int: which of the placeholder's words */
-    SETTING_SWITCH,   /* bool: off or on */
-    SETTING_TEXT      /* char[size] */
-} SettingType;
+/* A value is kept as an int (an integer, or the number of a choice's word), a double (a real or a duration),
+ * a uint64_t (a seed), a bool (a switch) or a char[size]. A row's name is its field's, with dashes. */
+typedef scrawl_setting Setting;
 
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that rows are written
-typedef struct {
-    const char *name; /* the field's name with dashes; the flag is --name */
-    unsigned group;
-    size_t offset, size; /* of the field */
-    const char *initial; /* the default, as a user would write it */
-    const char *help;
-    SettingType type;
-    const char *placeholder; /* stands for the value in help: N, FILE, or the choices as a|b|c */
-    double min, max;         /* of a number */
-    bool below_max;          /* max itself is out of range */
-    bool automatic;          /* a number that may be "auto" */
-    bool optional; /* stored only where it is not the default, so that older releases open the rest */
-} Setting;
-
-/* NULL past the last row. Rows of a group are together. */
+/* The rows that shape a run, those of SCRAWL_GROUP_ALL, which come first. NULL past the last. */
 const Setting *setting_at(int index);
 
 /* NULL for an unknown name. */

@@ -6,19 +6,20 @@
 #include "base/sizes.h"
 #include "settings/settings.h"
 
-#define FIELD(field) offsetof(Settings, field), sizeof((Settings){0}.field)
-#define MODEL(field) SCRAWL_GROUP_MODEL, FIELD(field)
-#define TRAINING(field) SCRAWL_GROUP_TRAINING, FIELD(field)
-#define TEXT(field) SCRAWL_GROUP_TEXT, FIELD(field)
-#define MACHINE(field) SCRAWL_GROUP_MACHINE, FIELD(field)
+/* The default and the help follow the group. */
+#define FIELD(field) .offset = offsetof(Settings, field), .size = sizeof((Settings){0}.field)
+#define MODEL(field) FIELD(field), .group = SCRAWL_GROUP_MODEL
+#define TRAINING(field) FIELD(field), .group = SCRAWL_GROUP_TRAINING
+#define TEXT(field) FIELD(field), .group = SCRAWL_GROUP_TEXT
+#define MACHINE(field) FIELD(field), .group = SCRAWL_GROUP_MACHINE
 
-#define INTEGER(low, high) .type = SETTING_INTEGER, .placeholder = "N", .min = (low), .max = (high)
-#define REAL(high) .type = SETTING_REAL, .placeholder = "X", .max = (high)
+#define INTEGER(low, high) .type = SCRAWL_SETTING_INTEGER, .placeholder = "N", .min = (low), .max = (high)
+#define REAL(high) .type = SCRAWL_SETTING_REAL, .placeholder = "X", .max = (high)
 #define BELOW_ONE REAL(1), .below_max = true
 #define OR_AUTO .automatic = true
-#define CHOICE(words) .type = SETTING_CHOICE, .placeholder = (words) /* in the order of their enum */
-#define SWITCH .type = SETTING_SWITCH, .placeholder = "on|off"
-#define WORDS(what) .type = SETTING_TEXT, .placeholder = (what)
+#define CHOICE(words) .type = SCRAWL_SETTING_CHOICE, .placeholder = (words) /* in the order of their enum */
+#define SWITCH .type = SCRAWL_SETTING_SWITCH, .placeholder = "on|off"
+#define WORDS(what) .type = SCRAWL_SETTING_TEXT, .placeholder = (what)
 
 enum {
     MAX_LAYERS = 1024,
@@ -69,7 +70,7 @@ static const Setting table[] = {
     {"budget", TRAINING(budget), "2000000", "characters that auto steps train on; a small text gets fewer",
      INTEGER(1, INT_MAX - 1)},
     {"time", TRAINING(time), "0", "train for this long, such as 90s, 5m or 2h; 0 goes by the steps",
-     .type = SETTING_DURATION, .placeholder = "TIME", .max = 1e9},
+     .type = SCRAWL_SETTING_DURATION, .placeholder = "TIME", .max = 1e9},
     {"lr", TRAINING(lr), "0.001", "peak learning rate of AdamW", REAL(FLT_MAX)},
     {"muon-lr", TRAINING(muon_lr), "0.02", "peak learning rate of Muon; auto is the same as --lr",
      REAL(FLT_MAX), OR_AUTO},
@@ -87,7 +88,7 @@ static const Setting table[] = {
     {"sampling", TRAINING(sampling), "random", "draw batches with replacement, or in shuffled passes",
      CHOICE("random|shuffled")},
     {"seed", TRAINING(seed), "1", "decides the initial weights, the batches and dropout",
-     .type = SETTING_SEED, .placeholder = "N"},
+     .type = SCRAWL_SETTING_SEED, .placeholder = "N"},
     {"eval-every", TRAINING(eval_every), "auto", "steps between validations", INTEGER(1, INT_MAX - 1),
      OR_AUTO},
     {"save-every", TRAINING(save_every), "auto", "steps between saves; auto is at least once a minute",
@@ -115,6 +116,11 @@ static const Setting table[] = {
 
 _Static_assert(COUNT_OF(table) <= MAX_SETTINGS, "Settings.origins has a byte for each row");
 
-const Setting *setting_at(int index) {
+const Setting *scrawl_setting_at(int index) {
     return index >= 0 && (size_t)index < COUNT_OF(table) ? &table[index] : NULL;
+}
+
+const Setting *setting_at(int index) {
+    const Setting *row = scrawl_setting_at(index);
+    return row && (row->group & SCRAWL_GROUP_ALL) ? row : NULL;
 }

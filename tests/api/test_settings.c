@@ -19,10 +19,28 @@ START_TEST(values_go_in_and_come_out_as_text) {
 }
 END_TEST
 
+START_TEST(the_table_and_the_presets_can_be_walked) {
+    const scrawl_setting *row = scrawl_setting_find("dropout");
+    ck_assert(row->group == SCRAWL_GROUP_MODEL && row->type == SCRAWL_SETTING_REAL && row->automatic);
+    ck_assert(row->min == 0 && row->max == 1 && row->below_max && !row->above_min);
+    ck_assert_str_eq(row->initial, "0");
+    ck_assert_str_eq(scrawl_setting_find("norm")->placeholder, "layer|rms|none");
+    ck_assert(!scrawl_setting_find("colour") && !scrawl_setting_find(NULL) && !scrawl_setting_at(-1));
+    ck_assert_str_eq(scrawl_setting_at(0)->name, "layers");
+    for (int i = 0; (row = scrawl_setting_at(i)); i++)
+        ck_assert_ptr_eq(scrawl_setting_find(row->name), row);
+
+    const char *const presets[] = {"best", "classic", "default", "quick", NULL};
+    for (int i = 0; i < 5; i++)
+        ck_assert_pstr_eq(scrawl_preset_at(i), presets[i]);
+}
+END_TEST
+
 Suite *api_settings_suite(void) {
     Suite *suite = suite_create("api_settings");
     TCase *tests = tcase_create("settings");
     tcase_add_test(tests, values_go_in_and_come_out_as_text);
+    tcase_add_test(tests, the_table_and_the_presets_can_be_walked);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -17,13 +17,13 @@ static void assert_same(Settings a, Settings b) {
 
 START_TEST(each_built_in_preset_is_its_file_and_makes_sense) {
     int count = 0;
-    for (; preset_name(count); count++) {
-        Settings settings = loaded(preset_name(count));
+    for (; scrawl_preset_at(count); count++) {
+        Settings settings = loaded(scrawl_preset_at(count));
         Error error;
         assert_ok(settings_check(&settings, &error), error);
         ck_assert(!memchr(settings.origins, FROM_CALLER, MAX_SETTINGS) &&
                   !memchr(settings.origins, FROM_FILE, MAX_SETTINGS) && settings.preset_named);
-        assert_same(settings, loaded(project_path(formatted("models/%s.conf", preset_name(count)))));
+        assert_same(settings, loaded(project_path(formatted("models/%s.conf", scrawl_preset_at(count)))));
     }
     ck_assert_int_ge(count, 4);
 }

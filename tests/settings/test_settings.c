@@ -30,14 +30,15 @@ START_TEST(the_defaults_spell_the_textbook_gpt) {
 END_TEST
 
 START_TEST(each_row_fits_its_field_and_writes_its_default) {
-    static const size_t sizes[] = {[SETTING_INTEGER] = sizeof(int),     [SETTING_REAL] = sizeof(double),
-                                   [SETTING_DURATION] = sizeof(double), [SETTING_SEED] = sizeof(uint64_t),
-                                   [SETTING_CHOICE] = sizeof(int),      [SETTING_SWITCH] = sizeof(bool)};
+    static const size_t sizes[] = {
+        [SCRAWL_SETTING_INTEGER] = sizeof(int),     [SCRAWL_SETTING_REAL] = sizeof(double),
+        [SCRAWL_SETTING_DURATION] = sizeof(double), [SCRAWL_SETTING_SEED] = sizeof(uint64_t),
+        [SCRAWL_SETTING_CHOICE] = sizeof(int),      [SCRAWL_SETTING_SWITCH] = sizeof(bool)};
     Settings settings = defaults();
     const Setting *row;
     for (int i = 0; (row = setting_at(i)); i++) {
         ck_assert_ptr_eq(setting_find(row->name), row);
-        ck_assert_msg(row->type == SETTING_TEXT || row->size == sizes[row->type], "%s", row->name);
+        ck_assert_msg(row->type == SCRAWL_SETTING_TEXT || row->size == sizes[row->type], "%s", row->name);
         for (int j = 0; j < i; j++)
             ck_assert(setting_at(j)->offset != row->offset && setting_at(j)->group <= row->group);
         SettingText written = setting_format(row, &settings);

@@ -16,8 +16,44 @@ enum {
     SCRAWL_GROUP_TRAINING = 2,
     SCRAWL_GROUP_TEXT = 4,
     SCRAWL_GROUP_MACHINE = 8,
-    SCRAWL_GROUP_ALL = 15
+    SCRAWL_GROUP_ALL = 15,     /* all that shapes a run, and is stored with it */
+    SCRAWL_GROUP_SAMPLING = 16 /* how a sampler writes; never stored */
 };
+
+typedef enum {
+    SCRAWL_SETTING_INTEGER,
+    SCRAWL_SETTING_REAL,
+    SCRAWL_SETTING_DURATION, /* seconds, which may be written as 90s, 5m or 2h */
+    SCRAWL_SETTING_SEED,     /* a whole number of 64 bits, more than a double holds */
+    SCRAWL_SETTING_CHOICE,   /* one of the placeholder's words */
+    SCRAWL_SETTING_SWITCH,   /* on or off */
+    SCRAWL_SETTING_TEXT
+} scrawl_setting_type;
+
+/* A row of the table of settings. The library owns it, and later releases may add fields. */
+typedef struct {
+    const char *name;
+    unsigned group;
+    const char *initial;     /* the default beneath every preset, as scrawl_settings_set takes it */
+    const char *help;        /* a phrase, which names other settings in backquotes */
+    const char *placeholder; /* stands for the value in help: N, FILE, or the choices as a|b|c */
+    scrawl_setting_type type;
+    bool automatic;            /* a number that may be "auto" */
+    bool above_min, below_max; /* that limit is itself out of range */
+    double min, max;           /* of an integer, a real or a duration */
+    bool optional;             /* stored only where it is not the default, so older releases open the rest */
+    size_t offset, size;       /* for the library alone: where it keeps the value */
+} scrawl_setting;
+
+/* The rows, from 0 on, and NULL past the last. Those of a group are together. To list what a model
+ * was trained with, take the rows whose group is in SCRAWL_GROUP_ALL. */
+SCRAWL_API const scrawl_setting *scrawl_setting_at(int index);
+
+/* NULL for an unknown name. */
+SCRAWL_API const scrawl_setting *scrawl_setting_find(const char *name);
+
+/* The names of the built-in presets, from 0 on, and NULL past the last. */
+SCRAWL_API const char *scrawl_preset_at(int index);
 
 /* New settings from a preset: "quick", "default", "best", "classic", the path of a preset file, or
  * NULL for "default". The caller frees them; functions that take settings copy what they need.
