@@ -52,8 +52,12 @@ Status scrawl_score_files(const Model *model, const char *const *paths, int path
                            .keep_boilerplate = reading.keep_boilerplate,
                            .lines = model->settings.lines};
     Tokens tokens;
-    TRY(text_load(paths, path_count, &options, &model->tokenizer, notes, &tokens, error));
-    Status status = score_tokens(model, &plan, &tokens, score, error);
+    TextSource *sources;
+    TRY(sources_of_paths(paths, path_count, &sources, error));
+    Status status = text_load(sources, path_count, &options, &model->tokenizer, notes, &tokens, error);
+    free(sources);
+    TRY(status);
+    status = score_tokens(model, &plan, &tokens, score, error);
     tokens_free(&tokens);
     return status;
 }

@@ -25,7 +25,11 @@ Status run_load_corpus(const Settings *settings, const char *const *paths, int p
                              .validation_path = settings->val,
                              .validation_fraction = settings->val_fraction,
                              .base = base};
-    return corpus_load(paths, path_count, &options, notes, corpus, error);
+    TextSource *sources;
+    TRY(sources_of_paths(paths, path_count, &sources, error));
+    Status status = corpus_load(sources, path_count, &options, notes, corpus, error);
+    free(sources);
+    return status;
 }
 
 /* Decides between a new run and a resume. Once the folder is locked, the answer holds. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -13,6 +14,15 @@
 #include "text/limits.h"
 
 enum { GZIP_WINDOW = 16 + MAX_WBITS }; /* zlib's way to ask for the gzip wrapper */
+
+Status sources_of_paths(const char *const *paths, int count, TextSource **sources, Error *error) {
+    *sources = calloc((size_t)MAX(count, 1), sizeof **sources);
+    if (!*sources)
+        return FAIL_NO_MEMORY(error, "the list of files");
+    for (int i = 0; i < count; i++)
+        (*sources)[i].path = paths[i];
+    return SCRAWL_OK;
+}
 
 Printable source_name(const char *path) {
     return printable(strcmp(path, "-") == 0 ? "standard input" : path);
@@ -33,6 +43,11 @@ static Status check_size(const Source *source, uint64_t size, Error *error) {
 /* Fills `raw`, however few bytes a pipe gives at a time. */
 static Status fetch(Source *source, Error *error) {
     size_t size = 0;
+    if (source->memory) {
+        size = MIN(sizeof source->raw, source->memory_size - source->fetched);
+        memcpy(source->raw, source->memory + source->fetched, size);
+        source->drained = size < sizeof source->raw;
+    }
     while (size < sizeof source->raw && !source->drained) {
         ssize_t got = read(source->descriptor, source->raw + size, sizeof source->raw - size);
         if (got < 0 && errno == EAGAIN)
@@ -53,20 +68,31 @@ static bool named_gz(const char *path) {
     return dot && strcasecmp(dot, ".gz") == 0;
 }
 
-Status source_open(Source *source, const char *path, bool literal, Error *error) {
-    *source = (Source){.name = source_name(path)};
+static Status open_path(Source *source, const char *path, Error *error) {
     source->descriptor =
         strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat about;
     if (source->descriptor < 0 || fstat(source->descriptor, &about) != 0)
         return file_failure("read", source->name.text, errno, error);
+    source->expected = S_ISREG(about.st_mode) ? (uint64_t)about.st_size : 0;
+    return SCRAWL_OK;
+}
+
+Status source_open(Source *source, const TextSource *input, bool literal, Error *error) {
+    const char *path = input->path;
+    *source = (Source){.name = source_name(path),
+                       .expected = input->size,
+                       .memory = input->bytes,
+                       .memory_size = input->size,
+                       .descriptor = -1};
+    if (!input->bytes)
+        TRY(open_path(source, path, error));
     TRY(fetch(source, error));
     if (source->fetched >= 3 && memcmp(source->raw, "\x1f\x8b\x08", 3) == 0 && (!literal || named_gz(path))) {
         if (inflateInit2(&source->zlib, GZIP_WINDOW) != Z_OK)
             return FAIL_NO_MEMORY(error, "decompression");
         source->gzip = true;
-    } else if (S_ISREG(about.st_mode)) {
-        source->expected = (uint64_t)about.st_size;
+        source->expected = 0;
     }
     return check_size(source, source->expected, error);
 }

@@ -1,4 +1,4 @@
-/* The bytes of one file, pipe or standard input, decompressed if they are gzip. */
+/* The bytes of one file, pipe or piece of memory, decompressed if they are gzip. */
 #ifndef TEXT_SOURCE_H
 #define TEXT_SOURCE_H
 
@@ -9,6 +9,16 @@
 #include "base/printable.h"
 #include "base/status.h"
 
+/* One input. Memory is read exactly as a file of the same name and bytes would be. */
+typedef struct {
+    const char *path;  /* a file, a folder, a pipe or "-" for standard input; with `bytes`, only a name */
+    const void *bytes; /* NULL: read the path */
+    size_t size;
+} TextSource;
+
+/* A source for each path, which it borrows. free() the list. */
+Status sources_of_paths(const char *const *paths, int count, TextSource **sources, Error *error);
+
 enum { SOURCE_BLOCK = 1 << 15 };
 
 typedef struct {
@@ -16,6 +26,8 @@ typedef struct {
     uint64_t expected; /* bytes in all, or 0 if that cannot be known beforehand */
     uint64_t delivered;
 
+    const char *memory; /* or NULL */
+    size_t memory_size;
     int descriptor;
     bool drained; /* the descriptor has reached its end */
     bool gzip, inside_member;
@@ -29,7 +41,7 @@ Printable source_name(const char *path);
 
 /* gzip is known by its content. With `literal`, the name must also end in .gz, so that no other
  * bytes are ever changed. Close the source even after a failure. */
-Status source_open(Source *source, const char *path, bool literal, Error *error);
+Status source_open(Source *source, const TextSource *input, bool literal, Error *error);
 
 /* Reads `room` <= SOURCE_BLOCK bytes, and fewer only at the end. */
 Status source_read(Source *source, char *bytes, size_t room, size_t *size, Error *error);

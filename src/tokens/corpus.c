@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/sizes.h"
 #include "text/folder.h"
-#include "text/source.h"
 #include "tokens/lines.h"
 #include "tokens/reader.h"
 
@@ -39,8 +38,8 @@ static void note_if_few(void *context, const char *message) {
         note(loader->notes, "%s", message);
 }
 
-static Status load_file(Loader *loader, const char *path, bool in_folder, Error *error) {
-    TRY(reader_append(loader->draft, path, in_folder, &loader->options, &(Notes){note_if_few, loader},
+static Status load_file(Loader *loader, const TextSource *source, bool in_folder, Error *error) {
+    TRY(reader_append(loader->draft, source, in_folder, &loader->options, &(Notes){note_if_few, loader},
                       error));
     size_t end = loader->draft->tokens.count;
     buffer_append(&loader->file_ends, &end, sizeof end);
@@ -48,20 +47,21 @@ static Status load_file(Loader *loader, const char *path, bool in_folder, Error 
 }
 
 static Status load_from_folder(void *loader, const char *path, Error *error) {
-    return load_file(loader, path, true, error);
+    return load_file(loader, &(TextSource){.path = path}, true, error);
 }
 
 /* An empty input is an error if it is the only one; among others it gets a note. */
-static Status load_path(Loader *loader, const char *path, bool alone, Error *error) {
+static Status load_source(Loader *loader, const TextSource *source, bool alone, Error *error) {
+    const char *path = source->path;
     Notes notes = {note_if_few, loader};
-    if (!alone && loader->validation_path && path_is_same(path, loader->validation_path)) {
+    if (!alone && !source->bytes && loader->validation_path && path_is_same(path, loader->validation_path)) {
         note(&notes, "skipped %s: it is the validation text", source_name(path).text);
         return SCRAWL_OK;
     }
     size_t first = loader->draft->tokens.count;
-    bool folder = strcmp(path, "-") != 0 && path_is_folder(path);
+    bool folder = !source->bytes && strcmp(path, "-") != 0 && path_is_folder(path);
     TRY(folder ? folder_walk(path, loader->validation_path, load_from_folder, loader, &notes, error)
-               : load_file(loader, path, false, error));
+               : load_file(loader, source, false, error));
     if (loader->draft->tokens.count > first)
         return SCRAWL_OK;
     const char *fault = folder ? "is a folder with no text in it" : "is empty";
@@ -73,8 +73,8 @@ static Status load_path(Loader *loader, const char *path, bool alone, Error *err
 }
 
 /* `inputs` may be NULL. */
-static Status load_paths(Loader *loader, const char *const *paths, int count, TextInput *inputs,
-                         Error *error) {
+static Status load_sources(Loader *loader, const TextSource *sources, int count, TextInput *inputs,
+                           Error *error) {
     if (count < 1)
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "no text was given; name a file, a folder, or - for standard input");
@@ -85,11 +85,11 @@ static Status load_paths(Loader *loader, const char *const *paths, int count, Te
     loader->note_count = 0;
     for (int i = 0; i < count; i++) {
         size_t first = draft->tokens.count;
-        TRY(load_path(loader, paths[i], count == 1, error));
+        TRY(load_source(loader, &sources[i], count == 1, error));
         if (!inputs)
             continue;
-        inputs[i] =
-            (TextInput){strdup(paths[i]), draft->tokens.count - first, draft_checksum(draft, first, 0)};
+        inputs[i] = (TextInput){strdup(sources[i].path), draft->tokens.count - first,
+                                draft_checksum(draft, first, 0)};
         if (!inputs[i].path)
             return FAIL_NO_MEMORY(error, "the list of files");
     }
@@ -146,18 +146,18 @@ static Status take_text(Loader *loader, const char *name, const Tokenizer *token
     return SCRAWL_OK;
 }
 
-static Printable name_of_all(const char *const *paths, int count) {
-    return count == 1 ? source_name(paths[0]) : printable("the text");
+static Printable name_of_all(const TextSource *sources, int count) {
+    return count == 1 ? source_name(sources[0].path) : printable("the text");
 }
 
-Status text_load(const char *const *paths, int path_count, const TextOptions *options,
+Status text_load(const TextSource *sources, int source_count, const TextOptions *options,
                  const Tokenizer *tokenizer, const Notes *notes, Tokens *tokens, Error *error) {
     *tokens = (Tokens){0};
     Loader loader = {.options = *options, .notes = notes};
     loader.options.bytes = tokenizer_is_bytes(tokenizer);
-    Status status = load_paths(&loader, paths, path_count, NULL, error);
+    Status status = load_sources(&loader, sources, source_count, NULL, error);
     if (status == SCRAWL_OK)
-        status = take_text(&loader, name_of_all(paths, path_count).text, tokenizer, tokens, error);
+        status = take_text(&loader, name_of_all(sources, source_count).text, tokenizer, tokens, error);
     loader_free(&loader);
     return status;
 }
@@ -288,7 +288,7 @@ static uint32_t checksum_all(const Loader *loader, const Corpus *corpus) {
 
 static Status load_validation(Loader *loader, const char *path, Corpus *corpus, Error *error) {
     TextInput *input = &corpus->inputs[corpus->input_count - 1];
-    TRY(load_paths(loader, &path, 1, input, error));
+    TRY(load_sources(loader, &(TextSource){.path = path}, 1, input, error));
     if (input->characters < SHORTEST_TEXT)
         return FAIL(error, SCRAWL_BAD_INPUT, "%s is too short to validate on; give at least %d characters",
                     source_name(path).text, SHORTEST_TEXT);
@@ -309,7 +309,7 @@ static Status check_lengths(const Corpus *corpus, const char *name, bool validat
                 validates ? ", or change `val-fraction` (0 trains without validation)" : "");
 }
 
-static Status fill_corpus(Loader *loader, const char *const *paths, int path_count,
+static Status fill_corpus(Loader *loader, const TextSource *sources, int source_count,
                           const CorpusOptions *options, Corpus *corpus, Error *error) {
     bool separate = options->validation_path && *options->validation_path;
     double fraction = separate ? 0 : options->validation_fraction;
@@ -318,27 +318,27 @@ static Status fill_corpus(Loader *loader, const char *const *paths, int path_cou
     if (options->base && tokenizer_is_bytes(options->base) != options->text.bytes)
         return FAIL(error, SCRAWL_BAD_USAGE, "the model was trained with `tokenizer=%s`; use the same",
                     tokenizer_is_bytes(options->base) ? "byte" : "char");
-    corpus->inputs = calloc((size_t)MAX(path_count, 0) + 1, sizeof *corpus->inputs);
+    corpus->inputs = calloc((size_t)MAX(source_count, 0) + 1, sizeof *corpus->inputs);
     if (!corpus->inputs)
         return FAIL_NO_MEMORY(error, "the list of files");
-    corpus->input_count = path_count + separate;
+    corpus->input_count = source_count + separate;
 
     loader->validation_path = separate ? options->validation_path : NULL;
-    TRY(load_paths(loader, paths, path_count, corpus->inputs, error));
+    TRY(load_sources(loader, sources, source_count, corpus->inputs, error));
     size_t boundary = loader->draft->tokens.count;
     if (separate)
         TRY(load_validation(loader, options->validation_path, corpus, error));
     corpus->checksum = checksum_all(loader, corpus);
     TRY(split(loader, boundary, fraction, corpus, error));
-    TRY(check_lengths(corpus, name_of_all(paths, path_count).text, fraction > 0, error));
+    TRY(check_lengths(corpus, name_of_all(sources, source_count).text, fraction > 0, error));
     return number_characters(loader, options->base, corpus, error);
 }
 
-Status corpus_load(const char *const *paths, int path_count, const CorpusOptions *options, const Notes *notes,
-                   Corpus *corpus, Error *error) {
+Status corpus_load(const TextSource *sources, int source_count, const CorpusOptions *options,
+                   const Notes *notes, Corpus *corpus, Error *error) {
     *corpus = (Corpus){0};
     Loader loader = {.options = options->text, .notes = notes};
-    Status status = fill_corpus(&loader, paths, path_count, options, corpus, error);
+    Status status = fill_corpus(&loader, sources, source_count, options, corpus, error);
     loader_free(&loader);
     if (status != SCRAWL_OK)
         corpus_free(corpus);

@@ -1,13 +1,13 @@
-/* Texts in memory: one to train on, or one to score. A path is a file, a folder, a pipe or "-" for
- * standard input, and may be gzip-compressed. */
+/* Texts in memory: one to train on, or one to score. */
 #ifndef TOKENS_CORPUS_H
 #define TOKENS_CORPUS_H
 
 #include "text/options.h"
+#include "text/source.h"
 #include "tokens/tokenizer.h"
 #include "tokens/tokens.h"
 
-/* What one path held. Line ends, encoding and compression change neither figure. */
+/* What one source held. Line ends, encoding and compression change neither figure. */
 typedef struct {
     char *path; /* as it was given */
     size_t characters;
@@ -25,21 +25,21 @@ typedef struct {
     Tokens training;   /* at least 2 ids */
     Tokens validation; /* at least 2 ids, or none if none was asked for */
     Tokenizer tokenizer;
-    TextInput *inputs; /* one a path, in order; then the validation path, if there is one */
+    TextInput *inputs; /* one a source, in order; then the validation path, if there is one */
     int input_count;
     uint32_t checksum; /* of all inputs together */
     size_t unseen;     /* validation characters that neither training nor `base` has; a note says so */
 } Corpus;
 
 /* On failure the corpus is left zeroed, and freeing it is harmless. */
-Status corpus_load(const char *const *paths, int path_count, const CorpusOptions *options, const Notes *notes,
-                   Corpus *corpus, Error *error);
+Status corpus_load(const TextSource *sources, int source_count, const CorpusOptions *options,
+                   const Notes *notes, Corpus *corpus, Error *error);
 
 void corpus_free(Corpus *corpus);
 
 /* Reads at least 2 characters to score, in a model's ids. Those that the vocabulary lacks become
  * TOKEN_UNKNOWN; a note counts and shows them. The vocabulary decides options->bytes. */
-Status text_load(const char *const *paths, int path_count, const TextOptions *options,
+Status text_load(const TextSource *sources, int source_count, const TextOptions *options,
                  const Tokenizer *tokenizer, const Notes *notes, Tokens *tokens, Error *error);
 
 #endif

@@ -9,7 +9,6 @@
 #include "text/encoding.h"
 #include "text/normalize.h"
 #include "text/sniff.h"
-#include "text/source.h"
 #include "tokens/boilerplate.h"
 #include "tokens/lines.h"
 
@@ -176,10 +175,10 @@ static Status read_bytes(Reader *reader) {
     return SCRAWL_OK;
 }
 
-static Status read_file(Reader *reader, const char *path, bool in_folder) {
-    if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
+static Status read_file(Reader *reader, const TextSource *input, bool in_folder) {
+    if (!input->bytes && strcmp(input->path, "-") == 0 && isatty(STDIN_FILENO))
         note(reader->notes, "reading the text from the terminal; end it with Ctrl-D");
-    TRY(source_open(&reader->source, path, reader->options->bytes, reader->error));
+    TRY(source_open(&reader->source, input, reader->options->bytes, reader->error));
     TRY(refill(reader));
     if (in_folder && sniff_own_output(reader->bytes, reader->size)) {
         note(reader->notes, "skipped %s: scrawl wrote it", reader->source.name.text);
@@ -189,7 +188,7 @@ static Status read_file(Reader *reader, const char *path, bool in_folder) {
     return reader->options->lines ? lines_tidy(reader->draft, reader->first, reader->error) : SCRAWL_OK;
 }
 
-Status reader_append(Draft *draft, const char *path, bool in_folder, const TextOptions *options,
+Status reader_append(Draft *draft, const TextSource *input, bool in_folder, const TextOptions *options,
                      const Notes *notes, Error *error) {
     Reader *reader = malloc(sizeof *reader);
     if (!reader)
@@ -201,7 +200,7 @@ Status reader_append(Draft *draft, const char *path, bool in_folder, const TextO
     reader->options = options;
     reader->notes = notes;
     reader->error = error;
-    Status status = read_file(reader, path, in_folder);
+    Status status = read_file(reader, input, in_folder);
     encoding_close(&reader->encoding);
     source_close(&reader->source);
     free(reader);

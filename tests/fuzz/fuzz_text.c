@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Notes notes = {.write = ignore_note};
     Corpus corpus;
     Error error = {0};
-    if (!succeeded(corpus_load(&path, 1, &options, &notes, &corpus, &error), &error))
+    if (!succeeded(corpus_load(&(TextSource){.path = path}, 1, &options, &notes, &corpus, &error), &error))
         return 0;
     for (int id = 1; id < corpus.tokenizer.size; id++)
         REQUIRE(corpus.tokenizer.symbols[id - 1] < corpus.tokenizer.symbols[id]);
@@ -54,7 +54,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     /* Read again to be scored, the same file holds no character that is unknown. */
     Tokens again;
-    REQUIRE(text_load(&path, 1, &options.text, &corpus.tokenizer, &notes, &again, NULL) == SCRAWL_OK);
+    REQUIRE(text_load(&(TextSource){.path = path}, 1, &options.text, &corpus.tokenizer, &notes, &again,
+                      NULL) == SCRAWL_OK);
     check_ids(&again, &corpus.tokenizer);
     tokens_free(&again);
     corpus_free(&corpus);

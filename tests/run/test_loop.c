@@ -37,7 +37,9 @@ static double loss_of(Model *model, const char *path) {
     Evaluation result;
     Error error;
     assert_ok(machine_default(model->settings.threads, &machine, &error), error);
-    assert_ok(text_load(&path, 1, &(TextOptions){0}, &model->tokenizer, NULL, &text, &error), error);
+    assert_ok(
+        text_load(&(TextSource){.path = path}, 1, &(TextOptions){0}, &model->tokenizer, NULL, &text, &error),
+        error);
     assert_ok(evaluate(model, &machine, &text, (EvaluateOptions){0}, &result, &error), error);
     tokens_free(&text);
     model_free(model);

@@ -147,7 +147,9 @@ START_TEST(stored_models_of_format_1_keep_their_meaning) {
     Machine machine;
     Evaluation result;
     Error error;
-    assert_ok(text_load(&path, 1, &(TextOptions){0}, &model->tokenizer, NULL, &text, &error), error);
+    assert_ok(
+        text_load(&(TextSource){.path = path}, 1, &(TextOptions){0}, &model->tokenizer, NULL, &text, &error),
+        error);
     assert_ok(machine_default(1, &machine, &error), error);
     assert_ok(evaluate(model, &machine, &text, (EvaluateOptions){0}, &result, &error), error);
     ck_assert_double_eq_tol(result.loss, stored[_i].loss, 1e-5);

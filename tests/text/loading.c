@@ -32,21 +32,31 @@ static char *spelled(const Tokenizer *tokenizer, const Tokens *tokens) {
     return keep_text(&text);
 }
 
-const Loaded *try_loading(const char *const *paths, CorpusOptions options) {
+const Loaded *try_sources(const TextSource *sources, int count, CorpusOptions options) {
     struct Kept *newest = calloc(1, sizeof *newest);
     ck_assert_ptr_nonnull(newest);
     newest->older = kept;
     kept = newest;
-    int count = 0;
-    while (paths[count])
-        count++;
     Loaded *loaded = &newest->loaded;
     Corpus *corpus = &loaded->corpus;
     Buffer notes = {0};
-    loaded->status = corpus_load(paths, count, &options, &(Notes){keep_note, &notes}, corpus, &loaded->error);
+    loaded->status =
+        corpus_load(sources, count, &options, &(Notes){keep_note, &notes}, corpus, &loaded->error);
     loaded->notes = keep_text(&notes);
     loaded->training = spelled(&corpus->tokenizer, &corpus->training);
     loaded->validation = spelled(&corpus->tokenizer, &corpus->validation);
+    return loaded;
+}
+
+const Loaded *try_loading(const char *const *paths, CorpusOptions options) {
+    int count = 0;
+    while (paths[count])
+        count++;
+    TextSource *sources;
+    Error error;
+    assert_ok(sources_of_paths(paths, count, &sources, &error), error);
+    const Loaded *loaded = try_sources(sources, count, options);
+    free(sources);
     return loaded;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
 } Loaded;
 
 /* corpus_load, with both texts spelled out again. */
+const Loaded *try_sources(const TextSource *sources, int count, CorpusOptions options);
 const Loaded *try_loading(const char *const *paths, CorpusOptions options);
 
 /* These fail the test if the outcome is the other one. */

@@ -42,6 +42,8 @@ START_TEST(every_way_of_saving_gives_the_clean_text) {
     ck_assert_str_eq(other->notes, "");
     ck_assert_int_eq(other->corpus.tokenizer.size, 4);
     ck_assert_uint_eq(other->corpus.checksum, clean->corpus.checksum);
+    TextSource memory = {".", form.bytes, form.size}; /* the name is a folder's, and is not opened */
+    ck_assert_str_eq(try_sources(&memory, 1, (CorpusOptions){.text.encoding = form.said})->training, CLEAN);
 }
 END_TEST
 

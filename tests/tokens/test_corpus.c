@@ -119,15 +119,17 @@ START_TEST(scoring_marks_what_the_vocabulary_lacks) {
     Tokens tokens;
     Error error;
     int32_t ids[2];
-    assert_ok(text_load(&path, 1, &(TextOptions){0}, tokenizer, NULL, &tokens, &error), error);
+    assert_ok(text_load(&(TextSource){.path = path}, 1, &(TextOptions){0}, tokenizer, NULL, &tokens, &error),
+              error);
     ck_assert_uint_eq(tokens.count, 2);
     tokens_read(&tokens, 0, 2, ids);
     ck_assert_int_eq(ids[0], TOKEN_UNKNOWN);
     ck_assert_int_eq(ids[1], size - 1);
     tokens_free(&tokens);
     path = temp_text("c", "x");
-    ck_assert_int_eq(text_load(&path, 1, &(TextOptions){0}, tokenizer, NULL, &tokens, &error),
-                     SCRAWL_BAD_INPUT);
+    ck_assert_int_eq(
+        text_load(&(TextSource){.path = path}, 1, &(TextOptions){0}, tokenizer, NULL, &tokens, &error),
+        SCRAWL_BAD_INPUT);
 }
 END_TEST
 

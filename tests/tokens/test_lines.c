@@ -74,7 +74,9 @@ START_TEST(scoring_a_validation_file_sees_the_same_order) {
              ->corpus;
     Tokens tokens;
     Error error;
-    assert_ok(text_load(&path, 1, &LINES.text, &corpus->tokenizer, NULL, &tokens, &error), error);
+    assert_ok(
+        text_load(&(TextSource){.path = path}, 1, &LINES.text, &corpus->tokenizer, NULL, &tokens, &error),
+        error);
     ck_assert_uint_eq(tokens.count, corpus->validation.count);
     ck_assert(memcmp(tokens.ids, corpus->validation.ids, tokens.count) == 0);
     tokens_free(&tokens);
