@@ -7,7 +7,6 @@
 #include <string.h>
 #include <utf8proc.h>
 
-#include "base/file.h"
 #include "base/printable.h"
 #include "text/limits.h"
 
@@ -33,11 +32,18 @@ static bool all_finite(const float *values, size_t count) {
     return finite;
 }
 
+bool model_file_stores(const Setting *row, const Settings *settings) {
+    Settings defaults;
+    settings_defaults(&defaults);
+    return (row->group & SCRAWL_GROUP_ALL) && !(row->optional && setting_equal(row, settings, &defaults));
+}
+
 void model_file_add_description(SafetensorsWriter *writer, const Model *model) {
     const Setting *row;
     for (int i = 0; (row = setting_at(i)); i++)
-        safetensors_add_text(writer, prefixed(SETTING_PREFIX, row->name).text,
-                             setting_format(row, &model->settings).text);
+        if (model_file_stores(row, &model->settings))
+            safetensors_add_text(writer, prefixed(SETTING_PREFIX, row->name).text,
+                                 setting_format(row, &model->settings).text);
     Buffer symbols = {0};
     for (int id = 0; id < model->tokenizer.size; id++)
         buffer_printf(&symbols, "%s%" PRIu32, id ? " " : "", model->tokenizer.symbols[id]);
@@ -84,7 +90,8 @@ static Status read_settings(const Safetensors *file, Settings *settings, Error *
             continue;
         const char *name = key + strlen(SETTING_PREFIX), *value = safetensors_text(file, key);
         const Setting *row = setting_find(name);
-        Status status = row ? setting_parse(row, value, settings, error) : SCRAWL_BAD_USAGE;
+        Status status = row && (row->group & SCRAWL_GROUP_ALL) ? setting_parse(row, value, settings, error)
+                                                               : SCRAWL_BAD_USAGE;
         if (status != SCRAWL_OK)
             return status == SCRAWL_NO_MEMORY ? status : too_new(file, name, value, error);
     }

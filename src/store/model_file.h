@@ -1,4 +1,4 @@
-/* model.safetensors: the weights under their own names, with every setting and the vocabulary in
+/* model.safetensors: the weights under their own names, with the settings and the vocabulary in
  * the metadata. docs/formats.md describes it. */
 #ifndef STORE_MODEL_FILE_H
 #define STORE_MODEL_FILE_H
@@ -20,7 +20,10 @@ Status model_file_open(Place place, Model **model, Error *error);
 
 /* The parts of the above, for other files that hold a model. */
 
-/* Adds the settings and the vocabulary. */
+/* Whether a setting goes into a file: any in SCRAWL_GROUP_ALL, but an optional one at its default. */
+bool model_file_stores(const Setting *row, const Settings *settings);
+
+/* Adds those settings and the vocabulary. */
 void model_file_add_description(SafetensorsWriter *writer, const Model *model);
 
 /* Adds a flat array in the layout of `parameters`, as one tensor "<prefix><name>" for each. */

@@ -56,7 +56,7 @@ typedef struct Safetensors Safetensors;
  * held in memory. */
 Status safetensors_open(Place place, const FileKind *kind, Safetensors **file, Error *error);
 
-/* Whether a file starts like one of ours, of any kind and in any state. */
+/* Whether a file bears our stamp: of any kind, whole or damaged, as we wrote it or saved again by others. */
 bool safetensors_is_ours(Place place);
 
 void safetensors_close(Safetensors *file);

@@ -1,26 +1,20 @@
 #include "store/safetensors.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <jansson.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
-#include "base/file.h"
 #include "base/printable.h"
 #include "base/sizes.h"
 
-#define RESTORE "restore it from a copy, or train again"
+#define STAMP "\"format\":\"" FORMAT_PREFIX
 
 enum {
     LENGTH_BYTES = 8,
-    OPENING_BYTES = 64, /* enough to show the stamp's format */
     LARGEST_READ = 1 << 30,
     /* A parsed JSON value takes up to a hundred times the bytes of its text, so they are limited too. */
     MAX_HEADER_VALUES = 1 << 20,
@@ -28,11 +22,11 @@ enum {
 
 struct Safetensors {
     int descriptor;
-    size_t size;
-    size_t data_start;
+    size_t size, data_start;
     size_t checksum_start; /* where its digits are, or 0 */
-    json_t *header;        /* the tensors, and ... */
-    json_t *metadata;      /* ... this */
+    json_t *header;
+    json_t *metadata; /* the header's while the file is checked, and then `texts` */
+    json_t *texts;    /* the metadata with hexadecimal values decoded */
     char path[];
 };
 
@@ -47,7 +41,8 @@ Status safetensors_damaged(const Safetensors *file, Error *error, const char *fo
     va_start(arguments, format);
     vsnprintf(detail, sizeof detail, format, arguments);
     va_end(arguments);
-    return FAIL(error, SCRAWL_BAD_INPUT, "%s is damaged or was altered: %s; " RESTORE,
+    return FAIL(error, SCRAWL_BAD_INPUT,
+                "%s is damaged or was altered: %s; restore it from a copy, or train again",
                 printable(file->path).text, printable(detail).text);
 }
 
@@ -77,24 +72,46 @@ static Status read_at(const Safetensors *file, size_t offset, void *bytes, size_
     return SCRAWL_OK;
 }
 
-/* Whether a file's first bytes are those that we write, as far as they go. */
-static bool opens_like_ours(const char *opening, size_t size) {
-    static const char ours[] = "{\"__metadata__\":{\"format\":\"" FORMAT_PREFIX;
-    return size > LENGTH_BYTES &&
-           memcmp(opening + LENGTH_BYTES, ours, MIN(size - LENGTH_BYTES, strlen(ours))) == 0;
+/* Without O_NONBLOCK, opening a pipe would wait for its writer. */
+static int open_to_read(Place place) {
+    return openat(place.folder, place.name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* Searches the header's text, which need not be whole or well formed. Another program may have written it
+ * again, in any order and with spaces. Quotes inside a JSON string are escaped, so none can pose as the
+ * stamp. */
+static bool has_stamp(int descriptor) {
+    static const char opening[] = "{\"__metadata__\":{" STAMP;
+    char piece[4096];
+    size_t matched = 0;
+    for (off_t at = 0; at < SAFETENSORS_MAX_HEADER; at += (off_t)sizeof piece) {
+        ssize_t size = pread(descriptor, piece, sizeof piece, LENGTH_BYTES + at);
+        if (size <= 0 || (at == 0 && piece[0] != '{'))
+            return false;
+        if (at == 0 && memcmp(piece, opening, MIN((size_t)size, strlen(opening))) == 0)
+            return true; /* even if it was cut short of the stamp */
+        for (ssize_t i = 0; i < size; i++) {
+            if (piece[i] == STAMP[matched])
+                matched++;
+            else if (!strchr(" \t\r\n", piece[i]))
+                matched = piece[i] == STAMP[0];
+            if (matched == strlen(STAMP))
+                return true;
+        }
+    }
+    return false;
 }
 
 bool safetensors_is_ours(Place place) {
-    char opening[OPENING_BYTES];
-    int descriptor = openat(place.folder, place.name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int descriptor = open_to_read(place);
     if (descriptor < 0)
         return false;
-    ssize_t size = pread(descriptor, opening, sizeof opening, 0);
+    bool ours = has_stamp(descriptor);
     close(descriptor);
-    return size > 0 && opens_like_ours(opening, (size_t)size);
+    return ours;
 }
 
-static const char *guess_format(const char *opening) {
+static const char *guess_format(const void *opening) {
     if (memcmp(opening, "GGUF", 4) == 0)
         return "a GGUF file, which scrawl writes but does not read";
     if (memcmp(opening, "PK\3\4", 4) == 0)
@@ -109,33 +126,6 @@ static size_t count_values(const char *json, size_t size) {
     return count;
 }
 
-/* Jansson 2.14 reads a token into a buffer that doubles as needed, and goes on without a byte for which it
- * cannot grow: a value changes silently, or a lost closing quote sends it past the buffer. So it is given
- * ["   ...", json], whose first string is the longest token and ends between two doublings. Losing one of
- * those spaces is harmless. `header` is NULL if the text is not JSON. */
-static Status parse_json(const char *json, size_t size, json_t **header, Error *error) {
-    size_t spaces = 48;
-    for (size_t i = 0, start = 0; i < size; i++) {
-        if (i - start + 8 > spaces)
-            spaces *= 2;
-        if (json[i] == '\\')
-            i++;
-        else if (json[i] == '"')
-            start = i;
-    }
-    Buffer pair = {0};
-    buffer_printf(&pair, "[\"%*s\",", (int)spaces, "");
-    buffer_append(&pair, json, size);
-    buffer_puts(&pair, "]");
-    errno = 0; /* Jansson reports some failed allocations as errors of syntax */
-    json_t *parsed = pair.failed ? NULL : json_loadb(pair.data, pair.size, JSON_REJECT_DUPLICATES, NULL);
-    bool no_memory = pair.failed || (!parsed && errno == ENOMEM);
-    *header = json_array_size(parsed) == 2 ? json_incref(json_array_get(parsed, 1)) : NULL;
-    json_decref(parsed);
-    buffer_free(&pair);
-    return no_memory ? FAIL_NO_MEMORY(error, "a file's header") : SCRAWL_OK;
-}
-
 /* Leaves file->header NULL if the text is not JSON. */
 static Status parse_header(Safetensors *file, size_t length, Error *error) {
     char *json = malloc(length + 1);
@@ -147,31 +137,29 @@ static Status parse_header(Safetensors *file, size_t length, Error *error) {
         const char *mark = strstr(json, CHECKSUM_MARK);
         if (mark)
             file->checksum_start = LENGTH_BYTES + (size_t)(mark - json) + strlen(CHECKSUM_MARK);
-        status = parse_json(json, length, &file->header, error);
+        errno = 0; /* Jansson reports some failed allocations as errors of syntax */
+        file->header = json_loadb(json, length, JSON_REJECT_DUPLICATES, NULL);
+        if (!file->header && errno == ENOMEM)
+            status = FAIL_NO_MEMORY(error, "a file's header");
     }
     free(json);
     return status;
 }
 
 static Status read_header(Safetensors *file, const FileKind *kind, Error *error) {
-    char opening[OPENING_BYTES] = {0};
-    size_t opening_size = MIN(file->size, sizeof opening);
-    TRY(read_at(file, 0, opening, opening_size, error));
-    bool ours = opens_like_ours(opening, opening_size);
-    uint64_t length;
-    memcpy(&length, opening, sizeof length);
-
+    uint64_t length = 0;
+    TRY(read_at(file, 0, &length, MIN(file->size, LENGTH_BYTES), error));
     if (length <= SAFETENSORS_MAX_HEADER) {
         file->data_start = LENGTH_BYTES + (size_t)length;
         if (file->data_start <= file->size)
             TRY(parse_header(file, (size_t)length, error));
-        else if (ours || file->size <= LENGTH_BYTES)
+        else if (file->size <= LENGTH_BYTES || has_stamp(file->descriptor))
             return truncated(file, file->data_start, error);
     }
     if (json_is_object(file->header))
         return SCRAWL_OK;
-    return ours ? safetensors_damaged(file, error, "its header cannot be read")
-                : foreign(file, kind, guess_format(opening), error);
+    return has_stamp(file->descriptor) ? safetensors_damaged(file, error, "its header cannot be read")
+                                       : foreign(file, kind, guess_format(&length), error);
 }
 
 /* Comes before the other checks, which a later version is free to change. */
@@ -198,19 +186,15 @@ static Status check_stamp(Safetensors *file, const FileKind *kind, Error *error)
 /* False unless the entry is a vector or matrix of floats whose offsets fit its shape. */
 static bool parse_entry(json_t *value, Entry *entry) {
     const char *type = json_string_value(json_object_get(value, "dtype"));
-    json_t *shape = json_object_get(value, "shape"), *offsets = json_object_get(value, "data_offsets");
-    size_t axes = json_array_size(shape);
-    if (!type || strcmp(type, "F32") != 0 || axes < 1 || axes > 2 || json_array_size(offsets) != 2 ||
-        !json_is_integer(json_array_get(offsets, 0)))
-        return false;
-    json_int_t rows = axes == 2 ? json_integer_value(json_array_get(shape, 0)) : 1;
-    *entry = (Entry){.rows = axes == 2 ? rows : 0,
-                     .cols = json_integer_value(json_array_get(shape, axes - 1)),
-                     .begin = json_integer_value(json_array_get(offsets, 0)),
-                     .end = json_integer_value(json_array_get(offsets, 1))};
-    size_t bytes = size_multiply(size_multiply((size_t)rows, (size_t)entry->cols), sizeof(float));
-    return rows > 0 && entry->cols > 0 && entry->begin >= 0 && entry->end > entry->begin &&
-           (size_t)(entry->end - entry->begin) == bytes;
+    json_t *shape = json_object_get(value, "shape");
+    *entry = (Entry){0};
+    bool shaped = json_unpack(shape, "[I!]", &entry->cols) == 0 ||
+                  (json_unpack(shape, "[II!]", &entry->rows, &entry->cols) == 0 && entry->rows > 0);
+    size_t count = size_multiply((size_t)MAX(entry->rows, 1), (size_t)entry->cols);
+    return type && strcmp(type, "F32") == 0 && shaped && entry->cols > 0 &&
+           json_unpack(json_object_get(value, "data_offsets"), "[II!]", &entry->begin, &entry->end) == 0 &&
+           entry->begin >= 0 && entry->end > entry->begin &&
+           (size_t)(entry->end - entry->begin) == size_multiply(count, sizeof(float));
 }
 
 /* The tensors together are exactly as large as the data, so a file cannot ask for more memory than
@@ -257,53 +241,41 @@ static Status check_checksum(const Safetensors *file, Error *error) {
     TRY(add_to_checksum(file, 0, file->checksum_start, &crc, error));
     TRY(add_to_checksum(file, file->checksum_start + CHECKSUM_DIGITS, file->size, &crc, error));
     char found[CHECKSUM_DIGITS + 1];
-    snprintf(found, sizeof found, "%08" PRIx32, (uint32_t)crc);
+    snprintf(found, sizeof found, "%08lx", crc);
     if (strcmp(stored, found) != 0)
         return safetensors_damaged(file, error, "its checksum is %s and should be %.16s", found, stored);
     return SCRAWL_OK;
 }
 
-/* Adds `key` without HEX_SUFFIX to `decoded`, with the bytes that `hex` spells. */
-static Status decode_hex(const Safetensors *file, const char *key, const char *hex, json_t *decoded,
+/* Adds `key` without HEX_SUFFIX to `texts`, with the bytes that `hex` spells. */
+static Status decode_hex(const Safetensors *file, const char *key, const char *hex, json_t *texts,
                          Error *error) {
     size_t digits = strlen(hex);
     if (digits % 2 != 0 || strspn(hex, "0123456789abcdef") != digits)
         return safetensors_damaged(file, error, "%s is not hexadecimal", key);
-    Buffer plain_key = {0}, text = {0};
-    buffer_append(&plain_key, key, strlen(key) - strlen(HEX_SUFFIX));
-    for (size_t i = 0; i < digits; i += 2) {
-        char pair[] = {hex[i], hex[i + 1], '\0'};
-        unsigned char byte = (unsigned char)strtol(pair, NULL, 16);
-        buffer_append(&text, &byte, 1);
-    }
-    bool added = !plain_key.failed && !text.failed &&
-                 json_object_set_new(decoded, plain_key.data, json_string_nocheck(buffer_text(&text))) == 0;
-    buffer_free(&plain_key);
-    buffer_free(&text);
-    return added ? SCRAWL_OK : FAIL_NO_MEMORY(error, "a file's header");
+    char *plain_key = strndup(key, strlen(key) - strlen(HEX_SUFFIX)), *text = calloc(digits / 2 + 1, 1);
+    for (size_t i = 0; text && i < digits; i += 2)
+        text[i / 2] = (char)strtol((char[]){hex[i], hex[i + 1], '\0'}, NULL, 16);
+    int failed = json_object_set_new(texts, plain_key, json_string_nocheck(text)); /* either may be NULL */
+    free(plain_key);
+    free(text);
+    return failed ? FAIL_NO_MEMORY(error, "a file's header") : SCRAWL_OK;
 }
 
-/* Replaces the metadata with a copy in which every value is a plain text. */
 static Status decode_metadata(Safetensors *file, Error *error) {
-    json_t *decoded = json_object(), *value;
+    file->texts = json_object();
     const char *key;
-    Status status = SCRAWL_OK;
+    json_t *value;
     json_object_foreach(file->metadata, key, value) {
         const char *suffix = strrchr(key, '.');
         if (!json_is_string(value))
-            status = safetensors_damaged(file, error, "%s in its metadata is not a text", key);
-        else if (suffix && strcmp(suffix, HEX_SUFFIX) == 0)
-            status = decode_hex(file, key, json_string_value(value), decoded, error);
-        else if (json_object_set(decoded, key, value) != 0)
-            status = FAIL_NO_MEMORY(error, "a file's header");
-        if (status != SCRAWL_OK) {
-            json_decref(decoded);
-            return status;
-        }
+            return safetensors_damaged(file, error, "%s in its metadata is not a text", key);
+        if (suffix && strcmp(suffix, HEX_SUFFIX) == 0)
+            TRY(decode_hex(file, key, json_string_value(value), file->texts, error));
+        else if (json_object_set(file->texts, key, value) != 0)
+            return FAIL_NO_MEMORY(error, "a file's header");
     }
-    file->metadata = decoded;
-    if (json_object_set_new(file->header, "__metadata__", decoded) != 0)
-        return FAIL_NO_MEMORY(error, "a file's header");
+    file->metadata = file->texts;
     return SCRAWL_OK;
 }
 
@@ -329,8 +301,7 @@ Status safetensors_open(Place place, const FileKind *kind, Safetensors **file, E
     if (!opened)
         return FAIL_NO_MEMORY(error, "a file's header");
     memcpy(opened->path, place.path, strlen(place.path) + 1);
-    /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
-    opened->descriptor = openat(place.folder, place.name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    opened->descriptor = open_to_read(place);
     Status status = check_file(opened, kind, error);
     if (status == SCRAWL_OK)
         *file = opened;
@@ -345,6 +316,7 @@ void safetensors_close(Safetensors *file) {
     if (file->descriptor >= 0)
         close(file->descriptor);
     json_decref(file->header);
+    json_decref(file->texts);
     free(file);
 }
 

@@ -1,13 +1,11 @@
 #include "store/safetensors.h"
 
-#include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 #include <utf8proc.h>
 #include <zlib.h>
 
-#include "base/file.h"
 #include "base/sizes.h"
 
 typedef struct {
@@ -94,7 +92,7 @@ static void fill_in_checksum(Buffer *header, const Piece *pieces, size_t count) 
     for (size_t i = 0; i < count; i++)
         crc = crc32_z(crc, (const Bytef *)pieces[i].values, pieces[i].bytes);
     char text[CHECKSUM_DIGITS + 1];
-    snprintf(text, sizeof text, "%08" PRIx32, (uint32_t)crc);
+    snprintf(text, sizeof text, "%08lx", crc);
     memcpy(digits, text, CHECKSUM_DIGITS);
 }
 

@@ -30,11 +30,15 @@ END_TEST
 
 START_TEST(even_force_spares_a_run) {
     const char *model = example_file("run/model.safetensors", "");
+    if (_i >= 2) /* as if another program had saved it again, with the metadata in another order */
+        ck_assert_int_eq(rename(edited_copy(model, "\"format\"", "\"first\":\"\",\"format\""), model), 0);
+    size_t size;
+    const char *bytes = read_whole(model, &size);
     Outcome refused =
-        SCRAWL("export", "run", "--format", _i ? "hf" : "gguf", "-o", _i ? "run" : model, "--force");
+        SCRAWL("export", "run", "--format", _i % 2 ? "hf" : "gguf", "-o", _i % 2 ? "run" : model, "--force");
     assert_status(refused, 1);
     assert_contains(refused.err, "belongs to a scrawl run");
-    ck_assert(same_content(model, example_file("copy", "")));
+    ck_assert(same_content(model, temp_bytes("copy", bytes, size)));
 }
 END_TEST
 
@@ -54,7 +58,7 @@ Suite *cli_export_suite(void) {
     TCase *tests = tcase_create("export");
     tcase_add_test(tests, both_formats_are_written_into_new_folders);
     tcase_add_loop_test(tests, files_in_the_way_need_force, 0, 2);
-    tcase_add_loop_test(tests, even_force_spares_a_run, 0, 2);
+    tcase_add_loop_test(tests, even_force_spares_a_run, 0, 4);
     tcase_add_test(tests, wrong_usage_and_refusals_differ_in_status);
     Suite *suite = suite_create("cli_export");
     suite_add_tcase(suite, tests);

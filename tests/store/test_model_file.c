@@ -59,12 +59,30 @@ START_TEST(any_model_comes_back_and_saves_to_the_same_bytes) {
 }
 END_TEST
 
-START_TEST(every_setting_is_spelled_out) {
+START_TEST(the_settings_are_spelled_out) {
     const char *header = read_whole(example_file("model", "ffn-width=auto"), NULL) + 8;
-    for (int i = 0; setting_at(i); i++)
-        assert_contains(header, formatted("\"setting.%s\":", setting_at(i)->name));
+    const Setting *row;
+    for (int i = 0; (row = setting_at(i)); i++) {
+        const char *key = formatted("\"setting.%s\":", row->name);
+        if (row->optional || row->group > SCRAWL_GROUP_MACHINE)
+            assert_lacks(header, key);
+        else
+            assert_contains(header, key);
+    }
     assert_contains(header, "\"setting.ffn-width\":\"32\"");
     assert_contains(header, "\"vocabulary\":\"10 32 92 97 1078 1091 20013 128512\"");
+}
+END_TEST
+
+START_TEST(an_optional_setting_is_stored_only_away_from_its_default) {
+    Settings usual = example_settings("warmup=100"), changed = example_settings("warmup=7");
+    Setting row = *setting_find("warmup");
+    ck_assert(model_file_stores(&row, &usual));
+    row.optional = true;
+    ck_assert(!model_file_stores(&row, &usual));
+    ck_assert(model_file_stores(&row, &changed));
+    row.group = SCRAWL_GROUP_ALL + 1;
+    ck_assert(!model_file_stores(&row, &changed));
 }
 END_TEST
 
@@ -78,6 +96,7 @@ END_TEST
 static const char *const EDITS[][3] = {
     {"\"format_version\":\"1\"", "\"format_version\":\"2\"", "newer format version 2"},
     {"\"vocabulary\"", "\"setting.experts\":\"8\",\"vocabulary\"", "experts = 8, which this scrawl does not"},
+    {"\"vocabulary\"", "\"setting.temperature\":\"1\",\"vocabulary\"", "temperature = 1, which this"},
     {"\"learned\"", "\"spiral\"", "pos = spiral, which this scrawl does not"},
     {"width\":\"8\"", "width\":\"65536\"", "its settings call for"},
     {"context\":\"6\"", "context\":\"1048576\"", "its settings call for 1048576 x 8"},
@@ -161,7 +180,8 @@ END_TEST
 Suite *store_model_file_suite(void) {
     TCase *tests = tcase_create("model_file");
     tcase_add_loop_test(tests, any_model_comes_back_and_saves_to_the_same_bytes, 0, 30);
-    tcase_add_test(tests, every_setting_is_spelled_out);
+    tcase_add_test(tests, the_settings_are_spelled_out);
+    tcase_add_test(tests, an_optional_setting_is_stored_only_away_from_its_default);
     tcase_add_test(tests, a_missing_setting_takes_its_default);
     tcase_add_loop_test(tests, a_description_that_does_not_fit_is_refused, 0, COUNT_OF(EDITS));
     tcase_add_loop_test(tests, weights_that_are_not_finite_are_neither_saved_nor_loaded, 0, 2);

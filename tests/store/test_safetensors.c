@@ -110,6 +110,10 @@ static const char *const EDITS[][3] = {
     {"[2,3]", "[-2,-3]", "of tensor m are wrong"},
     {"[2,3]", "[2,3,1]", "of tensor m are wrong"},
     {"[2,3]", "[2305843009213693954,3]", "of tensor m are wrong"}, /* 24 bytes, modulo 2^64 */
+    {"[2,3]", "[0,6]", "of tensor m are wrong"},
+    {"[2,3]", "[2,3.0]", "of tensor m are wrong"},
+    {"[0,24]", "[0,24,24]", "of tensor m are wrong"},
+    {"[0,24]", "[null,24]", "of tensor m are wrong"},
     {"[0,24]", "[-24,0]", "of tensor m are wrong"},
     {"[24,28]", "[20,24]", "overlap"},
     {"[1],\"data_offsets\":[24,28]", "[1000000000000],\"data_offsets\":[24,4000000000024]", "is truncated"},
@@ -150,6 +154,33 @@ START_TEST(other_files_are_called_foreign) {
 }
 END_TEST
 
+/* Python's safetensors writes the metadata in the order of a hash, and json.dumps adds spaces. The lengths
+ * put the stamp before, across and after the end of the first piece that is read. */
+START_TEST(a_file_saved_again_in_another_order_is_still_ours) {
+    const char *spelling = _i ? "\"format\" :\n\t\"scrawl test\"" : "\"format\":\"scrawl test\"";
+    for (int length = 4030; length < 4080; length++) {
+        const char *moved = edited_copy(write_small(), "\"format\":\"scrawl test\"",
+                                        formatted("\"first\":\"%*s\",%s", length, "", spelling));
+        ck_assert(safetensors_is_ours(place_of(moved)));
+        Safetensors *file;
+        Error error;
+        assert_ok(safetensors_open(place_of(moved), &KIND, &file, &error), error);
+        safetensors_close(file);
+        const char *cut = temp_bytes("cut", read_whole(moved, NULL), (size_t)length + 70);
+        ck_assert(safetensors_is_ours(place_of(cut)));
+        assert_contains(refusal(cut), "is truncated");
+    }
+}
+END_TEST
+
+START_TEST(a_file_that_only_quotes_the_stamp_is_not_ours) {
+    const char *quoting = edited_copy(write_small(), "\"format\":\"scrawl test\"",
+                                      "\"format\":\"pt\",\"was\":\"\\\"format\\\":\\\"scrawl test\\\"\"");
+    ck_assert(!safetensors_is_ours(place_of(quoting)));
+    ck_assert(!safetensors_is_ours(place_of(temp_text("notes", "It has \"format\":\"scrawl model\"."))));
+}
+END_TEST
+
 Suite *store_safetensors_suite(void) {
     TCase *tests = tcase_create("safetensors");
     tcase_add_test(tests, the_bytes_are_as_documented);
@@ -159,6 +190,8 @@ Suite *store_safetensors_suite(void) {
     tcase_add_loop_test(tests, a_right_checksum_excuses_nothing, 0, COUNT_OF(EDITS));
     tcase_add_test(tests, an_older_version_opens_and_shapes_are_checked);
     tcase_add_test(tests, other_files_are_called_foreign);
+    tcase_add_loop_test(tests, a_file_saved_again_in_another_order_is_still_ours, 0, 2);
+    tcase_add_test(tests, a_file_that_only_quotes_the_stamp_is_not_ours);
     Suite *suite = suite_create("store_safetensors");
     suite_add_tcase(suite, tests);
     return suite;
