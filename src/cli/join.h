@@ -3,12 +3,13 @@
 #ifndef CLI_JOIN_H
 #define CLI_JOIN_H
 
-#include "team/team.h"
+#include "base/status.h"
+#include "scrawl/team.h"
 
 /* Gives NULL to a process that no launcher started. */
-Status join_team(Team **team, Error *error);
+Status join_team(scrawl_team **team, Error *error);
 
 /* A meeting, and the last. */
-void leave_team(Team *team);
+void leave_team(scrawl_team *team);
 
 #endif

@@ -1,7 +1,7 @@
 #include "cli/join.h"
 #include "cli/launcher.h"
 
-Status join_team(Team **team, Error *error) {
+Status join_team(scrawl_team **team, Error *error) {
     *team = NULL;
     Launched launched = launcher_find();
     if (launched.ranks <= 1)
@@ -13,6 +13,6 @@ Status join_team(Team **team, Error *error) {
         launched.ranks, launched.variable);
 }
 
-void leave_team(Team *team) {
+void leave_team(scrawl_team *team) {
     (void)team;
 }

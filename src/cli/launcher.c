@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <math.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,7 +11,6 @@
 #include "base/cgroup.h"
 #include "base/number.h"
 #include "base/sizes.h"
-#include "kernels/parallel.h"
 
 static int count_in(const char *variable) {
     const char *text = getenv(variable);
@@ -91,7 +91,7 @@ int launcher_take_cores(const int users[MAX_CPUS], int ranks) {
     if (cores == 0)
         cores = share_of_cpus(users);
     if (cores == 0)
-        cores = (double)parallel_default_threads() / ranks;
+        cores = (double)sysconf(_SC_NPROCESSORS_ONLN) / ranks;
     cores = fmin(cores, cgroup_cpu_cores("") / ranks);
     if (count_in("OMP_NUM_THREADS"))
         cores = fmin(cores, count_in("OMP_NUM_THREADS"));

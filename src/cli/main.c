@@ -8,7 +8,6 @@
 #include "cli/join.h"
 #include "cli/output.h"
 #include "cli/parse.h"
-#include "run/ranks.h"
 #include "scrawl.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SIGNAL = 128 };
@@ -22,11 +21,12 @@ static void hold_standard_streams(void) {
             return;
 }
 
-static Status run_command(int argc, char **argv, Team *team, Invocation *invocation, Error *error) {
-    TRY(team_match(team, "version " SCRAWL_VERSION, "install the same scrawl on every machine", error));
-    TRY(team_match(team, argv[0], SAME_COMMAND, error));
+static Status run_command(int argc, char **argv, scrawl_team *team, Invocation *invocation, Error *error) {
+    TRY(scrawl_team_match(team, "version " SCRAWL_VERSION, "install the same scrawl on every machine",
+                          error));
+    TRY(scrawl_team_match(team, argv[0], "start every rank with the same command", error));
     if (strcmp(argv[0], "--version") == 0) {
-        if (team_leads(team))
+        if (scrawl_team_rank(team) == 0)
             printf("scrawl %s\n", scrawl_version());
         return SCRAWL_OK;
     }
@@ -37,7 +37,7 @@ static Status run_command(int argc, char **argv, Team *team, Invocation *invocat
     TRY(command_find(wants_help ? "help" : argv[0], &command, error));
     TRY(invocation_parse(command, argc, argv, invocation, error));
     invocation->team = team;
-    if (!team_leads(team)) {
+    if (scrawl_team_rank(team) > 0) {
         invocation->quiet = true;
         if (!command->on_every_rank || flag_value(invocation, "help"))
             return SCRAWL_OK;
@@ -66,7 +66,7 @@ int main(int argc, char **argv) {
     }
     Invocation invocation = {0};
     Error error = {0};
-    Team *team;
+    scrawl_team *team;
     Status status = join_team(&team, &error);
     if (status == SCRAWL_OK)
         status = run_command(argc - 1, argv + 1, team, &invocation, &error);
@@ -74,11 +74,11 @@ int main(int argc, char **argv) {
         status = flush_output(&error);
     else
         fflush(stdout); /* so that the message comes last */
-    status = team_agree(team, status, &error);
-    if (status != SCRAWL_OK && error.message[0] && team_leads(team))
+    status = scrawl_team_agree(team, status, &error);
+    if (status != SCRAWL_OK && error.message[0] && scrawl_team_rank(team) == 0)
         print_message("scrawl", error.message);
     invocation_free(&invocation);
-    int code = (int)team_largest(team, exit_status(status, invocation.signal));
+    int code = (int)scrawl_team_largest(team, exit_status(status, invocation.signal));
     leave_team(team);
     return code;
 }

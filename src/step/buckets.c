@@ -12,7 +12,7 @@
 #include "base/sizes.h"
 
 /* Smaller buckets leave less to send after backward has ended, but each waits for the network twice. */
-enum { WANTED_BUCKETS = 12, FEWEST_SLICES = 8, MOST_SLICES = TEAM_LONGEST_SUM / GRADIENT_SLICE };
+enum { WANTED_BUCKETS = 12, FEWEST_SLICES = 8, MOST_SLICES = SCRAWL_LONGEST_SUM / GRADIENT_SLICE };
 
 struct Buckets {
     Team *team;
@@ -102,8 +102,8 @@ static void start_bucket(Buckets *buckets, int bucket) {
     int end_slice = buckets->slices - bucket * buckets->bucket_slices;
     size_t first = (size_t)MAX(0, end_slice - buckets->bucket_slices) * GRADIENT_SLICE;
     size_t end = MIN((size_t)end_slice * GRADIENT_SLICE, buckets->parameters->size);
-    buckets->team->transport->start_sum(buckets->team, buckets->parameters->gradients + first,
-                                        (int)(end - first));
+    buckets->team->transport.start_sum(buckets->team->transport.context,
+                                       buckets->parameters->gradients + first, (int)(end - first));
 }
 
 static void send_ready_buckets(Buckets *buckets) {
@@ -112,7 +112,7 @@ static void send_ready_buckets(Buckets *buckets) {
     while (buckets->done < buckets->count && buckets->missing[buckets->done] == 0) {
         if (!buckets->under_way)
             start_bucket(buckets, buckets->done);
-        buckets->under_way = !buckets->team->transport->continue_sum(buckets->team);
+        buckets->under_way = !buckets->team->transport.continue_sum(buckets->team->transport.context);
         if (buckets->under_way)
             break;
         buckets->done++;

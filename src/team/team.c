@@ -11,13 +11,11 @@ TeamSlice team_slice(const Team *team, size_t items) {
 
 void team_sum(Team *team, double *values, int count) {
     if (team_size(team) > 1)
-        team->transport->combine(team, TEAM_SUM, values, count);
+        team->transport.sum(team->transport.context, values, count);
 }
 
 double team_largest(Team *team, double value) {
-    if (team_size(team) > 1)
-        team->transport->combine(team, TEAM_LARGEST, &value, 1);
-    return value;
+    return team_size(team) > 1 ? team->transport.largest(team->transport.context, value) : value;
 }
 
 bool team_any(Team *team, bool condition) {
@@ -26,7 +24,7 @@ bool team_any(Team *team, bool condition) {
 
 void team_broadcast(Team *team, int from, void *bytes, size_t size) {
     if (team_size(team) > 1)
-        team->transport->broadcast(team, from, bytes, size);
+        team->transport.broadcast(team->transport.context, from, bytes, size);
 }
 
 static void find_failure(Team *team, Status status, const Error *error) {

@@ -1,37 +1,18 @@
-/* The processes that share one job, numbered by rank from 0. Every function takes NULL for a process that
- * works alone, and then does next to nothing. The program brings the means of talking (cli/join_mpi.c).
+/* The library's side of scrawl/team.h, which says what a meeting is. Every function takes NULL.
  *
- * From team_agree on, the functions are meetings: every rank calls the same ones in the same order.
- * A rank that fails alone cannot go to the next one. It returns its error as usual, up to a team_agree at
- * the top, and that call meets the next team_agree of the others, who then fail too. Hence the one rule:
- * after anything that can fail on one rank, the next meeting is team_agree. */
+ * From team_agree on, the functions are meetings. A rank that fails alone cannot go to the next one, and
+ * returns its error as usual, up to a team_agree at the top. Hence the one rule: after anything that can
+ * fail on one rank, the next meeting is team_agree. */
 #ifndef TEAM_TEAM_H
 #define TEAM_TEAM_H
-
-#include <stdbool.h>
-#include <stddef.h>
 
 #include "base/status.h"
 #include "scrawl/team.h"
 
 typedef scrawl_team Team;
 
-typedef enum { TEAM_SUM, TEAM_LARGEST } TeamOperation;
-
-enum { TEAM_LONGEST_SUM = 1 << 20 }; /* floats */
-
-/* Each leaves the same bits on every rank. Any thread may call them, but only one at a time. */
-typedef struct {
-    void (*combine)(Team *team, TeamOperation operation, double *values, int count);
-    void (*broadcast)(Team *team, int from, void *bytes, size_t size);
-    /* A sum in place, of at most TEAM_LONGEST_SUM floats, that goes on beside other work, one at a time.
-     * Call continue_sum now and then, until it says that the sum is done. */
-    void (*start_sum)(Team *team, float *values, int count);
-    bool (*continue_sum)(Team *team);
-} TeamTransport;
-
 struct scrawl_team {
-    const TeamTransport *transport;
+    scrawl_transport transport;
     int rank, size;
     int threads;   /* that every rank can run without crowding the others on its machine */
     Error failure; /* the first that the ranks agreed on */
@@ -67,7 +48,7 @@ static inline Status team_check(Team *team, Error *error) {
     return team_agree(team, SCRAWL_OK, error);
 }
 
-/* Checks, and then fails on a rank whose `fact`, such as "--lr 0.01", is not rank 0's. */
+/* Checks, and then fails on a rank whose `fact`, such as "`lr=0.01`", is not rank 0's. */
 Status team_match(Team *team, const char *fact, const char *remedy, Error *error);
 
 void team_sum(Team *team, double *values, int count);

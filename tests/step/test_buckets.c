@@ -15,16 +15,16 @@ typedef struct {
     bool overlapped; /* the first bucket left before backward had reached the first block */
 } Listener;
 
-static void keep_own(Team *team, TeamOperation operation, double *values, int count) {
-    (void)team, (void)operation, (void)values, (void)count;
+static void keep_own(void *context, double *values, int count) {
+    (void)context, (void)values, (void)count;
 }
 
 static size_t early_weight(const Parameters *parameters) {
     return parameters_find(parameters, "blocks.0.mixer.value")->offset;
 }
 
-static void start_sum(Team *team, float *values, int count) {
-    Listener *listener = (Listener *)team;
+static void start_sum(void *context, float *values, int count) {
+    Listener *listener = context;
     const float *gradients = listener->parameters->gradients;
     listener->unsent -= (size_t)count;
     ck_assert_ptr_eq(values, gradients + listener->unsent);
@@ -33,8 +33,8 @@ static void start_sum(Team *team, float *values, int count) {
         listener->overlapped = isnan(gradients[early_weight(listener->parameters)]);
 }
 
-static bool continue_sum(Team *team) {
-    return ++((Listener *)team)->polls % 3 == 0;
+static bool continue_sum(void *context) {
+    return ++((Listener *)context)->polls % 3 == 0;
 }
 
 static const struct {
@@ -42,8 +42,8 @@ static const struct {
 } cases[] = {{2, 2, 1}, {5, 2, 1}, {2, 3, 1}, {13, 2, SEVERAL_THREADS}, {3, 3, SEVERAL_THREADS}};
 
 START_TEST(what_the_ranks_send_adds_up_to_the_gradient_of_the_batch) {
-    static const TeamTransport transport = {
-        .combine = keep_own, .start_sum = start_sum, .continue_sum = continue_sum};
+    static const scrawl_transport transport = {
+        .sum = keep_own, .start_sum = start_sum, .continue_sum = continue_sum};
     int batch = cases[_i].batch;
     Model *model = small_model("", "width=96 ffn-width=384 layers=3 dropout=0.2");
     model->settings.batch = batch;
@@ -57,10 +57,11 @@ START_TEST(what_the_ranks_send_adds_up_to_the_gradient_of_the_batch) {
     stepper_free(stepper);
 
     for (int rank = 0; rank < cases[_i].ranks; rank++) {
-        Listener listener = {.team = {.transport = &transport, .rank = rank, .size = cases[_i].ranks},
+        Listener listener = {.team = {.transport = transport, .rank = rank, .size = cases[_i].ranks},
                              .parameters = model->parameters,
                              .sent = calloc(size, sizeof(float)),
                              .unsent = size};
+        listener.team.transport.context = &listener;
         machine.team = &listener.team;
         stepper = stepper_of(model, &machine);
         model->parameters->gradients[early_weight(model->parameters)] = NAN;
