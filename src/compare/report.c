@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/printable.h"
 #include "compare/charts.h"
 #include "compare/encodings.h"
 #include "compare/tables.h"
-#include "report/escape.h"
 #include "report/page.h"
 
 static const char STYLE[] = ".run{margin:1em 0 0}.remarks{padding-left:1.2em;font-size:.92em}\n"
@@ -26,7 +26,7 @@ static void write_figure(Buffer *page, const Chart *chart, const char *caption) 
 static void write_subject(Buffer *page, const Study *study) {
     buffer_puts(page, "<p class=\"muted\">");
     for (int i = 0; i < study->request.path_count; i++) {
-        escape_html(page, study->request.paths[i]);
+        printable_html(page, study->request.paths[i]);
         buffer_puts(page, ", ");
     }
     buffer_printf(page, "%d variants, %d seed%s</p>\n", study->variants.count, study->request.seeds,
@@ -112,7 +112,7 @@ static void write_runs(Buffer *page, const Study *study) {
         for (int seed = 0; seed < study->request.seeds; seed++) {
             const Trial *trial = study_trial(study, i, seed);
             buffer_printf(page, "<p class=\"run\"><a href=\"%s/report.html\">", trial->name);
-            escape_html(page, study->variants.list[i].name);
+            printable_html(page, study->variants.list[i].name);
             buffer_printf(page, ", seed %" PRIu64 "</a>: %s</p>\n", trial->seed,
                           trial->diverged ? "diverged"
                                           : nats_text(trial->run.record.progress.val_loss, false).text);

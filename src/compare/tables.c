@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "report/escape.h"
+#include "base/printable.h"
 
 static Table table_with_heading(const char *const *names) {
     Table table = {0};
@@ -95,7 +95,7 @@ void study_write_csv(Buffer *csv, const Study *study) {
     for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
         const scrawl_progress *result = &trial->run.record.progress;
         double scale = study->workloads[trial->variant].loss_scale;
-        escape_csv(csv, study->variants.list[trial->variant].name);
+        printable_csv(csv, study->variants.list[trial->variant].name);
         buffer_printf(csv, ",%" PRIu64 ",%s", trial->seed, trial->diverged ? "diverged" : "finished");
         write_number(csv, trial->loss);
         write_number(csv, result->best_val_loss * scale);
@@ -105,7 +105,7 @@ void study_write_csv(Buffer *csv, const Study *study) {
         for (int level = 0; level < REACH_LEVELS; level++)
             write_number(csv, trial->reach[level].loss * scale);
         buffer_printf(csv, ",%s,", trial->name);
-        escape_csv(csv, buffer_text(&trial->run.command));
+        printable_csv(csv, buffer_text(&trial->run.command));
         buffer_puts(csv, "\n");
     }
 }

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/printable.h"
 #include "base/sizes.h"
-#include "report/escape.h"
 #include "report/heatmap.h"
 #include "report/inspect_pointing.h"
 #include "report/page.h"
@@ -18,7 +18,7 @@ enum {
 
 static void write_keycap(Buffer *page, const char *label) {
     buffer_puts(page, "<kbd>");
-    escape_html(page, strcmp(label, " ") == 0 ? "\u2423" : label);
+    printable_html(page, strcmp(label, " ") == 0 ? "\u2423" : label);
     buffer_puts(page, "</kbd>");
 }
 
@@ -32,7 +32,7 @@ static void write_strip(Buffer *page, const Inspection *inspection, const char *
         if (by_surprise && i > 0)
             buffer_printf(page, " style=\"--shade:%.2f\"", fmin(character->surprise / DARKEST_SURPRISE, 1));
         buffer_puts(page, ">");
-        escape_html(page, character->label);
+        printable_html(page, character->label);
         buffer_puts(page, strcmp(character->label, "\\n") == 0 ? "</span><hr>" : "</span>");
     }
     buffer_puts(page, "</div>\n");

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "report/escape.h"
+#include "base/printable.h"
 #include "report/plot.h"
 #include "text/sniff.h"
 
@@ -46,7 +46,7 @@ void page_element(Buffer *page, const char *tag, const char *text) {
     buffer_printf(page, "<%s>", tag);
     if (strncmp(tag, "pre", 3) == 0)
         buffer_puts(page, "\n"); /* HTML drops one newline here, which must not be the text's own */
-    escape_html(page, text);
+    printable_html(page, text);
     buffer_printf(page, "</%.*s>\n", (int)strcspn(tag, " "), tag);
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "report/escape.h"
+#include "base/printable.h"
 
 enum { MAX_TICKS = 12, TICK_SPACING = 34, TICK_LENGTH = 4 };
 
@@ -101,12 +101,12 @@ void plot_axes(Buffer *out, const Axis *x, const Axis *y, bool grid) {
 
 void plot_text(Buffer *out, double x, double y, const char *anchor, const char *text) {
     buffer_printf(out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\">", x, y, anchor);
-    escape_html(out, text);
+    printable_html(out, text);
     buffer_puts(out, "</text>\n");
 }
 
 void plot_begin(Buffer *out, const char *title, double height) {
     buffer_printf(out, "<svg viewBox=\"0 0 %d %.0f\" role=\"img\" aria-label=\"", PLOT_WIDTH, height);
-    escape_html(out, title);
+    printable_html(out, title);
     buffer_puts(out, "\">\n");
 }

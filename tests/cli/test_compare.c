@@ -254,6 +254,24 @@ START_TEST(names_stay_text) {
 }
 END_TEST
 
+START_TEST(no_output_holds_a_control_or_an_override) {
+    static const char *const UNSAFE[] = {"\x1b", "\xc2\x9b", "\xe2\x80\xae\xe2\x80\xac"};
+    const char *name = formatted("%s%s%s", UNSAFE[0], UNSAFE[1], UNSAFE[2]);
+    temp_text(name, "lr = 0.001\n");
+    const char *vary = formatted("preset=quick,%s", name);
+    Outcome plain = COMPARE("--seeds", "1", "--vary", vary);
+    Outcome json = COMPARE("--seeds", "1", "--vary", vary, "--json");
+    ck_assert_str_eq(json_string_value(of_variant(parsed(json), 1, "name")), formatted("preset=%s", name));
+    const char *sinks[] = {json.out, plain.out, output("results.csv"), output("report.html"),
+                           output("chart.svg")};
+    for (size_t sink = 0; sink < COUNT_OF(sinks); sink++) {
+        assert_contains(sinks[sink], "\\u009b\\u202e");
+        for (size_t i = 0; i < COUNT_OF(UNSAFE); i++)
+            assert_lacks(sinks[sink], UNSAFE[i]);
+    }
+}
+END_TEST
+
 Suite *cli_compare_suite(void) {
     Suite *suite = suite_create("cli_compare");
     TCase *tests = tcase_create("all");
@@ -270,6 +288,7 @@ Suite *cli_compare_suite(void) {
     tcase_add_test(tests, a_folder_takes_more_seeds_but_no_other_work);
     tcase_add_test(tests, a_pipe_serves_all_runs_but_is_not_read_twice);
     tcase_add_test(tests, names_stay_text);
+    tcase_add_test(tests, no_output_holds_a_control_or_an_override);
     suite_add_tcase(suite, tests);
     return suite;
 }
