@@ -37,7 +37,7 @@ Status scrawl_settings_get(const Settings *settings, const char *name, char *val
     REQUIRE(name, error);
     REQUIRE(value, error);
     const Setting *row;
-    TRY(setting_require(name, &row, error));
+    TRY(setting_require(name, EVERY_GROUP, &row, error));
     SettingText formatted = setting_format(row, settings);
     size_t needed = strlen(formatted.text) + 1;
     if (needed > size)

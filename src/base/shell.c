@@ -27,19 +27,32 @@ void shell_path(Buffer *command, const char *path) {
     buffer_free(&word);
 }
 
+static bool starts_word(const char *message, const char *at) {
+    return at == message || strchr(" \n(", at[-1]);
+}
+
+static bool ends_word(const char *after) {
+    after += strspn(after, ".,;:?)");
+    return !*after || strchr(" \n", *after);
+}
+
 void shell_flags(Buffer *text, const char *message, bool (*is_flag)(const char *name)) {
-    for (const char *open, *close; (open = strchr(message, '`')) && (close = strchr(open + 1, '`'));) {
+    const char *copied = message;
+    for (const char *open = message; (open = strpbrk(open, "`'")); open++) {
+        const char *close = strchr(open + 1, *open);
+        if (!starts_word(message, open) || !close || !ends_word(close + 1))
+            continue;
         char name[40];
-        int length = (int)strcspn(open + 1, "=`");
-        const char *value = open + 1 + length;
-        snprintf(name, sizeof name, "%.*s", length, open + 1);
-        bool known = is_flag(name);
-        buffer_append(text, message, (size_t)(open - message) + !known);
-        message = known ? close + 1 : open + 1;
-        if (known)
+        const char *value = open + 1 + strcspn(open + 1, "=`");
+        snprintf(name, sizeof name, "%.*s", (int)(value - open - 1), open + 1);
+        if (*open == '`' && is_flag(name)) {
+            buffer_append(text, copied, (size_t)(open - copied));
             buffer_printf(text, strcmp(name, "output") == 0 ? "-%.1s" : "--%s", name);
-        if (known && value < close)
-            buffer_printf(text, " %.*s", (int)(close - value - 1), value + 1);
+            if (value < close)
+                buffer_printf(text, " %.*s", (int)(close - value - 1), value + 1);
+            copied = close + 1;
+        }
+        open = close;
     }
-    buffer_puts(text, message);
+    buffer_puts(text, copied);
 }

@@ -11,7 +11,8 @@ void shell_word(Buffer *command, const char *word);
 void shell_path(Buffer *command, const char *path);
 
 /* Appends a message of the library, with each `name` or `name=value` spelled as --name or --name value, if
- * `is_flag` knows the name. `output` becomes -o. */
+ * `is_flag` knows the name. `output` becomes -o. So that a user's text stays as it is, backquotes count only
+ * around whole words, and not within 'quotes'. */
 void shell_flags(Buffer *text, const char *message, bool (*is_flag)(const char *name));
 
 #endif

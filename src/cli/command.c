@@ -54,8 +54,10 @@ Status flag_integer(const Invocation *invocation, const char *name, int min, int
     const char *text = flag_value(invocation, name);
     if (!text)
         return SCRAWL_OK;
-    int64_t number;
-    TRY(number_parse_flag(name, text, min, max, &number, error));
+    double number;
+    if (!number_parse(text, &number) || number < min || number > max || number != (int)number)
+        return FAIL(error, SCRAWL_BAD_USAGE, "--%s takes a whole number from %d to %d, not '%s'", name, min,
+                    max, text);
     *value = (int)number;
     return SCRAWL_OK;
 }

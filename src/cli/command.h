@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     const char **operands;
     int operand_count;
-    scrawl_settings *settings; /* the preset under the flags; each in range, but settings_check has not run */
+    scrawl_settings *settings; /* the preset under the flags; each in range, but not yet checked together */
     bool json, quiet;          /* quiet drops progress, and keeps notes */
     GivenFlag *flags;          /* read them through flag_value */
     int flag_count;

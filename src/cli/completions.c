@@ -3,7 +3,6 @@
 
 #include "cli/help.h"
 #include "cli/options.h"
-#include "settings/presets.h"
 
 static bool is_preset(const Option *option) {
     return strcmp(option->flag.name, "preset") == 0;
@@ -104,7 +103,7 @@ static void print_zsh_option(const Option *option) {
         printf(" \\\n            '*'{-%c%s,--%s%s}'[", flag->letter, short_value, flag->name, long_value);
     else
         printf(" \\\n            '*--%s%s[", flag->name, long_value);
-    print_zsh_text(flag->help);
+    print_zsh_text(option_help(option, NULL).text);
     putchar(']');
     if (flag->placeholder) {
         fputs(option_is_switch(option) ? "::" : ":", stdout);

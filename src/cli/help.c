@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cli/options.h"
-#include "settings/presets.h"
 
 enum { PAGE_WIDTH = 80, HELP_COLUMN = 26 };
 
@@ -28,8 +27,7 @@ static void print_wrapped(const char *text, int column, int indent) {
     putchar('\n');
 }
 
-/* `preset` is NULL, or holds the value to show beside a setting. */
-static void print_option(const Option *option, const Settings *preset) {
+static void print_option(const Option *option, const scrawl_settings *preset) {
     const Flag *flag = &option->flag;
     int column =
         flag->letter ? printf("  -%c, --%s", flag->letter, flag->name) : printf("  --%s", flag->name);
@@ -40,11 +38,7 @@ static void print_option(const Option *option, const Settings *preset) {
         column = 0;
     }
     printf("%*s", HELP_COLUMN - column, "");
-
-    SettingText value = preset && option->group ? setting_format(option->setting, preset) : (SettingText){""};
-    char help[2 * SETTING_TEXT_SIZE];
-    snprintf(help, sizeof help, value.text[0] ? "%s [%s]" : "%s%s", flag->help, value.text);
-    print_wrapped(help, HELP_COLUMN, HELP_COLUMN);
+    print_wrapped(option_help(option, preset).text, HELP_COLUMN, HELP_COLUMN);
 }
 
 static void print_examples(const char *lines) {
@@ -63,16 +57,21 @@ void print_command_help(const Command *command) {
     print_wrapped(command->description, 0, 0);
     print_examples(command->example);
 
-    Settings preset;
-    bool loaded = presets_load(command->preset, &preset, NULL) == SCRAWL_OK;
+    scrawl_settings *preset;
+    (void)scrawl_settings_new(command->preset, &preset, NULL); /* without memory, no values are shown */
     Options options;
     options_list(command, &options);
     puts("\nFlags:");
+    const Group *group = setting_groups;
     for (int i = 0; i < options.count; i++) {
-        if (i > 0 && options.items[i].group != options.items[i - 1].group)
-            printf("\n%s settings:\n", group_title(options.items[i].group));
-        print_option(&options.items[i], loaded ? &preset : NULL);
+        if (i > 0 && options.items[i].group != options.items[i - 1].group) {
+            while (group->bit != options.items[i].group)
+                group++;
+            printf("\n%s settings:\n", group->title);
+        }
+        print_option(&options.items[i], preset);
     }
+    scrawl_settings_free(preset);
     if (command->groups & SCRAWL_GROUP_MODEL)
         printf("\nThe values in brackets are those of the preset '%s'.\n",
                command->preset ? command->preset : "default");
@@ -92,6 +91,8 @@ void print_overview(FILE *stream) {
 static Status run_help(Invocation *invocation, Error *error) {
     if (invocation->json)
         return FAIL(error, SCRAWL_BAD_USAGE, "help has no JSON form; drop --json");
+    if (flag_value(invocation, "settings"))
+        return print_settings_page(error);
     if (flag_value(invocation, "man")) {
         print_man_page();
     } else if (flag_value(invocation, "bash")) {
@@ -110,13 +111,14 @@ static Status run_help(Invocation *invocation, Error *error) {
 
 const Command help_command = {
     .name = "help",
-    .usage = "[COMMAND] [--man] [--bash] [--zsh]",
+    .usage = "[COMMAND] [--settings] [--man] [--bash] [--zsh]",
     .summary = "describe a command; print the man page or completions",
     .description = "Describes a command, or lists them all.",
     .example = "scrawl help train\nscrawl help --man > scrawl.1",
     .max_operands = 1,
     .flags =
         (const Flag[]){
+            {"settings", 0, NULL, "print every setting with its value in each preset, as Markdown"},
             {"man", 0, NULL, "print the man page"},
             {"bash", 0, NULL, "print the completions for bash"},
             {"zsh", 0, NULL, "print the completions for zsh"},

@@ -11,6 +11,7 @@
 void print_overview(FILE *stream);
 void print_command_help(const Command *command);
 void print_man_page(void);
+Status print_settings_page(Error *error);
 void print_bash_completion(void);
 void print_zsh_completion(void);
 

@@ -14,8 +14,8 @@
 
 static int count_in(const char *variable) {
     const char *text = getenv(variable);
-    int64_t count;
-    return text && number_parse_flag(variable, text, 1, INT_MAX, &count, NULL) == SCRAWL_OK ? (int)count : 0;
+    double count;
+    return text && number_parse(text, &count) && count >= 1 && count <= INT_MAX ? (int)count : 0;
 }
 
 /* Open MPI's mpirun, then MPICH's and Intel's, then srun, within which either may run. SLURM_NTASKS would not

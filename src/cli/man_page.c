@@ -1,8 +1,6 @@
 /* scrawl(1), in the man macros of roff. */
 #include "cli/help.h"
 #include "cli/options.h"
-#include "scrawl.h"
-#include "settings/presets.h"
 
 /* Prints text so that roff takes none of it as a request or as typography. `newline` stands for \n. */
 static void print_roff(const char *text, const char *newline) {
@@ -22,7 +20,8 @@ static void print_roff(const char *text, const char *newline) {
     }
 }
 
-static void print_flag(const Flag *flag) {
+static void print_flag(const Option *option, const scrawl_settings *preset) {
+    const Flag *flag = &option->flag;
     fputs(".TP\n\\fB", stdout);
     if (flag->letter)
         printf("\\-%c\\fR, \\fB", flag->letter);
@@ -35,7 +34,7 @@ static void print_flag(const Flag *flag) {
         fputs("\\fR", stdout);
     }
     putchar('\n');
-    print_roff(flag->help, "");
+    print_roff(option_help(option, preset).text, "");
     putchar('\n');
 }
 
@@ -49,11 +48,11 @@ static void print_command(const Command *command) {
     options_list(command, &options);
     for (int i = 0; i < options.count; i++)
         if (!options.items[i].group && !options.items[i].common)
-            print_flag(&options.items[i].flag);
+            print_flag(&options.items[i], NULL);
     const char *lead = ".PP\nSettings:";
-    for (unsigned group = SCRAWL_GROUP_MODEL; group <= SCRAWL_GROUP_MACHINE; group *= 2)
-        if (command->groups & group) {
-            printf("%s %s", lead, group_title(group));
+    for (const Group *group = setting_groups; group->bit; group++)
+        if (command->groups & group->bit) {
+            printf("%s %s", lead, group->title);
             lead = ",";
         }
     printf("%s.PP\nExample:\n.RS\n.nf\n", command->groups ? ".\n" : "");
@@ -65,16 +64,17 @@ static void print_settings(void) {
     puts(".SH SETTINGS\nA preset gives each setting a value, and flags override it in any order.\n"
          "An on|off setting without a value means on.\n"
          "The values in brackets are those of the preset \\fBdefault\\fR.");
-    Settings preset;
-    bool loaded = presets_load(NULL, &preset, NULL) == SCRAWL_OK;
-    const Setting *row;
-    for (int i = 0; (row = setting_at(i)); i++) {
-        if (i == 0 || row->group != setting_at(i - 1)->group)
-            printf(".SS %s\n", group_title(row->group));
-        print_flag(&(Flag){row->name, 0, row->placeholder, row->help});
-        if (loaded && setting_format(row, &preset).text[0])
-            printf("[%s]\n", setting_format(row, &preset).text);
+    scrawl_settings *preset;
+    (void)scrawl_settings_new(NULL, &preset, NULL); /* without memory, no values are shown */
+    for (const Group *group = setting_groups; group->bit; group++) {
+        printf(".SS %s\n", group->title);
+        for (int i = 0; scrawl_setting_at(i); i++) {
+            Option option = option_of_setting(scrawl_setting_at(i));
+            if (option.group == group->bit)
+                print_flag(&option, preset);
+        }
     }
+    scrawl_settings_free(preset);
 }
 
 void print_man_page(void) {
@@ -92,7 +92,7 @@ void print_man_page(void) {
     options_list(&help_command, &options);
     for (int i = 0; i < options.count; i++)
         if (options.items[i].common)
-            print_flag(&options.items[i].flag);
+            print_flag(&options.items[i], NULL);
     puts(".SH COMMANDS");
     for (int i = 0; command_at(i); i++)
         print_command(command_at(i));

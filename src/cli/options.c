@@ -1,8 +1,14 @@
 #include "cli/options.h"
 
+#include <stdio.h>
 #include <string.h>
 
+#include "base/shell.h"
 #include "base/sizes.h"
+
+const Group setting_groups[] = {{SCRAWL_GROUP_MODEL, "Model"},     {SCRAWL_GROUP_TRAINING, "Training"},
+                                {SCRAWL_GROUP_TEXT, "Text"},       {SCRAWL_GROUP_SAMPLING, "Sampling"},
+                                {SCRAWL_GROUP_MACHINE, "Machine"}, {0}};
 
 static const Flag preset_flag = {"preset", 0, "NAME|FILE",
                                  "quick, default, best, classic or a file of 'key = value' lines; other "
@@ -15,8 +21,9 @@ static const Flag common_flags[] = {
     {0},
 };
 
+/* A command's own flag comes first, and so hides a setting of the same name. */
 static void add(Options *options, Option option) {
-    if (options->count < MAX_OPTIONS)
+    if (options->count < MAX_OPTIONS && !options_find(options, option.flag.name, strlen(option.flag.name)))
         options->items[options->count++] = option;
 }
 
@@ -25,24 +32,27 @@ static void add_flags(Options *options, const Flag *flags, bool common) {
         add(options, (Option){.flag = *flags, .common = common});
 }
 
-/* A command's own flag hides a setting of the same name. */
-static void add_setting(Options *options, const Setting *row, unsigned group) {
-    if (!options_find(options, row->name, strlen(row->name)))
-        add(options, (Option){{row->name, 0, row->placeholder, row->help}, row, group, false});
+Option option_of_setting(const scrawl_setting *row) {
+    char letter = strcmp(row->name, "length") == 0 ? 'n' : '\0';
+    return (Option){{row->name, letter, row->placeholder, row->help}, row, row->group, false};
 }
 
 void options_list(const Command *command, Options *options) {
     options->count = 0;
     add_flags(options, command->flags, false);
-    for (const char *const *name = command->settings; name && *name; name++)
-        add_setting(options, setting_find(*name), 0);
+    for (const char *const *name = command->settings; name && *name; name++) {
+        Option single = option_of_setting(scrawl_setting_find(*name));
+        single.group = 0;
+        add(options, single);
+    }
     if (command->groups & SCRAWL_GROUP_MODEL)
         add(options, (Option){.flag = preset_flag});
     add_flags(options, common_flags, true);
-    const Setting *row;
-    for (int i = 0; (row = setting_at(i)); i++)
-        if (row->group & command->groups)
-            add_setting(options, row, row->group);
+    const scrawl_setting *row;
+    for (const Group *group = setting_groups; group->bit; group++)
+        for (int i = 0; (row = scrawl_setting_at(i)); i++)
+            if (row->group & group->bit & command->groups)
+                add(options, option_of_setting(row));
 }
 
 const Option *options_find(const Options *options, const char *name, size_t length) {
@@ -66,15 +76,18 @@ bool option_takes_path(const Option *option) {
     return false;
 }
 
-const char *group_title(unsigned group) {
-    switch (group) {
-    case SCRAWL_GROUP_MODEL:
-        return "Model";
-    case SCRAWL_GROUP_TRAINING:
-        return "Training";
-    case SCRAWL_GROUP_TEXT:
-        return "Text";
-    default:
-        return "Machine";
-    }
+static bool is_setting(const char *name) {
+    return scrawl_setting_find(name) != NULL;
+}
+
+HelpText option_help(const Option *option, const scrawl_settings *preset) {
+    char value[64] = "";
+    if (preset && option->group)
+        (void)scrawl_settings_get(preset, option->flag.name, value, sizeof value, NULL);
+    Buffer spelled = {0};
+    shell_flags(&spelled, option->flag.help, is_setting);
+    HelpText help;
+    snprintf(help.text, sizeof help.text, value[0] ? "%s [%s]" : "%s%s", buffer_text(&spelled), value);
+    buffer_free(&spelled);
+    return help;
 }

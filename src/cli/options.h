@@ -3,13 +3,12 @@
 #define CLI_OPTIONS_H
 
 #include "cli/command.h"
-#include "settings/settings.h"
 
 typedef struct {
     Flag flag;
-    const Setting *setting; /* NULL for a flag that is none */
-    unsigned group;         /* under which help lists it; 0 among the command's own flags */
-    bool common;            /* every command has it */
+    const scrawl_setting *setting; /* NULL for a flag that is none */
+    unsigned group;                /* under which help lists it; 0 among the command's own flags */
+    bool common;                   /* every command has it */
 } Option;
 
 enum { MAX_OPTIONS = 96 };
@@ -29,7 +28,23 @@ bool option_is_switch(const Option *option);
 
 bool option_takes_path(const Option *option);
 
-/* "Model", "Training", "Text" or "Machine". */
-const char *group_title(unsigned group);
+/* A row of the table as an option, listed under its group. */
+Option option_of_setting(const scrawl_setting *row);
+
+typedef struct {
+    char text[256];
+} HelpText;
+
+/* The option's help with settings spelled as flags. If `preset` is not NULL, a setting that is listed under
+ * its group gets its value there, in brackets. */
+HelpText option_help(const Option *option, const scrawl_settings *preset);
+
+typedef struct {
+    unsigned bit;
+    const char *title;
+} Group;
+
+/* In the order of help; ends with {0}. */
+extern const Group setting_groups[];
 
 #endif

@@ -3,11 +3,12 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-#include "base/file.h"
 #include "base/nearest.h"
+#include "base/sizes.h"
 #include "cli/options.h"
-#include "settings/presets.h"
+#include "cli/output.h"
 
 /* What getopt_long returns for an operand, and for the long form of the first option. */
 enum { OPERAND = 1, FIRST_LONG = 256 };
@@ -17,7 +18,6 @@ typedef struct {
     Options options;
     struct option long_forms[MAX_OPTIONS + 1];
     char short_forms[2 * MAX_OPTIONS + 3];
-    Settings given;
 } Parser;
 
 static void describe_to_getopt(Parser *parser) {
@@ -65,15 +65,20 @@ static Status refuse_flag(const Parser *parser, const char *word, Error *error) 
                 word, command);
 }
 
-/* `--residual off` and `--lines names.txt` must both work. The word after a switch is its value unless
- * it could be a flag or a file, so `--residual no` is refused as a value. */
-static const char *switch_value(int argc, char **argv) {
+/* `--residual off` and `--lines names` must both work, so the word after a switch is its value only if it is
+ * on or off. A word such as "no" may well name a file, and gets a note in case it does not. */
+static const char *switch_value(const Option *option, int argc, char **argv) {
+    static const char *const answers[] = {"yes", "no", "true", "false", "1", "0"};
     if (optarg)
         return optarg;
-    const char *next = optind < argc ? argv[optind] : "-";
-    bool is_value = strcmp(next, "on") == 0 || strcmp(next, "off") == 0 ||
-                    (next[0] != '-' && !strpbrk(next, "./") && !path_exists(next));
-    return is_value ? argv[optind++] : "on";
+    const char *next = optind < argc ? argv[optind] : "";
+    if (strcmp(next, "on") == 0 || strcmp(next, "off") == 0)
+        return argv[optind++];
+    for (size_t i = 0; i < COUNT_OF(answers); i++)
+        if (strcasecmp(next, answers[i]) == 0)
+            note(&printed_notes, "--%s takes on|off, so it is on, and '%s' is taken for a file",
+                 option->flag.name, next);
+    return "on";
 }
 
 static Status refuse_missing_value(const Option *option, Error *error) {
@@ -81,14 +86,12 @@ static Status refuse_missing_value(const Option *option, Error *error) {
                 option->flag.placeholder);
 }
 
-static Status take_option(Parser *parser, const Option *option, int argc, char **argv, Invocation *invocation,
-                          Error *error) {
-    const char *value = option_is_switch(option) ? switch_value(argc, argv) : optarg ? optarg : "";
+static Status take_option(const Parser *parser, const Option *option, int argc, char **argv,
+                          Invocation *invocation, Error *error) {
+    const char *value = option_is_switch(option) ? switch_value(option, argc, argv) : optarg ? optarg : "";
     if (value == argv[optind - 1] && option_of_word(parser, value)) /* as in `-o --resume` */
         return refuse_missing_value(option, error);
-    if (option->setting)
-        return settings_set(&parser->given, option->flag.name, value, error);
-    if (!*value && option_takes_path(option))
+    if (!*value && !option->setting && option_takes_path(option))
         return refuse_missing_value(option, error);
     if (!option->flag.placeholder && flag_value(invocation, option->flag.name))
         return SCRAWL_OK;
@@ -134,6 +137,18 @@ static Status check_operands(const Command *command, const Invocation *invocatio
     return SCRAWL_OK;
 }
 
+/* The preset comes first, so that flags override it wherever they stand. */
+static Status apply_settings(const Parser *parser, Invocation *invocation, Error *error) {
+    const char *preset = flag_value(invocation, "preset");
+    TRY(scrawl_settings_new(preset ? preset : parser->command->preset, &invocation->settings, error));
+    for (int i = 0; i < invocation->flag_count; i++) {
+        GivenFlag flag = invocation->flags[i];
+        if (options_find(&parser->options, flag.name, strlen(flag.name))->setting)
+            TRY(scrawl_settings_set(invocation->settings, flag.name, flag.value, error));
+    }
+    return SCRAWL_OK;
+}
+
 Status invocation_parse(const Command *command, int argc, char **argv, Invocation *invocation, Error *error) {
     /* A word holds at most one value, and a flag without a value is listed once. */
     *invocation = (Invocation){.operands = calloc((size_t)argc, sizeof(char *)),
@@ -150,11 +165,7 @@ Status invocation_parse(const Command *command, int argc, char **argv, Invocatio
 
     invocation->json = flag_value(invocation, "json") != NULL;
     invocation->quiet = flag_value(invocation, "quiet") != NULL;
-    const char *preset = flag_value(invocation, "preset");
-    TRY(scrawl_settings_new(preset ? preset : command->preset, &invocation->settings, error));
-    invocation->settings->preset_named = preset != NULL;
-    settings_override(invocation->settings, &parser.given, SCRAWL_GROUP_ALL);
-    return SCRAWL_OK;
+    return apply_settings(&parser, invocation, error);
 }
 
 void invocation_free(Invocation *invocation) {

@@ -2,45 +2,25 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/random.h"
-#include "base/sizes.h"
 #include "cli/command.h"
 #include "cli/sample_printer.h"
-#include "scrawl.h"
-#include "settings/settings.h"
-
-/* The flags that are options of the sampler. */
-static const char *const sampler_options[] = {"length", "count", "temperature", "top-k", "top-p", "stop"};
 
 /* From the clock and the process, and short enough to retype. */
 static uint32_t fresh_seed(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint32_t)random_bits(random_bits((uint64_t)getpid(), (uint64_t)now.tv_sec),
-                                 (uint64_t)now.tv_nsec);
-}
-
-static Status configure(scrawl_sampler *sampler, const Invocation *invocation, const char *seed,
-                        Error *error) {
-    for (size_t i = 0; i < COUNT_OF(sampler_options); i++) {
-        const char *value = flag_value(invocation, sampler_options[i]);
-        if (value)
-            TRY(scrawl_sampler_set(sampler, sampler_options[i], value, error));
-    }
-    return scrawl_sampler_set(sampler, "seed", seed, error);
+    return (uint32_t)random_bits((uint64_t)getpid(), (uint64_t)(clock_seconds() * 1e9));
 }
 
 /* One sample in a file or pipe is exactly the prompt and the new characters. */
 static SamplePrinter choose_layout(const Invocation *invocation, bool lines) {
-    int count = 1;
-    flag_integer(invocation, "count", 1, INT32_MAX, &count, NULL); /* the sampler has checked it */
+    bool several = scrawl_settings_number(invocation->settings, "count") > 1;
     bool terminal = isatty(STDOUT_FILENO);
     return (SamplePrinter){
         .terminal = terminal,
-        .end_lines = terminal || lines || count > 1 || flag_value(invocation, "interactive"),
+        .end_lines = terminal || lines || several || flag_value(invocation, "interactive"),
         .separator = lines ? "" : "-----\n",
     };
 }
@@ -97,7 +77,9 @@ static Status write_samples(const Invocation *invocation, scrawl_sampler *sample
     char fresh[16];
     snprintf(fresh, sizeof fresh, "%lu", (unsigned long)fresh_seed());
     const char *seed = flag_value(invocation, "seed") ? flag_value(invocation, "seed") : fresh;
-    TRY(configure(sampler, invocation, seed, error));
+    TRY(scrawl_sampler_set(sampler, "seed", seed, error));
+    if (flag_value(invocation, "stop"))
+        TRY(scrawl_sampler_set(sampler, "stop", flag_value(invocation, "stop"), error));
 
     SamplePrinter printer = choose_layout(invocation, lines);
     if (invocation->json && !(printer.samples = json_array()))
@@ -120,8 +102,9 @@ static Status run_sample(Invocation *invocation, Error *error) {
     TRY(scrawl_model_load(invocation->operands[0], &model, error));
     scrawl_sampler *sampler;
     Status status = scrawl_sampler_new(model, invocation->settings, &printed_notes, &sampler, error);
+    bool lines = scrawl_settings_number(scrawl_model_settings(model), "lines") == 1;
     if (status == SCRAWL_OK)
-        status = write_samples(invocation, sampler, scrawl_model_settings(model)->lines, error);
+        status = write_samples(invocation, sampler, lines, error);
     scrawl_sampler_free(sampler);
     scrawl_model_free(model);
     return status;
@@ -129,12 +112,7 @@ static Status run_sample(Invocation *invocation, Error *error) {
 
 static const Flag flags[] = {
     {"prompt", 'p', "TEXT", "the start of the text"},
-    {"length", 'n', "CHARS", "new characters in a sample, at most [500]"},
-    {"count", 0, "N", "samples to write [1]"},
-    {"temperature", 0, "T", "higher is wilder; 0 always takes the likeliest character [0.8]"},
-    {"top-k", 0, "K", "choose among the K likeliest characters; 0 is all [0]"},
-    {"top-p", 0, "P", "choose among the fewest likeliest whose probabilities reach P [1]"},
-    {"stop", 0, "TEXT", "end a sample once it has written this"},
+    {"stop", 0, "TEXT", "end a sample once it has written this"}, /* the setting, at any length */
     {"seed", 0, "S", "repeat a sample; without it each one differs"},
     {"interactive", 'i', NULL, "continue each line of standard input"},
     {0},
@@ -151,6 +129,6 @@ const Command sample_command = {
     .min_operands = 1,
     .max_operands = 1,
     .flags = flags,
-    .groups = SCRAWL_GROUP_MACHINE,
+    .groups = SCRAWL_GROUP_SAMPLING | SCRAWL_GROUP_MACHINE,
     .run = run_sample,
 };

@@ -68,7 +68,7 @@ static Status parse_factor(const char *text, Arena *arena, Factor *factor, Error
                     "`vary` takes SETTING=A,B,... such as pos=learned,rope, not '%s'", text);
     const Setting *row;
     if (!is_preset(factor))
-        TRY(setting_require(factor->name, &row, error));
+        TRY(setting_require(factor->name, SCRAWL_GROUP_ALL, &row, error));
     while (rest)
         TRY(add_value(factor, next_piece(&rest, ","), error));
     if (factor->count < 2)

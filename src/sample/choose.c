@@ -4,19 +4,6 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-Status choice_check(const Choice *choice, Error *error) {
-    if (!(choice->temperature >= 0) || isinf(choice->temperature))
-        return FAIL(
-            error, SCRAWL_BAD_USAGE,
-            "`temperature` must be 0 or more: 0 takes the likeliest character, and 1 follows the model");
-    if (choice->top_k < 0)
-        return FAIL(error, SCRAWL_BAD_USAGE, "`top-k` must be 0 or more; 0 keeps every character");
-    if (!(choice->top_p > 0 && choice->top_p <= 1))
-        return FAIL(error, SCRAWL_BAD_USAGE,
-                    "`top-p` must be above 0 and at most 1; 1 keeps every character");
-    return SCRAWL_OK;
-}
-
 /* Ties go to the lower id, so the order is the same under any qsort. */
 static int likeliest_first(const void *a, const void *b) {
     const Candidate *left = a, *right = b;

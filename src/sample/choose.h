@@ -4,8 +4,6 @@
 
 #include <stdint.h>
 
-#include "base/status.h"
-
 /* Applied in this order. */
 typedef struct {
     double temperature; /* divides the logits; 0 takes the likeliest */
@@ -17,8 +15,6 @@ typedef struct {
     double weight;
     int32_t id;
 } Candidate;
-
-Status choice_check(const Choice *choice, Error *error);
 
 /* The id that a draw in [0, 1) picks from logits [size], never `banned` (-1 bans none) unless it is
  * the only one. Returns -1 if a logit is not finite. `scratch` has room for `size`. */

@@ -104,11 +104,6 @@ static Status prepare_opening(Job *job, int streams) {
 static Status read_request(Job *job) {
     const SampleRequest *request = job->request;
     const Tokenizer *tokenizer = &job->sampler->model->tokenizer;
-    TRY(choice_check(&request->choice, job->error));
-    if (request->length < 0)
-        return FAIL(job->error, SCRAWL_BAD_USAGE, "-n, the number of new characters, must be 0 or more");
-    if (request->count < 1)
-        return FAIL(job->error, SCRAWL_BAD_USAGE, "`count`, the number of samples, must be 1 or more");
     TRY(tokenizer_encode(tokenizer, request->prompt ? request->prompt : "", "the prompt", &job->prompt,
                          &job->prompt_length, job->error));
     if (job->prompt_length > PROMPT_MAX)

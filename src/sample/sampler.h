@@ -8,6 +8,7 @@
 
 typedef struct Sampler Sampler;
 
+/* The numbers must be in the ranges of their settings. */
 typedef struct {
     const char *prompt; /* UTF-8. NULL or "" starts as after a newline. */
     int64_t length;     /* new characters in a sample, at most */
@@ -27,7 +28,7 @@ Status sampler_create(const Model *model, const Machine *machine, Sampler **samp
 
 void sampler_free(Sampler *sampler);
 
-/* Checks the whole request before it writes anything. SCRAWL_STOPPED if the writer stopped it. */
+/* Checks the prompt and the stop text before it writes anything. SCRAWL_STOPPED if the writer stopped it. */
 Status sampler_run(Sampler *sampler, const SampleRequest *request, SampleWriter *write, void *context,
                    Error *error);
 

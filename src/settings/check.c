@@ -1,4 +1,4 @@
-/* Combinations of settings that make no sense. One that merely has no effect, such as --pos-scale
+/* Combinations of settings that make no sense. One that merely has no effect, such as `pos-scale`
  * under RoPE, passes: a comparison may vary the setting that it depends on. */
 #include <limits.h>
 #include <stdio.h>
@@ -81,7 +81,7 @@ bool settings_fit_mixer(Settings *settings, const Settings *chooser, const Notes
     return changed;
 }
 
-/* Names the first setting that the mixer cannot honour, and the flags that mend them all. */
+/* Names the first setting that the mixer cannot honour, and the values that mend them all. */
 static Status check_mixer(const Settings *settings, Error *error) {
     MixerRules all = mixer_rules(settings, settings->mixer);
     char remedies[128] = "";

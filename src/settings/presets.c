@@ -63,10 +63,13 @@ static void drop_comment(char *line) {
 
 /* While a file is read, the keys that it has set count as given. */
 static Status apply_key(const char *key, const char *value, Settings *settings, Error *error) {
-    if (settings_given(settings, key))
-        return FAIL(error, SCRAWL_BAD_USAGE, "%s is set twice; keep one of the lines", key);
-    if (strcmp(key, "preset") != 0)
+    if (strcmp(key, "preset") != 0) {
+        const Setting *row;
+        TRY(setting_require(key, SCRAWL_GROUP_ALL, &row, error));
+        if (settings_given(settings, key))
+            return FAIL(error, SCRAWL_BAD_USAGE, "%s is set twice; keep one of the lines", key);
         return settings_set(settings, key, value, error);
+    }
     if (memchr(settings->origins, FROM_CALLER, sizeof settings->origins) || settings->preset_named)
         return FAIL(error, SCRAWL_BAD_USAGE, "'preset = NAME' must come before every other key");
     return find_built_in(value) ? presets_load(value, settings, error) : refuse_name(value, error);

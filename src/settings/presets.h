@@ -16,7 +16,7 @@ Status presets_load(const char *name_or_path, Settings *settings, Error *error);
 Status presets_parse(const char *text, size_t size, const char *origin, Settings *settings, Error *error);
 
 /* Appends " --preset NAME --flag value ...": the flags that give `train` these settings, from the
- * built-in preset that needs the fewest. --time is left out, since a run turns it into steps. */
+ * built-in preset that needs the fewest. `time` is left out, since a run turns it into steps. */
 void presets_write_flags(const Settings *settings, Buffer *command);
 
 #endif

@@ -1,10 +1,12 @@
 /* Finding, reading and writing the values of the settings table. */
 #include "settings/settings.h"
 
+#include <errno.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/nearest.h"
@@ -21,27 +23,31 @@ static const void *const_field(const Setting *row, const Settings *settings) {
 }
 
 static size_t row_number(const Setting *row) {
-    return (size_t)(row - setting_at(0));
+    return (size_t)(row - scrawl_setting_at(0));
 }
 
 const Setting *setting_find(const char *name) {
     const Setting *row;
-    for (int i = 0; (row = setting_at(i)); i++)
+    for (int i = 0; (row = scrawl_setting_at(i)); i++)
         if (strcmp(row->name, name) == 0)
             break;
     return row;
 }
 
-Status setting_require(const char *name, const Setting **row, Error *error) {
+Status setting_require(const char *name, unsigned groups, const Setting **row, Error *error) {
     *row = setting_find(name);
     if (*row)
-        return SCRAWL_OK;
+        return (*row)->group & groups
+                   ? SCRAWL_OK
+                   : FAIL(error, SCRAWL_BAD_USAGE, "`%s` does not apply here; drop it", name);
     Nearest nearest = {.typed = name};
-    for (int i = 0; setting_at(i); i++)
-        nearest_offer(&nearest, setting_at(i)->name);
+    for (int i = 0; scrawl_setting_at(i); i++)
+        if (scrawl_setting_at(i)->group & groups)
+            nearest_offer(&nearest, scrawl_setting_at(i)->name);
     if (nearest.best)
         return FAIL(error, SCRAWL_BAD_USAGE, "unknown setting '%s'; did you mean %s?", name, nearest.best);
-    return FAIL(error, SCRAWL_BAD_USAGE, "unknown setting '%.200s'; 'scrawl train --help' lists them", name);
+    return FAIL(error, SCRAWL_BAD_USAGE, "unknown setting '%.200s'; 'scrawl help --settings' lists them",
+                name);
 }
 
 bool setting_choice(const Setting *row, int index, SettingText *word) {
@@ -74,15 +80,27 @@ static bool parse_number(const Setting *row, const char *text, void *value) {
     if (!row->automatic || strcmp(text, "auto") != 0) {
         bool read =
             row->type == SCRAWL_SETTING_DURATION ? parse_seconds(text, &number) : number_parse(text, &number);
-        if (!read || number < row->min || number > row->max || (row->below_max && number == row->max))
+        if (!read || number < row->min || number > row->max || (row->above_min && number == row->min) ||
+            (row->below_max && number == row->max))
             return false;
     }
     if (row->type != SCRAWL_SETTING_INTEGER)
         *(double *)value = number;
-    else if (number == floor(number))
-        *(int *)value = (int)number;
-    else
+    else if (number != floor(number))
         return false;
+    else if (row->size == sizeof(int64_t))
+        *(int64_t *)value = (int64_t)number;
+    else
+        *(int *)value = (int)number;
+    return true;
+}
+
+static bool parse_seed(const char *text, uint64_t *value) {
+    errno = 0;
+    uint64_t seed = strtoull(text, NULL, 10);
+    if (errno || !*text || text[strspn(text, "0123456789")])
+        return false;
+    *value = seed;
     return true;
 }
 
@@ -112,7 +130,7 @@ static bool parse_text(const Setting *row, const char *text, char *value) {
 static bool parse_value(const Setting *row, const char *text, void *value) {
     switch (row->type) {
     case SCRAWL_SETTING_SEED:
-        return number_parse_unsigned(text, value);
+        return parse_seed(text, value);
     case SCRAWL_SETTING_CHOICE:
     case SCRAWL_SETTING_SWITCH:
         return parse_choice(row, text, value);
@@ -123,18 +141,19 @@ static bool parse_value(const Setting *row, const char *text, void *value) {
     }
 }
 
-/* Completes "--name takes ...". */
+/* Completes "`name` takes ...". */
 static void describe_range(const Setting *row, char *text, size_t size) {
     switch (row->type) {
     case SCRAWL_SETTING_INTEGER:
-        snprintf(text, size, "a whole number from %d to %d", (int)row->min, (int)row->max);
+        snprintf(text, size, "a whole number from %.0f to %.0f", row->min, row->max);
         break;
     case SCRAWL_SETTING_REAL:
-        if (row->max == FLT_MAX)
-            snprintf(text, size, "a number of 0 or more, and at most 3.4e38");
+        if (row->max >= FLT_MAX)
+            snprintf(text, size, "a number of 0 or more%s",
+                     row->max == FLT_MAX ? ", and at most 3.4e38" : "");
         else
-            snprintf(text, size, "a number from 0 to %s%s", row->below_max ? "below " : "",
-                     number_format(row->max).text);
+            snprintf(text, size, "a number from %s0 to %s%s", row->above_min ? "above " : "",
+                     row->below_max ? "below " : "", number_format(row->max).text);
         break;
     case SCRAWL_SETTING_DURATION:
         snprintf(text, size, "a time such as 90s, 5m or 2h");
@@ -162,7 +181,9 @@ Status setting_parse(const Setting *row, const char *value, Settings *settings, 
 /* Writing. */
 
 static double number_of(const Setting *row, const void *value) {
-    return row->type == SCRAWL_SETTING_INTEGER ? *(const int *)value : *(const double *)value;
+    if (row->type != SCRAWL_SETTING_INTEGER)
+        return *(const double *)value;
+    return row->size == sizeof(int64_t) ? (double)*(const int64_t *)value : *(const int *)value;
 }
 
 SettingText setting_format(const Setting *row, const Settings *settings) {
@@ -204,13 +225,13 @@ bool setting_equal(const Setting *row, const Settings *a, const Settings *b) {
 void settings_defaults(Settings *settings) {
     memset(settings, 0, sizeof *settings);
     const Setting *row;
-    for (int i = 0; (row = setting_at(i)); i++)
+    for (int i = 0; (row = scrawl_setting_at(i)); i++)
         parse_value(row, row->initial, field(row, settings));
 }
 
 Status settings_set(Settings *settings, const char *name, const char *value, Error *error) {
     const Setting *row;
-    TRY(setting_require(name, &row, error));
+    TRY(setting_require(name, EVERY_GROUP, &row, error));
     TRY(setting_parse(row, value, settings, error));
     settings->origins[row_number(row)] = FROM_CALLER;
     return SCRAWL_OK;
@@ -223,7 +244,7 @@ Origin settings_origin(const Settings *settings, const char *name) {
 
 void settings_override(Settings *settings, const Settings *from, unsigned groups) {
     const Setting *row;
-    for (int i = 0; (row = setting_at(i)); i++)
+    for (int i = 0; (row = scrawl_setting_at(i)); i++)
         if ((row->group & groups) && from->origins[i] != FROM_PRESET) {
             memmove(field(row, settings), const_field(row, from), row->size);
             settings->origins[i] = from->origins[i];

@@ -1,5 +1,5 @@
-/* Every choice that shapes a run. One table describes them all, and drives the flags, help, preset
- * files, stored metadata, --vary and the library's setter. A new setting is a field and a row. */
+/* Every choice that shapes a run or a sample. One table describes them all, and drives the flags, help,
+ * preset files, stored metadata, --vary and the library's setter. A new setting is a field and a row. */
 #ifndef SETTINGS_SETTINGS_H
 #define SETTINGS_SETTINGS_H
 
@@ -84,6 +84,12 @@ typedef struct scrawl_settings {
     int threads; /* or auto */
     int precision, products;
 
+    /* Sampling, which is no part of a run. */
+    int64_t length;
+    int count, top_k;
+    double temperature, top_p;
+    char stop[SETTING_TEXT_SIZE];
+
     uint8_t origins[MAX_SETTINGS];   /* an Origin for each row of the table */
     char preset[16];                 /* the built-in preset beneath all that was given */
     bool preset_named;               /* the user chose the preset, built in or a file */
@@ -120,8 +126,8 @@ int settings_ffn_width(const Settings *settings);
 
 /* The table, row by row. */
 
-/* A value is kept as an int (an integer, or the number of a choice's word), a double (a real or a duration),
- * a uint64_t (a seed), a bool (a switch) or a char[size]. A row's name is its field's, with dashes. */
+/* A value is kept as an int or int64_t (an integer), an int (the number of a choice's word), a double (a real
+ * or a duration), a uint64_t (a seed), a bool (a switch) or a char[size]. A row's name is its field's. */
 typedef scrawl_setting Setting;
 
 /* The rows that shape a run, those of SCRAWL_GROUP_ALL, which come first. NULL past the last. */
@@ -130,8 +136,10 @@ const Setting *setting_at(int index);
 /* NULL for an unknown name. */
 const Setting *setting_find(const char *name);
 
-/* The same, but an unknown name is an error that suggests the nearest. */
-Status setting_require(const char *name, const Setting **row, Error *error);
+enum { EVERY_GROUP = SCRAWL_GROUP_ALL | SCRAWL_GROUP_SAMPLING };
+
+/* The same, but a name outside `groups` is an error, which suggests the nearest. */
+Status setting_require(const char *name, unsigned groups, const Setting **row, Error *error);
 
 /* Like settings_set, without marking the value as given. A failure changes nothing. */
 Status setting_parse(const Setting *row, const char *value, Settings *settings, Error *error);

@@ -12,6 +12,7 @@
 #define TRAINING(field) FIELD(field), .group = SCRAWL_GROUP_TRAINING
 #define TEXT(field) FIELD(field), .group = SCRAWL_GROUP_TEXT
 #define MACHINE(field) FIELD(field), .group = SCRAWL_GROUP_MACHINE
+#define SAMPLING(field) FIELD(field), .group = SCRAWL_GROUP_SAMPLING
 
 #define INTEGER(low, high) .type = SCRAWL_SETTING_INTEGER, .placeholder = "N", .min = (low), .max = (high)
 #define REAL(high) .type = SCRAWL_SETTING_REAL, .placeholder = "X", .max = (high)
@@ -43,8 +44,9 @@ static const Setting table[] = {
     {"norm", MODEL(norm), "layer", "normalisation before each branch", CHOICE("layer|rms|none")},
     {"residual", MODEL(residual), "on", "add each branch to its input", SWITCH},
     {"ffn", MODEL(ffn), "gelu", "kind of feed-forward network", CHOICE("gelu|swiglu|relu2")},
-    {"ffn-width", MODEL(ffn_width), "auto", "its hidden channels; auto is 4 times the width, 8/3 for swiglu",
-     INTEGER(1, 4 * MAX_WIDTH), OR_AUTO},
+    {"ffn-width", MODEL(ffn_width), "auto",
+     "hidden channels of the FFN; auto is 4 times the width, 8/3 for swiglu", INTEGER(1, 4 * MAX_WIDTH),
+     OR_AUTO},
     {"mixer", MODEL(mixer), "softmax", "how positions exchange information",
      CHOICE("softmax|linear|additive|sgu")},
     {"attention-scale", MODEL(attention_scale), "auto",
@@ -65,14 +67,14 @@ static const Setting table[] = {
     {"batch", TRAINING(batch), "12", "sequences in one pass", INTEGER(1, MAX_BATCH)},
     {"accumulate", TRAINING(accumulate), "1", "passes whose gradients add up to one step",
      INTEGER(1, MAX_BATCH)},
-    {"steps", TRAINING(steps), "2000", "training steps; auto follows --budget and the size of the text",
+    {"steps", TRAINING(steps), "2000", "training steps; auto follows `budget` and the size of the text",
      INTEGER(1, INT_MAX - 1), OR_AUTO},
     {"budget", TRAINING(budget), "2000000", "characters that auto steps train on; a small text gets fewer",
      INTEGER(1, INT_MAX - 1)},
     {"time", TRAINING(time), "0", "train for this long, such as 90s, 5m or 2h; 0 goes by the steps",
      .type = SCRAWL_SETTING_DURATION, .placeholder = "TIME", .max = 1e9},
     {"lr", TRAINING(lr), "0.001", "peak learning rate of AdamW", REAL(FLT_MAX)},
-    {"muon-lr", TRAINING(muon_lr), "0.02", "peak learning rate of Muon; auto is the same as --lr",
+    {"muon-lr", TRAINING(muon_lr), "0.02", "peak learning rate of Muon; auto is the same as `lr`",
      REAL(FLT_MAX), OR_AUTO},
     {"warmup", TRAINING(warmup), "100", "steps over which the rate rises", INTEGER(0, INT_MAX - 1)},
     {"schedule", TRAINING(schedule), "cosine",
@@ -112,6 +114,17 @@ static const Setting table[] = {
      "of matrix products; auto trains in bf16 where that is known to be faster", CHOICE("fp32|bf16|auto")},
     {"products", MACHINE(products), "own", "multiply matrices with scrawl's kernels or with OpenBLAS",
      CHOICE("own|blas")},
+
+    /* These come last, since setting_at ends before them. */
+    {"length", SAMPLING(length), "500", "new characters in a sample, at most", INTEGER(0, 1e15)},
+    {"count", SAMPLING(count), "1", "samples for each prompt", INTEGER(1, INT_MAX)},
+    {"temperature", SAMPLING(temperature), "0.8",
+     "divides the logits: higher is wilder, and 0 always takes the likeliest character", REAL(DBL_MAX)},
+    {"top-k", SAMPLING(top_k), "0", "choose among this many likeliest characters; 0 is all",
+     INTEGER(0, INT_MAX)},
+    {"top-p", SAMPLING(top_p), "1", "of those, choose among the fewest whose probabilities reach this",
+     REAL(1), .above_min = true},
+    {"stop", SAMPLING(stop), "", "end a sample once it has written this", WORDS("TEXT")},
 };
 
 _Static_assert(COUNT_OF(table) <= MAX_SETTINGS, "Settings.origins has a byte for each row");

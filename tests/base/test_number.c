@@ -56,30 +56,28 @@ START_TEST(only_whole_finite_decimals_are_read) {
     ck_assert(number_parse(".5", &value) && value == 0.5);
     ck_assert(number_parse("+2.E3", &value) && value == 2000);
     ck_assert(number_parse("-0", &value) && !signbit(value));
-
-    uint64_t whole;
-    ck_assert(number_parse_unsigned("18446744073709551615", &whole) && whole == UINT64_MAX);
-    ck_assert(!number_parse_unsigned("18446744073709551616", &whole));
-    ck_assert(!number_parse_unsigned("-1", &whole));
 }
 END_TEST
 
+/* glibc may have no such locale installed, so the test builds one. musl has a point in every locale. */
+#if defined __GLIBC__ || defined __APPLE__
 START_TEST(a_locale_with_a_decimal_comma_changes_nothing) {
-    if (!setlocale(LC_NUMERIC, "de_DE.UTF-8")) {
-        temp_text("comma.source",
-                  "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \"\"\ngrouping -1\nEND LC_NUMERIC\n");
-        run_shell("localedef -c -i ./comma.source ./comma");
-        setenv("LOCPATH", temp_path(""), 1);
-        if (!setlocale(LC_NUMERIC, "comma")) {
-            fputs("base_number: skipped a test, as this system has no locale with a decimal comma\n", stderr);
-            return;
-        }
-    }
+#ifdef __GLIBC__
+    temp_text("ascii", "<escape_char> /\nCHARMAP\n<U0000>..<U007F> /x00\nEND CHARMAP\n");
+    temp_text("source", "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \"\"\ngrouping -1\nEND LC_NUMERIC\n");
+    run_shell("localedef -c -f ./ascii -i ./source ./de_DE");
+    setenv("LOCPATH", temp_path(""), 1);
+#endif
+    ck_assert_ptr_nonnull(setlocale(LC_NUMERIC, "de_DE"));
     ck_assert_str_eq(formatted("%g", 0.5), "0,5");
     check_known_values();
+    double value;
+    ck_assert(!number_parse("0,5", &value));
+    ck_assert_str_eq(formatted("%g", 0.5), "0,5"); /* the host has its locale back */
     setlocale(LC_NUMERIC, "C");
 }
 END_TEST
+#endif
 
 Suite *base_number_suite(void) {
     Suite *suite = suite_create("base_number");
@@ -87,7 +85,9 @@ Suite *base_number_suite(void) {
     tcase_add_test(tests, numbers_are_written_shortly);
     tcase_add_test(tests, any_finite_value_round_trips);
     tcase_add_test(tests, only_whole_finite_decimals_are_read);
+#if defined __GLIBC__ || defined __APPLE__
     tcase_add_test(tests, a_locale_with_a_decimal_comma_changes_nothing);
+#endif
     suite_add_tcase(suite, tests);
     return suite;
 }

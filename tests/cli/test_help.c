@@ -2,7 +2,6 @@
 
 #include "base/sizes.h"
 #include "scrawl.h"
-#include "settings/settings.h"
 #include "support/program.h"
 
 static const char *const commands[] = {"sample", "eval", "bench", "help"};
@@ -24,15 +23,16 @@ START_TEST(the_version_is_the_librarys) {
 END_TEST
 
 START_TEST(every_setting_reaches_help_the_man_page_and_the_completions) {
-    const char *help = SCRAWL("train", "--help").out,
+    const char *help = run_shell("scrawl help train; scrawl help sample").out,
                *man = run_shell("scrawl help --man | tr -d '\\\\'").out;
     const char *bash = SCRAWL("help", "--bash").out, *zsh = SCRAWL("help", "--zsh").out;
-    const Setting *row;
-    for (int i = 0; (row = setting_at(i)); i++) {
-        assert_contains(help, formatted("\n  --%s ", row->name));
+    const scrawl_setting *row;
+    for (int i = 0; (row = scrawl_setting_at(i)); i++) {
+        assert_contains(help,
+                        formatted(strcmp(row->name, "length") ? "\n  --%s " : "\n  -n, --%s ", row->name));
         assert_contains(man, formatted("fB--%sfR fI%sfR\n", row->name, row->placeholder));
         assert_contains(bash, formatted(" --%s", row->name));
-        assert_contains(zsh, formatted("--%s=[", row->name));
+        assert_contains(zsh, formatted(strcmp(row->name, "length") ? "--%s=[" : "--%s=}", row->name));
     }
 }
 END_TEST
@@ -66,6 +66,24 @@ START_TEST(a_failed_write_is_an_error) {
 }
 END_TEST
 
+START_TEST(help_spells_settings_as_flags_and_gives_the_presets_values) {
+    const char *texts[] = {SCRAWL("help", "train").out, run_shell("scrawl help --man | tr -d '\\\\'").out,
+                           SCRAWL("help", "--zsh").out};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_contains(texts[i], "auto follows --budget");
+    assert_contains(texts[0], "channels at each position [96]");
+    assert_contains(SCRAWL("help", "compare").out, "channels at each position [64]");
+    assert_contains(SCRAWL("help", "sample").out, "at most [500]");
+}
+END_TEST
+
+START_TEST(the_reference_of_settings_is_current) {
+    ck_assert_msg(
+        strcmp(SCRAWL("help", "--settings").out, read_whole(project_path("docs/settings.md"), NULL)) == 0,
+        "run: build/scrawl help --settings > docs/settings.md");
+}
+END_TEST
+
 Suite *cli_help_suite(void) {
     Suite *suite = suite_create("cli_help");
     TCase *tests = tcase_create("help");
@@ -74,6 +92,8 @@ Suite *cli_help_suite(void) {
     tcase_add_test(tests, every_setting_reaches_help_the_man_page_and_the_completions);
     tcase_add_loop_test(tests, bash_completes_commands_flags_and_values, 0, COUNT_OF(completions));
     tcase_add_test(tests, a_failed_write_is_an_error);
+    tcase_add_test(tests, help_spells_settings_as_flags_and_gives_the_presets_values);
+    tcase_add_test(tests, the_reference_of_settings_is_current);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -20,6 +20,10 @@ static const char *const wrong_usage[][2] = {
     {"eval m", "usage: scrawl eval MODEL TEXT"},
     {"bench --lr -1", "--lr takes a number of 0 or more"},
     {"bench --residual no", "on|off"},
+    {"bench --residual=no", "--residual takes one of on|off, not 'no'"},
+    {"train t --temperature 1", "no flag --temperature"},
+    {"compare t --vary temperature=0,1", "--temperature does not apply here"},
+    {"compare t --seeds 2.5", "--seeds takes a whole number"},
     {"bench --preset quik", "did you mean quick?"},
     {"bench --preset classic --width 130", "not divisible"},
 };
@@ -44,11 +48,9 @@ END_TEST
 
 /* The model is the first operand, and the message about its absence shows which word that was. */
 static const char *const first_operands[][2] = {
-    {"--keep-boilerplate a.model b.txt", "a.model"},
-    {"--keep-boilerplate off a.model b.txt", "a.model"},
-    {"--keep-boilerplate=on a.model b.txt", "a.model"},
-    {"--keep-boilerplate empty b.txt", "empty"},
-    {"-qq -- --a.model b.txt", "--a.model"},
+    {"--keep-boilerplate a.model b.txt", "a.model"},    {"--keep-boilerplate off a.model b.txt", "a.model"},
+    {"--keep-boilerplate=on a.model b.txt", "a.model"}, {"--keep-boilerplate empty b.txt", "empty"},
+    {"--keep-boilerplate absent b.txt", "absent"},      {"-qq -- --a.model b.txt", "--a.model"},
 };
 
 START_TEST(a_switch_leaves_a_file_to_the_operands) {
@@ -66,6 +68,14 @@ START_TEST(a_message_cannot_steer_the_terminal) {
 }
 END_TEST
 
+START_TEST(a_file_may_be_named_like_an_answer) {
+    temp_text("no", "ab\nba\nabba\nbaab\n");
+    Outcome outcome = SCRAWL("train", "--lines", "no", "--preset", "quick", "--steps", "1", "--threads", "1");
+    assert_status(outcome, 0);
+    assert_contains(outcome.err, "--lines takes on|off, so it is on, and 'no' is taken for a file");
+}
+END_TEST
+
 Suite *cli_parse_suite(void) {
     Suite *suite = suite_create("cli_parse");
     TCase *tests = tcase_create("parse");
@@ -73,6 +83,7 @@ Suite *cli_parse_suite(void) {
     tcase_add_test(tests, flags_override_a_preset_in_any_order);
     tcase_add_loop_test(tests, a_switch_leaves_a_file_to_the_operands, 0, COUNT_OF(first_operands));
     tcase_add_test(tests, a_message_cannot_steer_the_terminal);
+    tcase_add_test(tests, a_file_may_be_named_like_an_answer);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -17,6 +17,8 @@ START_TEST(the_prompt_is_followed_by_exactly_n_characters) {
     ck_assert_str_eq(outcome.err, "");
     ck_assert_str_eq(GREEDY("-p", "cd", "-n", "0").out, "cd");
     ck_assert_str_eq(GREEDY("-p", "cd", "--stop", "ab").out, "cdéab");
+    const char *long_stop = GREEDY("-p", "b", "-n", "1999").out;
+    ck_assert_str_eq(GREEDY("-p", "a", "-n", "3000", "--stop", long_stop).out + 1, long_stop);
     ck_assert_str_eq(GREEDY("-p", "a", "-n", "2", "--count", "2").out, "abc\n-----\nabc\n");
     ck_assert_str_eq(GREEDY("-p", "d", "-n", "2", "--count", "2", "--seed", "7", "--json").out,
                      "{\n  \"samples\": [\n    \"déa\",\n    \"déa\"\n  ],\n  \"seed\": \"7\"\n}\n");

@@ -45,29 +45,11 @@ START_TEST(a_broken_model_gives_no_character) {
 }
 END_TEST
 
-START_TEST(impossible_choices_are_named) {
-    const struct {
-        Choice choice;
-        const char *flag;
-    } bad[] = {{{-1, 0, 1}, "`temperature`"},
-               {{NAN, 0, 1}, "`temperature`"},
-               {{1, -1, 1}, "`top-k`"},
-               {{1, 0, 0}, "`top-p`"},
-               {{1, 0, 1.5}, "`top-p`"}};
-    for (size_t i = 0; i < COUNT_OF(bad); i++) {
-        Error error;
-        ck_assert_int_eq(choice_check(&bad[i].choice, &error), SCRAWL_BAD_USAGE);
-        assert_contains(error.message, bad[i].flag);
-    }
-}
-END_TEST
-
 Suite *sample_choose_suite(void) {
     Suite *suite = suite_create("sample_choose");
     TCase *tests = tcase_create("choose");
     tcase_add_loop_test(tests, evenly_spaced_draws_give_the_exact_distribution, 0, COUNT_OF(CASES));
     tcase_add_test(tests, a_broken_model_gives_no_character);
-    tcase_add_test(tests, impossible_choices_are_named);
     suite_add_tcase(suite, tests);
     return suite;
 }

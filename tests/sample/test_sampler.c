@@ -142,11 +142,10 @@ START_TEST(the_first_sample_streams_and_the_writer_can_stop_it) {
 END_TEST
 
 START_TEST(a_bad_request_writes_nothing) {
-    SampleRequest bad[] = {request_for("aZ", 5, 1), request_for("a", -1, 1), request_for("a", 5, 0),
-                           request_for("a", 5, 1)};
-    bad[3].stop = "Z";
-    const char *named[] = {"the prompt has 'Z'", "-n", "`count`", "the stop text has 'Z'"};
-    for (int i = 0; i < 4; i++) {
+    SampleRequest bad[] = {request_for("aZ", 5, 1), request_for("a", 5, 1)};
+    bad[1].stop = "Z";
+    const char *named[] = {"the prompt has 'Z'", "the stop text has 'Z'"};
+    for (int i = 0; i < 2; i++) {
         Heard heard = listen_until(bad[i], 0);
         ck_assert_int_ne(heard.status, SCRAWL_OK);
         ck_assert_int_eq(heard.pieces, 0);

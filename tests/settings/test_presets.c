@@ -55,6 +55,7 @@ END_TEST
 
 static const char *const bad_files[][2] = {
     {"\r\n\r\nlaers = 2", "mine, line 3: unknown setting 'laers'; did you mean layers?"},
+    {"temperature = 1", "line 1: `temperature` does not apply here"},
     {"layers 2", "line 1: expected 'key = value'"},
     {"layers =", "whole number"},
     {"layers = 2\nlayers = 3", "line 2: layers is set twice"},

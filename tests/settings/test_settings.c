@@ -1,3 +1,5 @@
+#include <limits.h>
+
 #include "base/sizes.h"
 #include "settings/settings.h"
 #include "support/expect.h"
@@ -36,11 +38,15 @@ START_TEST(each_row_fits_its_field_and_writes_its_default) {
         [SCRAWL_SETTING_CHOICE] = sizeof(int),      [SCRAWL_SETTING_SWITCH] = sizeof(bool)};
     Settings settings = defaults();
     const Setting *row;
-    for (int i = 0; (row = setting_at(i)); i++) {
+    for (int i = 0; (row = scrawl_setting_at(i)); i++) {
         ck_assert_ptr_eq(setting_find(row->name), row);
-        ck_assert_msg(row->type == SCRAWL_SETTING_TEXT || row->size == sizes[row->type], "%s", row->name);
+        bool wide = row->type == SCRAWL_SETTING_INTEGER && row->max > INT_MAX;
+        ck_assert_msg(row->type == SCRAWL_SETTING_TEXT ||
+                          row->size == (wide ? sizeof(int64_t) : sizes[row->type]),
+                      "%s", row->name);
         for (int j = 0; j < i; j++)
-            ck_assert(setting_at(j)->offset != row->offset && setting_at(j)->group <= row->group);
+            ck_assert(scrawl_setting_at(j)->offset != row->offset &&
+                      scrawl_setting_at(j)->group <= row->group);
         SettingText written = setting_format(row, &settings);
         ck_assert_str_eq(written.text, row->initial);
     }
@@ -64,7 +70,8 @@ END_TEST
 START_TEST(values_are_written_back_exactly) {
     const char *values[][2] = {{"lr", "0.30000000000000004"}, {"seed", "18446744073709551615"},
                                {"dropout", "auto"},           {"steps", "2000000000"},
-                               {"val", "a b/é.txt"},          {"pos", "none"}};
+                               {"val", "a b/é.txt"},          {"pos", "none"},
+                               {"length", "999999999999999"}, {"temperature", "1e+300"}};
     Settings original = defaults();
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         Settings settings = with(values[i][0], values[i][1]);
@@ -91,8 +98,17 @@ static const char *const refusals[][3] = {
     {"time", "", "5m"},
     {"time", "m", "5m"},
     {"seed", "-1", "from 0 to"},
+    {"seed", "18446744073709551616", "from 0 to"},
+    {"seed", "", "from 0 to"},
+    {"length", "-1", "`length` takes a whole number from 0 to 1000000000000000"},
+    {"count", "0", "from 1 to"},
+    {"temperature", "-1", "0 or more"},
+    {"temperature", "nan", "0 or more"},
+    {"top-k", "-1", "from 0 to"},
+    {"top-p", "0", "from above 0 to 1"},
+    {"top-p", "1.5", "from above 0 to 1"},
     {"laers", "2", "did you mean layers?"},
-    {"colour", "red", "--help"},
+    {"colour", "red", "scrawl help --settings"},
 };
 
 START_TEST(a_bad_value_is_explained_and_changes_nothing) {

@@ -7,8 +7,9 @@
 typedef struct scrawl_sampler scrawl_sampler;
 
 /* The caller frees the sampler, before the model. `settings` and `notes` may be NULL. Of the settings,
- * it takes those that were set among threads, precision and products.
- * Errors: SCRAWL_NO_MEMORY, and SCRAWL_BAD_USAGE for kernels that this CPU lacks. */
+ * it takes those that were set in SCRAWL_GROUP_MACHINE and SCRAWL_GROUP_SAMPLING.
+ * Errors: SCRAWL_NO_MEMORY, SCRAWL_BAD_USAGE for kernels that this CPU lacks, and SCRAWL_BAD_INPUT for a
+ * stop text outside the vocabulary. */
 SCRAWL_API scrawl_status scrawl_sampler_new(const scrawl_model *model, const scrawl_settings *settings,
                                             const scrawl_notes *notes, scrawl_sampler **sampler,
                                             scrawl_error *error);
@@ -16,16 +17,8 @@ SCRAWL_API scrawl_status scrawl_sampler_new(const scrawl_model *model, const scr
 /* NULL is allowed. */
 SCRAWL_API void scrawl_sampler_free(scrawl_sampler *sampler);
 
-/* Sets an option of `scrawl sample` by its flag's name. The value is copied.
- *
- *   length       500   new characters in a sample, at most
- *   count        1     samples for each prompt
- *   temperature  0.8   divides the logits; 0 takes the likeliest character
- *   top-k        0     keeps the k likeliest characters; 0 keeps all
- *   top-p        1     keeps the fewest likeliest whose probabilities reach p
- *   stop         ""    a text that ends a sample once it is written
- *   seed         1     the same seed, followed by the same calls, gives the same texts
- *
+/* Changes a setting of SCRAWL_GROUP_SAMPLING (length, count, temperature, top-k, top-p or stop), or "seed",
+ * which starts at 1. The same seed, followed by the same calls, gives the same texts. The value is copied.
  * Errors: SCRAWL_BAD_USAGE for an unknown name or a value out of range, SCRAWL_BAD_INPUT for a stop
  * text outside the vocabulary, SCRAWL_NO_MEMORY. None changes anything. */
 SCRAWL_API scrawl_status scrawl_sampler_set(scrawl_sampler *sampler, const char *name, const char *value,

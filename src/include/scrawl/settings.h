@@ -1,5 +1,5 @@
-/* Settings: every choice that shapes a model or a run, by the names of the program's flags.
- * `scrawl train --help` lists them. */
+/* Settings: every choice that shapes a model, a run or a sample, by the names of the program's flags.
+ * `scrawl help --settings` lists them. */
 #ifndef SCRAWL_SETTINGS_H
 #define SCRAWL_SETTINGS_H
 
