@@ -1,6 +1,9 @@
 #include "scrawl/model.h"
 
+#include <string.h>
+
 #include "api/require.h"
+#include "base/sizes.h"
 #include "store/model_file.h"
 
 Status scrawl_model_load(const char *path, Model **model, Error *error) {
@@ -30,4 +33,14 @@ size_t scrawl_model_parameter_count(const Model *model) {
 
 int scrawl_model_vocabulary_size(const Model *model) {
     return model ? model->tokenizer.size : 0;
+}
+
+size_t scrawl_model_token(const Model *model, int id, char *text, size_t size) {
+    if (id < 0 || id >= scrawl_model_vocabulary_size(model))
+        return 0;
+    char bytes[TOKEN_MAX_BYTES];
+    size_t length = (size_t)tokenizer_decode(&model->tokenizer, id, bytes);
+    if (text)
+        memcpy(text, bytes, MIN(length, size));
+    return length;
 }

@@ -2,14 +2,13 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "interop/export.h"
-#include "store/model_file.h"
 
-static Status report(const Invocation *invocation, const Model *model, const char *format, const char *path,
-                     Error *error) {
-    Architecture architecture;
-    TRY(export_architecture(&model->settings, &architecture, error));
-    const char *name = architecture_name(architecture);
+static Status export_and_report(const Invocation *invocation, const scrawl_model *model, const char *format,
+                                const char *path, Error *error) {
+    scrawl_export_options options = {sizeof options, flag_value(invocation, "force") != NULL, printed_notes};
+    const char *name;
+    TRY(scrawl_export_architecture(model, &name, error));
+    TRY(scrawl_export(model, format, path, &options, error));
     if (invocation->json)
         return print_json(
             json_pack("{ss ss so}", "format", format, "architecture", name, "path", json_text(path)), error);
@@ -26,13 +25,10 @@ static Status run(Invocation *invocation, Error *error) {
             "export needs --format hf (a folder for transformers) or --format gguf (a file for llama.cpp)");
     if (!path || !path[0])
         return FAIL(error, SCRAWL_BAD_USAGE, "export needs -o PATH, the folder or file to write");
-    Model *model;
-    TRY(model_file_load(invocation->operands[0], &model, error));
-    Status status = export_model(model, strcmp(format, "hf") == 0 ? EXPORT_HF : EXPORT_GGUF, path,
-                                 flag_value(invocation, "force") != NULL, &printed_notes, error);
-    if (status == SCRAWL_OK)
-        status = report(invocation, model, format, path, error);
-    model_free(model);
+    scrawl_model *model;
+    TRY(scrawl_model_load(invocation->operands[0], &model, error));
+    Status status = export_and_report(invocation, model, format, path, error);
+    scrawl_model_free(model);
     return status;
 }
 

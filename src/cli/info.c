@@ -1,139 +1,146 @@
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/printable.h"
 #include "base/sizes.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "interop/export.h"
-#include "scrawl.h"
-#include "store/model_file.h"
 
 #define LABEL "%-19s "
 
 enum { SHOWN_CHARACTERS = 120 };
 
-static json_t *available_kernels(void) {
-    json_t *names = json_array();
-    for (int i = 0; kernels_available(i); i++)
-        json_add(&names, NULL, json_string(kernels_name(kernels_available(i))));
-    return names;
+static json_t *machine_json(const scrawl_machine *machine) {
+    json_t *available = json_array();
+    for (const char *const *name = machine->available_kernels; *name; name++)
+        json_add(&available, NULL, json_string(*name));
+    return json_pack("{ss so ss so sb so si sI}", "version", SCRAWL_VERSION, "cpu", json_text(machine->cpu),
+                     "kernels", machine->kernels, "available_kernels", available, "bf16", machine->bf16,
+                     "blas", json_text(machine->blas), "threads", machine->threads, "memory_bytes",
+                     (json_int_t)machine->memory_bytes);
+}
+
+static void print_machine(const scrawl_machine *machine) {
+    printf(LABEL "%s\n", "scrawl", SCRAWL_VERSION);
+    print_safely(stdout, LABEL "%s\n", "CPU", machine->cpu);
+    printf(LABEL "%s (available:", "kernels", machine->kernels);
+    for (const char *const *name = machine->available_kernels; *name; name++)
+        printf(" %s", *name);
+    printf(")\n" LABEL "%s\n", "bf16", machine->bf16 ? "in hardware" : "no");
+    print_safely(stdout, LABEL "%s\n", "BLAS", machine->blas);
+    printf(LABEL "%d\n", "threads", machine->threads);
+    printf(LABEL "%.1f GB\n", "memory", (double)machine->memory_bytes / 1e9);
 }
 
 static Status describe_machine(const Invocation *invocation, Error *error) {
-    Machine machine;
-    TRY(machine_for_use(invocation->settings, &printed_notes, &machine, error));
-    char cpu[128], blas[256];
-    machine_describe_cpu(cpu, sizeof cpu);
-    machine_describe_blas(blas, sizeof blas);
-    bool bf16 = kernels_have(machine.kernels, PRECISION_BF16);
-    if (invocation->json)
-        return print_json(json_pack("{ss so ss so sb so si sI}", "version", SCRAWL_VERSION, "cpu",
-                                    json_text(cpu), "kernels", kernels_name(machine.kernels),
-                                    "available_kernels", available_kernels(), "bf16", bf16, "blas",
-                                    json_text(blas), "threads", machine.threads, "memory_bytes",
-                                    (json_int_t)memory_limit()),
-                          error);
-    printf(LABEL "%s\n", "scrawl", SCRAWL_VERSION);
-    print_safely(stdout, LABEL "%s\n", "CPU", cpu);
-    printf(LABEL "%s (available:", "kernels", kernels_name(machine.kernels));
-    for (int i = 0; kernels_available(i); i++)
-        printf(" %s", kernels_name(kernels_available(i)));
-    printf(")\n" LABEL "%s\n", "bf16", bf16 ? "in hardware" : "no");
-    print_safely(stdout, LABEL "%s\n", "BLAS", blas);
-    printf(LABEL "%d\n", "threads", machine.threads);
-    printf(LABEL "%.1f GB\n", "memory", (double)memory_limit() / 1e9);
-    return SCRAWL_OK;
+    scrawl_machine *machine;
+    TRY(scrawl_machine_describe(invocation->settings, &printed_notes, &machine, error));
+    Status status = invocation->json ? print_json(machine_json(machine), error) : SCRAWL_OK;
+    if (!invocation->json)
+        print_machine(machine);
+    scrawl_machine_free(machine);
+    return status;
 }
 
-/* A number or a truth value where the setting is one; otherwise its text, as for "auto". */
-static json_t *setting_json(const Setting *row, const Settings *settings) {
-    SettingText value = setting_format(row, settings);
+typedef struct {
+    char text[1024]; /* which holds any setting */
+} Value;
+
+static Value value_of(const scrawl_model *model, const char *name) {
+    Value value = {""};
+    scrawl_settings_get(scrawl_model_settings(model), name, value.text, sizeof value.text, NULL);
+    return value;
+}
+
+static bool has_bytes(const scrawl_model *model) {
+    return strcmp(value_of(model, "tokenizer").text, "byte") == 0;
+}
+
+/* A number or a truth value where the setting is one; otherwise its text, as for "auto". A seed is always
+ * text, because many readers of JSON round a number to 53 bits. */
+static json_t *setting_json(const scrawl_setting *row, const char *value) {
     if (row->type == SCRAWL_SETTING_SWITCH)
-        return json_boolean(strcmp(value.text, "on") == 0);
-    json_t *number = row->type == SCRAWL_SETTING_TEXT ? NULL : json_loads(value.text, JSON_DECODE_ANY, NULL);
-    return number ? number : json_text(value.text);
+        return json_boolean(strcmp(value, "on") == 0);
+    bool text = row->type == SCRAWL_SETTING_TEXT || row->type == SCRAWL_SETTING_SEED;
+    json_t *number = text ? NULL : json_loads(value, JSON_DECODE_ANY, NULL);
+    return number ? number : json_text(value);
 }
 
 /* A string for each character, or a number for each byte. */
-static json_t *vocabulary_json(const Tokenizer *tokenizer) {
-    json_t *symbols = json_array();
-    for (int id = 0; id < tokenizer->size; id++) {
-        char text[TOKEN_MAX_BYTES];
-        size_t size = (size_t)tokenizer_decode(tokenizer, id, text);
-        json_add(&symbols, NULL,
-                 tokenizer_is_bytes(tokenizer) ? json_integer(tokenizer->symbols[id])
-                                               : json_stringn(text, size));
-    }
-    return symbols;
+static json_t *vocabulary_json(const scrawl_model *model) {
+    json_t *tokens = json_array();
+    bool bytes = has_bytes(model);
+    char text[64];
+    size_t size;
+    for (int id = 0; (size = scrawl_model_token(model, id, text, sizeof text)); id++)
+        json_add(&tokens, NULL,
+                 bytes ? json_integer((unsigned char)text[0]) : json_stringn(text, MIN(size, sizeof text)));
+    return tokens;
 }
 
-/* `refusal` is NULL for a model that exports as `architecture`. */
-static Status print_model_json(const Model *model, const char *architecture, const char *refusal,
-                               Error *error) {
-    json_t *settings = json_object();
-    const Setting *row;
-    for (int i = 0; (row = setting_at(i)); i++)
-        json_add(&settings, row->name, setting_json(row, &model->settings));
-    return print_json(json_pack("{sI si so ss? ss? so so}", "parameters",
-                                (json_int_t)parameters_total(model->parameters), "vocab_size",
-                                model->tokenizer.size, "exports",
-                                refusal ? json_array() : json_pack("[ss]", "hf", "gguf"), "architecture",
-                                refusal ? NULL : architecture, "export_refusal", refusal, "settings",
-                                settings, "vocabulary", vocabulary_json(&model->tokenizer)),
-                      error);
+/* Either `architecture` or `refusal` is NULL. */
+static json_t *model_json(const scrawl_model *model, const char *architecture, const char *refusal) {
+    json_t *settings = json_object(), *formats = json_array();
+    const scrawl_setting *row;
+    for (int i = 0; (row = scrawl_setting_at(i)); i++)
+        if (row->group & SCRAWL_GROUP_ALL)
+            json_add(&settings, row->name, setting_json(row, value_of(model, row->name).text));
+    for (int i = 0; architecture && scrawl_export_format_at(i); i++)
+        json_add(&formats, NULL, json_string(scrawl_export_format_at(i)));
+    return json_pack("{sI si so ss? ss? so so}", "parameters",
+                     (json_int_t)scrawl_model_parameter_count(model), "vocab_size",
+                     scrawl_model_vocabulary_size(model), "exports", formats, "architecture", architecture,
+                     "export_refusal", refusal, "settings", settings, "vocabulary", vocabulary_json(model));
 }
 
-static void print_vocabulary(const Tokenizer *tokenizer) {
-    printf(LABEL "%d %s: ", "vocabulary", tokenizer->size,
-           tokenizer_is_bytes(tokenizer) ? "bytes" : "characters");
-    for (int id = 0; id < MIN(tokenizer->size, SHOWN_CHARACTERS); id++) {
-        char text[TOKEN_MAX_BYTES + 1] = {0};
-        tokenizer_decode(tokenizer, id, text);
+static void print_model(const scrawl_model *model, const char *architecture, const char *refusal) {
+    int size = scrawl_model_vocabulary_size(model);
+    printf(LABEL "%zu\n", "parameters", scrawl_model_parameter_count(model));
+    printf(LABEL "%d %s: ", "vocabulary", size, has_bytes(model) ? "bytes" : "characters");
+    for (int id = 0; id < MIN(size, SHOWN_CHARACTERS); id++) {
+        char text[64] = "";
+        scrawl_model_token(model, id, text, sizeof text - 1);
         printf("%s", text[0] ? printable(text).text : "\\x00");
     }
-    puts(tokenizer->size > SHOWN_CHARACTERS ? " ..." : "");
-}
-
-static void print_model(const Model *model, const char *architecture, const char *refusal) {
-    printf(LABEL "%zu\n", "parameters", parameters_total(model->parameters));
-    print_vocabulary(&model->tokenizer);
+    puts(size > SHOWN_CHARACTERS ? " ..." : "");
     if (refusal)
         printf(LABEL "none: %s\n", "exports", refusal);
     else
         printf(LABEL "hf and gguf, as %s\n", "exports", architecture);
     unsigned group = 0;
-    const Setting *row;
-    for (int i = 0; (row = setting_at(i)); i++) {
-        SettingText value = setting_format(row, &model->settings);
-        if (row->group != group)
-            putchar('\n');
+    const scrawl_setting *row;
+    for (int i = 0; (row = scrawl_setting_at(i)); i++) {
+        Value value = value_of(model, row->name);
+        if (!(row->group & SCRAWL_GROUP_ALL) || !value.text[0])
+            continue;
+        printf("%s" LABEL "%s\n", row->group == group ? "" : "\n", row->name, printable(value.text).text);
         group = row->group;
-        if (value.text[0])
-            printf(LABEL "%s\n", row->name, printable(value.text).text);
     }
 }
 
-static Status describe_model(const Invocation *invocation, const Model *model, Error *error) {
-    Architecture architecture;
-    Error reason;
-    Status exportable = export_architecture(&model->settings, &architecture, &reason);
-    if (exportable == SCRAWL_NO_MEMORY)
-        return FAIL(error, exportable, "%s", reason.message);
-    const char *refusal = exportable == SCRAWL_OK ? NULL : reason.message;
-    if (invocation->json)
-        return print_model_json(model, architecture_name(architecture), refusal, error);
-    print_model(model, architecture_name(architecture), refusal);
-    return SCRAWL_OK;
+static Status describe_model(const Invocation *invocation, const scrawl_model *model, Error *error) {
+    const char *architecture;
+    Error reason = {0};
+    Buffer refusal = {0};
+    if (scrawl_export_architecture(model, &architecture, &reason) != SCRAWL_OK)
+        spell_flags(&refusal, reason.message);
+    Status status = SCRAWL_OK;
+    if (reason.status == SCRAWL_NO_MEMORY || refusal.failed)
+        status = FAIL_NO_MEMORY(error, "a message");
+    else if (invocation->json)
+        status = print_json(model_json(model, architecture, refusal.data), error);
+    else
+        print_model(model, architecture, refusal.data);
+    buffer_free(&refusal);
+    return status;
 }
 
 static Status run(Invocation *invocation, Error *error) {
     if (invocation->operand_count == 0)
         return describe_machine(invocation, error);
-    Model *model;
-    TRY(model_file_load(invocation->operands[0], &model, error));
+    scrawl_model *model;
+    TRY(scrawl_model_load(invocation->operands[0], &model, error));
     Status status = describe_model(invocation, model, error);
-    model_free(model);
+    scrawl_model_free(model);
     return status;
 }
 

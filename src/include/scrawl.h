@@ -4,6 +4,8 @@
 
 #include "scrawl/blocks.h"
 #include "scrawl/custom.h"
+#include "scrawl/export.h"
+#include "scrawl/machine.h"
 #include "scrawl/model.h"
 #include "scrawl/ops.h"
 #include "scrawl/optimizer.h"

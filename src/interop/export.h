@@ -1,26 +1,44 @@
-/* A model in the formats of other programs, where they have an architecture that is exactly ours. */
+/* Writing a model in the formats of other programs. */
 #ifndef INTEROP_EXPORT_H
 #define INTEROP_EXPORT_H
 
-#include "model/model.h"
+#include "base/arena.h"
+#include "interop/architecture.h"
 
-typedef enum {
-    EXPORT_HF,  /* a folder for transformers */
-    EXPORT_GGUF /* a file for llama.cpp */
-} ExportFormat;
+/* The work of scrawl_export. */
+Status export_model(const Model *model, Format format, const char *path, bool force, const Notes *notes,
+                    Error *error);
 
-typedef enum { ARCHITECTURE_GPT2, ARCHITECTURE_LLAMA } Architecture;
+/* What the writers of the two formats share. */
 
-/* "GPT-2" or "Llama". */
-const char *architecture_name(Architecture architecture);
+enum { MAX_GUARDS = 64 }; /* a UTF-8 sequence starts with the bits 11 */
 
-/* The architecture that computes what these settings do; both formats have both. If there is none,
- * the message names each setting in the way of the nearest one, and what to train with. */
-Status export_architecture(const Settings *settings, Architecture *architecture, Error *error);
+typedef struct {
+    char name[PARAMETER_NAME_SIZE];
+    int rows, cols; /* `rows` is 0 for a vector */
+    const float *values;
+} ExportTensor;
 
-/* Writes nothing if the model has no equivalent, or if a file is in the way and `replace` is false.
- * Never replaces a model or a state of our own. Makes missing folders. */
-Status export_model(const Model *model, ExportFormat format, const char *path, bool replace,
-                    const Notes *notes, Error *error);
+typedef struct {
+    const Model *model;
+    const Architecture *architecture;
+    Format format;
+    bool force;
+    int context; /* that the file declares */
+    ExportTensor *tensors;
+    int count;
+    uint8_t guards[MAX_GUARDS]; /* tokens after the vocabulary: see list_guards */
+    int guard_count;
+    Arena arena; /* holds the list and its values */
+} Export;
+
+/* Lists the model's weights under the names and in the layouts that the loader expects. */
+Status export_list_tensors(Export *job, Error *error);
+
+/* Refuses a path that holds a folder, a file of our own, or without `force` anything. */
+Status export_check_target(const Export *job, const char *path, Error *error);
+
+Status export_write_hf(const Export *job, const char *folder, Error *error);
+Status export_write_gguf(const Export *job, const char *path, Error *error);
 
 #endif

@@ -5,7 +5,7 @@
  *   each field    string key, u32 type, value; an array is u32 type, u64 count, values
  *   each tensor   string name, u32 axes, u64 size of each with the fastest first, u32 type, u64 offset
  *   the data      starts at a multiple of 32 bytes, as does each tensor; offsets count from here */
-#include "interop/parts.h"
+#include "interop/export.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -14,7 +14,7 @@
 #include "base/sizes.h"
 
 enum { GGUF_VERSION = 3, GGUF_ALIGNMENT = 32, TENSOR_F32 = 0, FILE_ALL_F32 = 0, TOKEN_NORMAL = 1 };
-enum { TYPE_U32 = 4, TYPE_I32 = 5, TYPE_F32 = 6, TYPE_BOOL = 7, TYPE_STRING = 8, TYPE_ARRAY = 9 };
+enum { TYPE_U32 = 4, TYPE_I32 = 5, TYPE_F32 = 6, TYPE_STRING = 8, TYPE_ARRAY = 9 };
 
 typedef struct {
     Buffer bytes;
@@ -65,22 +65,22 @@ static void start_array(Header *header, const char *group, const char *name, uin
 
 static void add_architecture(Header *header, const Export *job) {
     const Settings *settings = &job->model->settings;
-    bool llama = job->architecture == ARCHITECTURE_LLAMA;
-    const char *group = llama ? "llama" : "gpt2";
+    bool llama = job->architecture == &LLAMA;
+    const char *group = job->architecture->type;
     add_string(header, "general", "architecture", group);
     add_string(header, "general", "name", "scrawl");
     add_integer(header, "general", "file_type", FILE_ALL_F32);
-    add_integer(header, group, "context_length", settings->context);
+    add_integer(header, group, "context_length", job->context);
     add_integer(header, group, "embedding_length", settings->width);
     add_integer(header, group, "block_count", settings->layers);
     add_integer(header, group, "feed_forward_length", settings_ffn_width(settings));
     add_integer(header, group, "attention.head_count", settings->heads);
     add_integer(header, group, "attention.head_count_kv", settings->heads);
     add_real(header, group, llama ? "attention.layer_norm_rms_epsilon" : "attention.layer_norm_epsilon",
-             (float)EXPORT_NORM_EPSILON);
+             (float)INTEROP_NORM_EPSILON);
     if (llama) {
         add_integer(header, group, "rope.dimension_count", settings->width / settings->heads);
-        add_real(header, group, "rope.freq_base", (float)EXPORT_ROPE_BASE);
+        add_real(header, group, "rope.freq_base", (float)INTEROP_ROPE_BASE);
     }
 }
 
@@ -156,6 +156,8 @@ static void write_padded(AtomicFile *file, const void *bytes, size_t size) {
 }
 
 Status export_write_gguf(const Export *job, const char *path, Error *error) {
+    TRY(export_check_target(job, path, error));
+    TRY(folder_make_parent(path, error));
     Header header = {0};
     make_header(&header, job);
     AtomicFile file;

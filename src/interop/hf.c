@@ -1,19 +1,16 @@
 /* A folder that transformers' AutoModelForCausalLM and AutoTokenizer load. */
-#include "interop/parts.h"
+#include "interop/export.h"
 
 #include <jansson.h>
 #include <stdlib.h>
 #include <utf8proc.h>
 
-#include "base/file.h"
 #include "store/safetensors.h"
 
-const char *const HF_FILE_NAMES[HF_FILE_COUNT] = {
-    [HF_WEIGHTS] = "model.safetensors",
-    [HF_TOKENIZER] = "tokenizer.json",
-    [HF_TOKENIZER_CONFIG] = "tokenizer_config.json",
-    [HF_CONFIG] = "config.json",
-};
+enum { WEIGHTS, TOKENIZER, TOKENIZER_CONFIG, CONFIG, GENERATION_CONFIG, FILE_COUNT };
+
+static const char *const FILE_NAMES[FILE_COUNT] = {
+    "model.safetensors", "tokenizer.json", "tokenizer_config.json", "config.json", "generation_config.json"};
 
 /* Both configurations assume start and end tokens unless told that there are none. */
 static json_t *gpt2_config(const Model *model) {
@@ -21,7 +18,7 @@ static json_t *gpt2_config(const Model *model) {
     // clang-format off
     return json_pack("{s[s] ss si si si si si si ss sf sf sf sf sb sn sn}",
                      "architectures", "GPT2LMHeadModel",
-                     "model_type", "gpt2",
+                     "model_type", GPT2.type,
                      "vocab_size", model->tokenizer.size,
                      "n_positions", settings->context,
                      "n_embd", settings->width,
@@ -29,7 +26,7 @@ static json_t *gpt2_config(const Model *model) {
                      "n_head", settings->heads,
                      "n_inner", settings_ffn_width(settings),
                      "activation_function", "gelu_new", /* the tanh form */
-                     "layer_norm_epsilon", EXPORT_NORM_EPSILON,
+                     "layer_norm_epsilon", INTEROP_NORM_EPSILON,
                      "embd_pdrop", 0.0,
                      "attn_pdrop", 0.0,
                      "resid_pdrop", 0.0,
@@ -44,7 +41,7 @@ static json_t *llama_config(const Model *model) {
     // clang-format off
     return json_pack("{s[s] ss si si si si si si si ss sf sf sb sn sn}",
                      "architectures", "LlamaForCausalLM",
-                     "model_type", "llama",
+                     "model_type", LLAMA.type,
                      "vocab_size", model->tokenizer.size,
                      "max_position_embeddings", settings->context,
                      "hidden_size", settings->width,
@@ -53,8 +50,8 @@ static json_t *llama_config(const Model *model) {
                      "num_key_value_heads", settings->heads,
                      "intermediate_size", settings_ffn_width(settings),
                      "hidden_act", "silu",
-                     "rms_norm_eps", EXPORT_NORM_EPSILON,
-                     "rope_theta", EXPORT_ROPE_BASE,
+                     "rms_norm_eps", INTEROP_NORM_EPSILON,
+                     "rope_theta", INTEROP_ROPE_BASE,
                      "tie_word_embeddings", settings->tied_head,
                      "bos_token_id",
                      "eos_token_id");
@@ -154,16 +151,36 @@ static Status write_weights(const Export *job, const char *path, Error *error) {
 }
 
 /* The configuration goes first and comes back last, so a folder that is half replaced does not load. */
-Status export_write_hf(const Export *job, char *const paths[HF_FILE_COUNT], Error *error) {
+static Status write_files(const Export *job, char *const paths[FILE_COUNT], Error *error) {
     const Model *model = job->model;
     const Tokenizer *tokenizer = &model->tokenizer;
-    TRY(file_remove(place_of(paths[HF_CONFIG]), error));
-    TRY(write_weights(job, paths[HF_WEIGHTS], error));
-    TRY(write_json(paths[HF_TOKENIZER],
+    TRY(file_remove(place_of(paths[CONFIG]), error));
+    TRY(write_weights(job, paths[WEIGHTS], error));
+    TRY(write_json(paths[TOKENIZER],
                    tokenizer_is_bytes(tokenizer) ? byte_tokenizer(tokenizer) : character_tokenizer(tokenizer),
                    error));
-    TRY(write_json(paths[HF_TOKENIZER_CONFIG], tokenizer_config(model), error));
-    return write_json(paths[HF_CONFIG],
-                      job->architecture == ARCHITECTURE_LLAMA ? llama_config(model) : gpt2_config(model),
+    TRY(write_json(paths[TOKENIZER_CONFIG], tokenizer_config(model), error));
+    if (paths[GENERATION_CONFIG])
+        TRY(write_json(paths[GENERATION_CONFIG], json_pack("{si}", "max_length", job->context), error));
+    return write_json(paths[CONFIG], job->architecture == &LLAMA ? llama_config(model) : gpt2_config(model),
                       error);
+}
+
+/* Without a max_length, the pipeline adds 256 tokens to any prompt, and so runs off GPT-2's positions. */
+Status export_write_hf(const Export *job, const char *folder, Error *error) {
+    char *paths[FILE_COUNT] = {0};
+    int count = job->architecture == &GPT2 ? FILE_COUNT : GENERATION_CONFIG;
+    Status status = SCRAWL_OK;
+    for (int i = 0; i < count && status == SCRAWL_OK; i++) {
+        paths[i] = path_join(folder, FILE_NAMES[i]);
+        status =
+            paths[i] ? export_check_target(job, paths[i], error) : FAIL_NO_MEMORY(error, "a file's name");
+    }
+    if (status == SCRAWL_OK)
+        status = folder_make(folder, error);
+    if (status == SCRAWL_OK)
+        status = write_files(job, paths, error);
+    for (int i = 0; i < count; i++)
+        free(paths[i]);
+    return status;
 }

@@ -1,73 +1,10 @@
-/* Where each of our weights goes in GPT-2 and Llama, and how it is rearranged on the way. */
-#include "interop/parts.h"
+/* How our weights are rearranged on their way into another architecture's tensors. */
+#include "interop/export.h"
 
 #include <stdio.h>
 
 #include "base/memory.h"
 #include "base/sizes.h"
-
-enum {
-    GAIN = 1,       /* our [1, n] is their vector [n] */
-    BIASED = 2,     /* they also want a bias, which is zeros */
-    TRANSPOSED = 4, /* transformers stores it [in, out] (GPT-2's Conv1D); GGUF as we do */
-    ROTATED = 8,    /* RoPE acts on its output, and GGUF pairs the channels differently */
-    BY_TOKEN = 16,  /* it has a row for each token, and so needs one for each guard */
-};
-
-enum { MAX_STACKED = 3 };
-
-typedef struct {
-    const char *ours[MAX_STACKED]; /* several are stacked, each below the last */
-    const char *theirs[2];         /* by ExportFormat */
-    int traits;
-} Mapping;
-
-static const Mapping GPT2_OUTER[] = {
-    {{"tokens"}, {"transformer.wte", "token_embd"}, BY_TOKEN},
-    {{"positions"}, {"transformer.wpe", "position_embd"}, 0},
-    {{"norm"}, {"transformer.ln_f", "output_norm"}, GAIN | BIASED},
-    {{"head"}, {"lm_head", "output"}, BY_TOKEN},
-};
-
-static const Mapping GPT2_BLOCK[] = {
-    {{"mixer.norm"}, {"ln_1", "attn_norm"}, GAIN | BIASED},
-    {{"mixer.query", "mixer.key", "mixer.value"}, {"attn.c_attn", "attn_qkv"}, TRANSPOSED | BIASED},
-    {{"mixer.output"}, {"attn.c_proj", "attn_output"}, TRANSPOSED | BIASED},
-    {{"ffn.norm"}, {"ln_2", "ffn_norm"}, GAIN | BIASED},
-    {{"ffn.up"}, {"mlp.c_fc", "ffn_up"}, TRANSPOSED | BIASED},
-    {{"ffn.down"}, {"mlp.c_proj", "ffn_down"}, TRANSPOSED | BIASED},
-};
-
-static const Mapping LLAMA_OUTER[] = {
-    {{"tokens"}, {"model.embed_tokens", "token_embd"}, BY_TOKEN},
-    {{"norm"}, {"model.norm", "output_norm"}, GAIN},
-    {{"head"}, {"lm_head", "output"}, BY_TOKEN},
-};
-
-static const Mapping LLAMA_BLOCK[] = {
-    {{"mixer.norm"}, {"input_layernorm", "attn_norm"}, GAIN},
-    {{"mixer.query"}, {"self_attn.q_proj", "attn_q"}, ROTATED},
-    {{"mixer.key"}, {"self_attn.k_proj", "attn_k"}, ROTATED},
-    {{"mixer.value"}, {"self_attn.v_proj", "attn_v"}, 0},
-    {{"mixer.output"}, {"self_attn.o_proj", "attn_output"}, 0},
-    {{"ffn.norm"}, {"post_attention_layernorm", "ffn_norm"}, GAIN},
-    {{"ffn.gate"}, {"mlp.gate_proj", "ffn_gate"}, 0},
-    {{"ffn.up"}, {"mlp.up_proj", "ffn_up"}, 0},
-    {{"ffn.down"}, {"mlp.down_proj", "ffn_down"}, 0},
-};
-
-typedef struct {
-    const Mapping *outer, *block;
-    size_t outer_count, block_count;
-    const char *blocks[2]; /* what a block's number follows, by ExportFormat */
-} Layout;
-
-static const Layout LAYOUTS[] = {
-    [ARCHITECTURE_GPT2] =
-        {GPT2_OUTER, GPT2_BLOCK, COUNT_OF(GPT2_OUTER), COUNT_OF(GPT2_BLOCK), {"transformer.h", "blk"}},
-    [ARCHITECTURE_LLAMA] =
-        {LLAMA_OUTER, LLAMA_BLOCK, COUNT_OF(LLAMA_OUTER), COUNT_OF(LLAMA_BLOCK), {"model.layers", "blk"}},
-};
 
 /* We and transformers rotate channel i of a head with i + d/2; llama.cpp rotates 2i with 2i + 1.
  * Moving the rows of both the query and the key matrix this way changes no q . k. */
@@ -125,18 +62,20 @@ static float *add_tensor(Export *job, const char *stem, const char *suffix, int 
 
 static bool add_mapping(Export *job, const Mapping *mapping, const char *our_prefix,
                         const char *their_prefix) {
-    const Parameter *weights[MAX_STACKED];
+    const Parameter *weights[MAX_STACKED] = {0};
     int count = 0;
     char name[PARAMETER_NAME_SIZE - sizeof ".weight"];
     for (; count < MAX_STACKED && mapping->ours[count]; count++) {
         snprintf(name, sizeof name, "%s%s", our_prefix, mapping->ours[count]);
         weights[count] = parameters_find(job->model->parameters, name);
     }
-    if (count == 0 || !weights[0]) /* a tied head: both loaders then use the token table */
+    if (!weights[0]) /* a tied head: both loaders then use the token table */
         return true;
 
-    int traits = mapping->traits & ~(job->format == EXPORT_HF ? ROTATED : TRANSPOSED);
+    int traits = mapping->traits & ~(job->format == FORMAT_HF ? ROTATED : TRANSPOSED);
     int outputs = count * weights[0]->rows + (traits & BY_TOKEN ? job->guard_count : 0);
+    if (traits & BY_POSITION)
+        outputs = job->context;
     int inputs = weights[0]->cols;
     snprintf(name, sizeof name, "%s%s", their_prefix, mapping->theirs[job->format]);
     float *values = traits & TRANSPOSED
@@ -159,17 +98,17 @@ Status export_list_tensors(Export *job, Error *error) {
     job->tensors = arena_take(&job->arena, most, sizeof(ExportTensor));
     bool listed = job->tensors != NULL;
 
-    if (job->format == EXPORT_GGUF)
+    if (job->format == FORMAT_GGUF)
         list_guards(job);
-    const Layout *layout = &LAYOUTS[job->architecture];
-    for (size_t i = 0; listed && i < layout->outer_count; i++)
-        listed = add_mapping(job, &layout->outer[i], "", "");
+    const Architecture *architecture = job->architecture;
+    for (const Mapping *mapping = architecture->outer; listed && mapping->ours[0]; mapping++)
+        listed = add_mapping(job, mapping, "", "");
     for (int layer = 0; layer < model->settings.layers; layer++) {
         char ours[32], theirs[32];
         snprintf(ours, sizeof ours, "blocks.%d.", layer);
-        snprintf(theirs, sizeof theirs, "%s.%d.", layout->blocks[job->format], layer);
-        for (size_t i = 0; listed && i < layout->block_count; i++)
-            listed = add_mapping(job, &layout->block[i], ours, theirs);
+        snprintf(theirs, sizeof theirs, "%s.%d.", architecture->blocks[job->format], layer);
+        for (const Mapping *mapping = architecture->block; listed && mapping->ours[0]; mapping++)
+            listed = add_mapping(job, mapping, ours, theirs);
     }
     return listed ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the exported weights");
 }

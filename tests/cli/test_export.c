@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "store/examples.h"
 #include "support/program.h"
 
@@ -12,6 +14,17 @@ START_TEST(both_formats_are_written_into_new_folders) {
     assert_contains(gguf.err, "added 4 tokens");
     assert_contains(gguf.out, "\"Llama\"");
     ck_assert_mem_eq(read_whole(temp_path("c/m.gguf"), NULL), "GGUF", 4);
+}
+END_TEST
+
+START_TEST(gpt2_says_where_it_stops) {
+    static const char *const cases[][3] = {{"context=6", "hf", "set to stop at 6 tokens"},
+                                           {"context=6", "gguf", "keep the prompt and -n within 6"},
+                                           {"context=256", "gguf", "stops at 256 tokens"}};
+    Outcome done =
+        SCRAWL("export", example_file("model", cases[_i][0]), "--format", cases[_i][1], "-o", "out");
+    assert_status(done, 0);
+    assert_contains(done.err, cases[_i][2]);
 }
 END_TEST
 
@@ -57,6 +70,7 @@ END_TEST
 Suite *cli_export_suite(void) {
     TCase *tests = tcase_create("export");
     tcase_add_test(tests, both_formats_are_written_into_new_folders);
+    tcase_add_loop_test(tests, gpt2_says_where_it_stops, 0, 3);
     tcase_add_loop_test(tests, files_in_the_way_need_force, 0, 2);
     tcase_add_loop_test(tests, even_force_spares_a_run, 0, 4);
     tcase_add_test(tests, wrong_usage_and_refusals_differ_in_status);

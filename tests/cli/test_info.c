@@ -14,6 +14,7 @@ START_TEST(a_model_is_described) {
     assert_contains(shown.out, "exports             hf and gguf, as GPT-2\n");
     assert_contains(shown.out, "\npos                 learned\n");
     assert_lacks(shown.out, "\x1b");
+    assert_lacks(shown.out, "temperature");
 }
 END_TEST
 
@@ -47,6 +48,13 @@ START_TEST(json_keeps_the_types_of_settings) {
 }
 END_TEST
 
+START_TEST(a_small_seed_is_a_string_as_in_a_sample) {
+    const char *model = example_file("model", "seed=7");
+    assert_contains(SCRAWL("info", model, "--json").out, "\"seed\": \"7\"");
+    assert_contains(SCRAWL("sample", model, "-n", "1", "--seed", "7", "--json").out, "\"seed\": \"7\"");
+}
+END_TEST
+
 START_TEST(the_machine_is_described) {
     Launch generic = {.environment = WORDS("SCRAWL_ISA=generic")};
     Outcome shown = SCRAWL_WITH(generic, "info", "--threads", "1");
@@ -77,6 +85,7 @@ Suite *cli_info_suite(void) {
     tcase_add_test(tests, a_model_is_described);
     tcase_add_test(tests, a_closed_export_gives_its_reason);
     tcase_add_test(tests, json_keeps_the_types_of_settings);
+    tcase_add_test(tests, a_small_seed_is_a_string_as_in_a_sample);
     tcase_add_test(tests, the_machine_is_described);
     tcase_add_test(tests, a_bad_file_fails_with_nothing_on_standard_output);
     Suite *suite = suite_create("cli_info");

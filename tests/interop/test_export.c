@@ -1,9 +1,11 @@
 /* The written layouts, read back by small readers of the test's own. `make interop` checks the same
  * against the real loaders. */
 #include <jansson.h>
+#include <math.h>
 
+#include "base/file.h"
 #include "base/sizes.h"
-#include "interop/export.h"
+#include "scrawl.h"
 #include "store/examples.h"
 #include "support/expect.h"
 #include "support/files.h"
@@ -14,10 +16,10 @@ typedef struct {
     const char *data;
 } Loaded;
 
-static Model *exported(const char *changes, ExportFormat format) {
+static Model *exported(const char *changes, const char *format) {
     Model *model = example_model(changes);
     Error error;
-    assert_ok(export_model(model, format, temp_path("out"), false, NULL, &error), error);
+    assert_ok(scrawl_export(model, format, temp_path("out"), NULL, &error), error);
     return model;
 }
 
@@ -141,7 +143,7 @@ static void expect_zeros(const float *values, int count) {
 }
 
 START_TEST(gpt2_for_transformers) {
-    Model *model = exported("", EXPORT_HF);
+    Model *model = exported("", "hf");
     Loaded loaded = load_hf();
     expect_fields(loaded.fields,
                   "{\"model_type\": \"gpt2\", \"vocab_size\": 8, \"n_positions\": 6, \"n_embd\": 8,"
@@ -169,12 +171,14 @@ START_TEST(gpt2_for_transformers) {
     expect_zeros(theirs(loaded, "transformer.h.1.attn.c_attn.bias", "[24]"), 24);
     expect_zeros(theirs(loaded, "transformer.h.1.mlp.c_fc.bias", "[12]"), 12);
     expect_zeros(theirs(loaded, "transformer.ln_f.bias", "[8]"), 8);
+    ck_assert_str_eq(read_whole(temp_path("out/generation_config.json"), NULL),
+                     "{\n  \"max_length\": 6\n}\n");
     unload(loaded, model);
 }
 END_TEST
 
 START_TEST(llama_for_transformers) {
-    Model *model = exported(LLAMA_SHAPE "tied-head=off", EXPORT_HF);
+    Model *model = exported(LLAMA_SHAPE "tied-head=off", "hf");
     Loaded loaded = load_hf();
     expect_fields(loaded.fields,
                   "{\"model_type\": \"llama\", \"vocab_size\": 8, \"max_position_embeddings\": 6,"
@@ -202,7 +206,7 @@ START_TEST(llama_for_transformers) {
 END_TEST
 
 START_TEST(tokenizers_for_transformers) {
-    model_free(exported(_i ? "tokenizer=byte" : "", EXPORT_HF));
+    model_free(exported(_i ? "tokenizer=byte" : "", "hf"));
     json_t *tokenizer = load_json("out/tokenizer.json"), *config = load_json("out/tokenizer_config.json");
     expect_fields(
         config,
@@ -220,7 +224,7 @@ START_TEST(tokenizers_for_transformers) {
 END_TEST
 
 START_TEST(llama_for_llama_cpp) {
-    Model *model = exported(LLAMA_SHAPE "width=12", EXPORT_GGUF);
+    Model *model = exported(LLAMA_SHAPE "width=12", "gguf");
     Loaded loaded = load_gguf();
     expect_fields(
         loaded.fields,
@@ -260,13 +264,13 @@ START_TEST(llama_for_llama_cpp) {
 END_TEST
 
 START_TEST(gpt2_for_llama_cpp) {
-    Model *model = exported("tied-head=off", EXPORT_GGUF);
+    Model *model = exported("tied-head=off", "gguf");
     Loaded loaded = load_gguf();
     expect_fields(loaded.fields,
                   "{\"general.architecture\": \"gpt2\", \"gpt2.attention.layer_norm_epsilon\": \"1e-05\"}");
     ck_assert_uint_eq(json_object_size(loaded.tensors), 5 + 2 * 12);
     expect_copies(model, loaded,
-                  (const char *const[][3]){{"positions", "position_embd.weight", "[6, 8]"},
+                  (const char *const[][3]){{"positions", "position_embd.weight", "[256, 8]"},
                                            {"head", "output.weight", "[12, 8]"},
                                            {"blocks.1.mixer.output", "blk.1.attn_output.weight", "[8, 8]"},
                                            {"blocks.1.ffn.up", "blk.1.ffn_up.weight", "[12, 8]"},
@@ -276,55 +280,115 @@ START_TEST(gpt2_for_llama_cpp) {
     expect_weight(model, "blocks.1.mixer.query", fused, NULL, 8, 1);
     expect_weight(model, "blocks.1.mixer.key", fused + 64, NULL, 8, 1);
     expect_weight(model, "blocks.1.mixer.value", fused + 128, NULL, 8, 1);
+    expect_fields(loaded.fields, "{\"gpt2.context_length\": 256}");
+    expect_zeros(theirs(loaded, "position_embd.weight", "[256, 8]") + 6 * 8, 250 * 8);
     expect_zeros(theirs(loaded, "blk.1.ffn_up.bias", "[12]"), 12);
     unload(loaded, model);
 }
 END_TEST
 
+START_TEST(gpt2_has_every_position_that_llama_cpp_reaches) {
+    static const int contexts[][2] = {{255, 256}, {256, 256}, {257, 512}};
+    Model *model = exported(formatted("context=%d", contexts[_i][0]), "gguf");
+    Loaded loaded = load_gguf();
+    expect_fields(loaded.fields, formatted("{\"gpt2.context_length\": %d}", contexts[_i][1]));
+    expect_weight(model, "positions",
+                  theirs(loaded, "position_embd.weight", formatted("[%d, 8]", contexts[_i][1])), NULL, 8, 1);
+    unload(loaded, model);
+}
+END_TEST
+
 static const char *const REFUSALS[][2] = {
-    {"pos=alibi", "GPT-2, the nearest architecture, has no exact equivalent of --pos alibi; to export, train "
-                  "with --pos learned"},
-    {"pos=rope ffn=swiglu", "Llama, the nearest architecture, has no exact equivalent of --norm layer; to "
-                            "export, train with --norm rms"},
-    {"ffn=relu2 norm=none", "of --norm none --ffn relu2; to export, train with --norm layer --ffn gelu"},
-    {"residual=off", "with --residual on"},
-    {"mixer=linear", "of --mixer linear; to export, train with --mixer softmax"},
-    {"attention-scale=1", "of --attention-scale 1; to export, train with --attention-scale auto"},
-    {"window=5 global-tokens=1", "with --window 0 --global-tokens 0"},
-    {LLAMA_SHAPE "qk-norm=on", "with --qk-norm off"},
-    {LLAMA_SHAPE "token-shift=on", "with --token-shift off"},
+    {"pos=alibi", "GPT-2, the nearest architecture, has no exact equivalent of `pos=alibi`; to export, train "
+                  "with `pos=learned`"},
+    {"pos=rope ffn=swiglu", "Llama, the nearest architecture, has no exact equivalent of `norm=layer`; to "
+                            "export, train with `norm=rms`"},
+    {"ffn=relu2 norm=none", "of `norm=none` `ffn=relu2`; to export, train with `norm=layer` `ffn=gelu`"},
+    {"residual=off", "with `residual=on`"},
+    {"mixer=linear", "of `mixer=linear`; to export, train with `mixer=softmax`"},
+    {"attention-scale=1", "of `attention-scale=1`; to export, train with `attention-scale=auto`"},
+    {"window=5 global-tokens=1", "with `window=0` `global-tokens=0`"},
+    {LLAMA_SHAPE "qk-norm=on", "with `qk-norm=off`"},
+    {LLAMA_SHAPE "token-shift=on", "with `token-shift=off`"},
 };
 
 START_TEST(a_model_without_an_equivalent_is_refused) {
     Model *model = example_model(REFUSALS[_i][0]);
     Error error;
-    ck_assert_int_eq(
-        export_model(model, _i % 2 ? EXPORT_HF : EXPORT_GGUF, temp_path("new/out"), true, NULL, &error),
-        SCRAWL_BAD_INPUT);
+    ck_assert_int_eq(scrawl_export(model, _i % 2 ? "hf" : "gguf", temp_path("new/out"), NULL, &error),
+                     SCRAWL_BAD_INPUT);
     assert_contains(error.message, REFUSALS[_i][1]);
     ck_assert(!path_exists(temp_path("new")));
     model_free(model);
 }
 END_TEST
 
-START_TEST(settings_that_change_no_prediction_are_no_obstacle) {
-    Settings settings = example_settings("attention-scale=0.5 window=6 dropout=0.1 pos-scale=2 zero-init=on");
-    Architecture architecture;
+START_TEST(a_design_or_a_tokenizer_of_another_kind_is_refused) {
+    Model *model = example_model(""), other = *model;
+    TokenizerKind kind = CHARACTER_TOKENS;
+    if (_i)
+        other.tokenizer.kind = &kind;
+    else
+        other.settings.recorder = (const void *)model; /* any but NULL */
     Error error;
-    assert_ok(export_architecture(&settings, &architecture, &error), error);
-    ck_assert_int_eq(architecture, ARCHITECTURE_GPT2);
+    ck_assert_int_eq(scrawl_export(&other, "gguf", temp_path("out"), NULL, &error), SCRAWL_BAD_INPUT);
+    assert_contains(error.message, _i ? "this tokenizer" : "a program's own design");
+    model_free(model);
 }
 END_TEST
 
-/* A new setting of the model fails here until src/interop/export.c has taken it into account. */
-START_TEST(every_setting_of_the_model_has_been_considered) {
-    const char *considered =
-        " layers heads width context dropout pos pos-scale norm residual ffn ffn-width mixer"
-        " attention-scale window global-tokens qk-norm token-shift tied-head zero-init"
-        " embedding-scale weight-scale ";
-    for (int i = 0; setting_at(i); i++)
-        if (setting_at(i)->group == SCRAWL_GROUP_MODEL)
-            assert_contains(considered, formatted(" %s ", setting_at(i)->name));
+START_TEST(settings_that_change_no_prediction_are_no_obstacle) {
+    Model *model = example_model("attention-scale=0.5 window=6 global-tokens=1 dropout=0.1 pos-scale=2 "
+                                 "zero-init=on weight-scale=1 embedding-scale=1 lr=1");
+    const char *name;
+    Error error;
+    assert_ok(scrawl_export_architecture(model, &name, &error), error);
+    ck_assert_str_eq(name, "GPT-2");
+    model_free(model);
+}
+END_TEST
+
+/* Exports the example as `name`, and gives its loss; NaN if it is refused. */
+static double loss_of_export(const char *changes, const char *format, const char *name) {
+    Model *model = example_model(changes);
+    scrawl_score score = {.loss = NAN};
+    Error error;
+    scrawl_export_options options = {sizeof options, .force = true};
+    if (scrawl_export(model, format, temp_path(name), &options, &error) == SCRAWL_OK)
+        assert_ok(scrawl_score_string(model, "aж у中\n😀a\\ 中жa", NULL, NULL, &score, &error), error);
+    else
+        assert_contains(error.message, "no exact equivalent");
+    model_free(model);
+    return score.loss;
+}
+
+/* Walks the table, so that it covers a new setting too. Whatever changes the model's predictions has to be
+ * refused, or to show in what the export says of the model. */
+START_TEST(no_setting_of_the_model_exports_wrongly_in_silence) {
+    const char *shape = _i % 2 ? LLAMA_SHAPE : "", *format = _i / 2 ? "hf" : "gguf",
+               *file = _i / 2 ? "/config.json" : "";
+    double usual = loss_of_export(shape, format, "usual");
+    int refused = 0, described = 0;
+    const Setting *row;
+    for (int i = 0; (row = setting_at(i)); i++) {
+        char *rest, *values = formatted("%s|0.25|1|4", row->placeholder);
+        for (char *value = strtok_r(values, "|", &rest); value; value = strtok_r(NULL, "|", &rest)) {
+            Settings settings = example_settings(shape);
+            if (row->group != SCRAWL_GROUP_MODEL ||
+                settings_set(&settings, row->name, value, NULL) != SCRAWL_OK ||
+                settings_check(&settings, NULL) != SCRAWL_OK)
+                continue;
+            double loss = loss_of_export(formatted("%s %s=%s", shape, row->name, value), format, "changed");
+            refused += isnan(loss) != 0;
+            if (isnan(loss) || loss == usual)
+                continue;
+            described++;
+            ck_assert_msg(
+                !same_content(temp_path(formatted("usual%s", file)), temp_path(formatted("changed%s", file))),
+                "%s=%s changes the model but not its export", row->name, value);
+        }
+    }
+    ck_assert(refused > 0 && described > 0);
 }
 END_TEST
 
@@ -337,7 +401,10 @@ Suite *interop_export_suite(void) {
     tcase_add_test(tests, gpt2_for_llama_cpp);
     tcase_add_loop_test(tests, a_model_without_an_equivalent_is_refused, 0, COUNT_OF(REFUSALS));
     tcase_add_test(tests, settings_that_change_no_prediction_are_no_obstacle);
-    tcase_add_test(tests, every_setting_of_the_model_has_been_considered);
+    tcase_add_loop_test(tests, gpt2_has_every_position_that_llama_cpp_reaches, 0, 3);
+    tcase_add_loop_test(tests, a_design_or_a_tokenizer_of_another_kind_is_refused, 0, 2);
+    tcase_add_loop_test(tests, no_setting_of_the_model_exports_wrongly_in_silence, 0, 4);
+    tcase_set_timeout(tests, 60);
     Suite *suite = suite_create("interop_export");
     suite_add_tcase(suite, tests);
     return suite;

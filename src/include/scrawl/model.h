@@ -26,4 +26,8 @@ SCRAWL_API const scrawl_settings *scrawl_model_settings(const scrawl_model *mode
 SCRAWL_API size_t scrawl_model_parameter_count(const scrawl_model *model);
 SCRAWL_API int scrawl_model_vocabulary_size(const scrawl_model *model);
 
+/* The length of a token's text, of which it writes the first `size` bytes, with no NUL after them. A
+ * character is in UTF-8. 0 for an id outside the vocabulary. */
+SCRAWL_API size_t scrawl_model_token(const scrawl_model *model, int id, char *text, size_t size);
+
 #endif
