@@ -23,14 +23,14 @@ typedef struct {
     struct stat open_folders[TEXT_MAX_FOLDER_DEPTH];
 } Walk;
 
-/* `scrawl train .` writes its run inside the text's folder, and must not read it back on resuming. */
+/* `scrawl train .` writes its run inside the text's folder, and must not read it back on resuming.
+ * Until a run has saved, the reader knows its files one by one. */
 static bool holds_run(const char *path) {
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return false;
     bool found = faccessat(folder, "model.safetensors", F_OK, 0) == 0 ||
-                 faccessat(folder, "state.safetensors", F_OK, 0) == 0 ||
-                 faccessat(folder, "metrics.jsonl", F_OK, 0) == 0;
+                 faccessat(folder, "state.safetensors", F_OK, 0) == 0;
     close(folder);
     return found;
 }

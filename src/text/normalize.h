@@ -16,7 +16,6 @@ enum {
 typedef struct {
     uint32_t cluster[CLUSTER_MAX]; /* held back: a character and the marks after it so far */
     int held;
-    bool composed; /* the cluster is known to be in NFC */
     bool after_cr;
     uint64_t line_ends, zeros; /* met so far */
 } Normalizer;

@@ -5,27 +5,20 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef struct {
-    const char *name; /* "a PDF file"; NULL for plain text */
-    const char *remedy;
-} ContentKind;
-
 /* The iconv name that a byte-order mark stands for, or NULL. */
 const char *sniff_byte_order_mark(const char *head, size_t size);
 
-/* In a `wide` encoding, such as UTF-16, zero bytes are no sign of a binary file. */
-ContentKind sniff_kind(const char *head, size_t size, bool wide);
+/* The format that a magic number stands for, such as "a PDF file", or NULL. */
+const char *sniff_format(const char *head, size_t size);
+
+/* The first NUL or control byte, if there are more than a text has; otherwise NULL. It does not apply
+ * to UTF-16 and its like. */
+const char *sniff_binary(const char *head, size_t size);
 
 /* Pages and charts carry this comment near their start. */
 #define SCRAWL_MARK "<!-- written by scrawl -->"
 
 /* Whether it is one of scrawl's own pages, charts, tables, metrics, models or states. */
 bool sniff_own_output(const char *head, size_t size);
-
-/* Whether there are characters beyond ASCII, all of them in valid UTF-8. */
-bool sniff_utf8(const char *head, size_t size);
-
-/* Whether there is a byte from 0x80 to 0x9F: a control in Latin-1, but a quote or dash on Windows. */
-bool sniff_windows_punctuation(const char *head, size_t size);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <zlib.h>
 
 #include "base/printable.h"
@@ -19,21 +20,13 @@ typedef struct {
 /* A source for each path, which it borrows. free() the list. */
 Status sources_of_paths(const char *const *paths, int count, TextSource **sources, Error *error);
 
-enum { SOURCE_BLOCK = 1 << 15 };
-
 typedef struct {
     Printable name;    /* for messages */
     uint64_t expected; /* bytes in all, or 0 if that cannot be known beforehand */
     uint64_t delivered;
-
-    const char *memory; /* or NULL */
-    size_t memory_size;
-    int descriptor;
-    bool drained; /* the descriptor has reached its end */
-    bool gzip, inside_member;
-    uint64_t fetched;
-    z_stream zlib; /* next_in and avail_in are the unread part of `raw`, gzip or not */
-    unsigned char raw[SOURCE_BLOCK];
+    FILE *file;
+    gzFile gzip;          /* if not NULL, it reads the file, compressed or not */
+    int flags_to_restore; /* of a descriptor that did not block; or 0 */
 } Source;
 
 /* What messages call a path. */
@@ -43,7 +36,7 @@ Printable source_name(const char *path);
  * bytes are ever changed. Close the source even after a failure. */
 Status source_open(Source *source, const TextSource *input, bool literal, Error *error);
 
-/* Reads `room` <= SOURCE_BLOCK bytes, and fewer only at the end. */
+/* Reads `room` bytes, and fewer only at the end. */
 Status source_read(Source *source, char *bytes, size_t room, size_t *size, Error *error);
 
 void source_close(Source *source);

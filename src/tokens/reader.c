@@ -1,5 +1,6 @@
 #include "tokens/reader.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,14 +24,13 @@ typedef struct {
 
     Source source;
     Encoding encoding;
-    const char *marked_encoding; /* what a byte-order mark says, or NULL */
+    bool marked; /* a byte-order mark chose the encoding */
     Normalizer normalizer;
-    uint64_t windows_marks; /* C1 controls that a conversion gave */
 
     size_t size; /* of the bytes not yet decoded */
     bool ended;  /* no bytes come after them */
-    char bytes[SOURCE_BLOCK];
-    uint32_t points[SOURCE_BLOCK], normal[NORMAL_ROOM(SOURCE_BLOCK)];
+    char bytes[READER_BLOCK];
+    uint32_t points[READER_BLOCK], normal[NORMAL_ROOM(READER_BLOCK)];
 } Reader;
 
 Status reader_check_options(const TextOptions *options, Error *error) {
@@ -40,7 +40,7 @@ Status reader_check_options(const TextOptions *options, Error *error) {
             "`tokenizer=byte` takes the bytes unchanged, so `encoding` cannot apply; drop one of them");
     Encoding encoding;
     TRY(encoding_open(&encoding, options->encoding, error));
-    encoding_close(&encoding);
+    iconv_close(encoding.converter);
     return SCRAWL_OK;
 }
 
@@ -52,45 +52,36 @@ static Status refill(Reader *reader) {
     return SCRAWL_OK;
 }
 
-/* The fault is at the start of the undecoded bytes. */
+/* The fault is at the start of the undecoded bytes. Only the user knows which remedy is the right one. */
 static Status fail_to_decode(const Reader *reader) {
-    const char *encoding = reader->marked_encoding     ? reader->marked_encoding
-                           : reader->encoding.converts ? reader->options->encoding
-                                                       : "UTF-8";
-    const char *remedy = "the likely remedy is `encoding=latin1` (or cp1252, or whichever it was saved in)";
-    if (reader->marked_encoding)
-        remedy = "its byte-order mark names that encoding, so it is damaged or cut short there: repair it";
-    else if (reader->encoding.converts)
-        remedy = "try another `encoding`";
-    else if (sniff_windows_punctuation(reader->bytes, 1))
-        remedy = "the likely remedy is `encoding=cp1252` (Windows' form of `encoding=latin1`)";
-    return FAIL(reader->error, SCRAWL_BAD_INPUT,
-                "%s is not valid %s at line %" PRIu64 ", byte offset %" PRIu64
-                " (0x%02X); %s, or train with `tokenizer=byte` to take any bytes",
-                reader->source.name.text, printable(encoding).text, reader->normalizer.line_ends + 1,
-                reader->source.delivered - reader->size, (uint8_t)reader->bytes[0], remedy);
+    return FAIL(
+        reader->error, SCRAWL_BAD_INPUT,
+        "%s is not valid %s at line %" PRIu64 ", byte offset %" PRIu64 " (0x%02X); %s only a few bytes are "
+        "damaged, drop them with iconv -c -f %s -t UTF-8 FILE > CLEAN",
+        reader->source.name.text, printable(reader->encoding.name).text, reader->normalizer.line_ends + 1,
+        reader->source.delivered - reader->size, (uint8_t)reader->bytes[0],
+        reader->marked ? "its byte-order mark names that encoding, and overrules `encoding`; if"
+                       : "if it is in another encoding, name that with `encoding=NAME`; if",
+        printable(reader->encoding.name).text);
 }
 
-static Status append_points(Reader *reader, size_t count) {
-    if (reader->encoding.converts && !reader->marked_encoding)
-        for (size_t i = 0; i < count; i++)
-            reader->windows_marks += reader->points[i] - 0x80 < 0x20;
-    size_t normal = normalize(&reader->normalizer, reader->points, count, reader->normal);
-    return draft_append(reader->draft, reader->normal, normal, reader->error);
-}
-
-/* Leaves at most a part of a character. */
+/* Leaves at most a part of a character. With no bytes, it tells the converter that the text has ended,
+ * which releases a letter held back for a possible accent. */
 static Status take_characters(Reader *reader) {
-    Decoded decoded;
+    int fault;
     do {
-        decoded =
-            encoding_decode(&reader->encoding, reader->bytes, reader->size, reader->points, SOURCE_BLOCK);
-        TRY(append_points(reader, decoded.written));
-        reader->size -= decoded.taken;
-        memmove(reader->bytes, reader->bytes + decoded.taken, reader->size);
-    } while (reader->size && decoded.taken && !decoded.invalid);
-    bool stuck = reader->size && (reader->ended || reader->size == sizeof reader->bytes);
-    return decoded.invalid || stuck ? fail_to_decode(reader) : SCRAWL_OK;
+        char *in = reader->bytes, *out = (char *)reader->points;
+        size_t room = sizeof reader->points;
+        size_t result =
+            iconv(reader->encoding.converter, reader->size ? &in : NULL, &reader->size, &out, &room);
+        fault = result == (size_t)-1 ? errno : 0;
+        memmove(reader->bytes, in, reader->size);
+        size_t count = READER_BLOCK - room / sizeof *reader->points;
+        count = normalize(&reader->normalizer, reader->points, count, reader->normal);
+        TRY(draft_append(reader->draft, reader->normal, count, reader->error));
+    } while (fault == E2BIG);
+    bool goes_on = fault == EINVAL && !reader->ended && reader->size < sizeof reader->bytes;
+    return !fault || goes_on ? SCRAWL_OK : fail_to_decode(reader);
 }
 
 static Status take_bytes(Reader *reader) {
@@ -124,17 +115,12 @@ static Status take_all(Reader *reader, Status (*take)(Reader *)) {
 static Status finish_characters(Reader *reader) {
     Draft *draft = reader->draft;
     const char *name = reader->source.name.text;
-    TRY(take_characters(reader)); /* no bytes are left, which tells the converter of the end */
+    TRY(take_characters(reader));
     size_t held = normalize_finish(&reader->normalizer, reader->normal);
     if (held != 1 || reader->normal[0] != DOS_END_OF_FILE)
         TRY(draft_append(draft, reader->normal, held, reader->error));
     if (reader->normalizer.zeros)
         note(reader->notes, "%s: dropped %" PRIu64 " NUL characters", name, reader->normalizer.zeros);
-    if (reader->windows_marks)
-        note(reader->notes,
-             "%s has %" PRIu64 " control characters when read as %s; if they are quotes and dashes, use "
-             "`encoding=cp1252`",
-             name, reader->windows_marks, printable(reader->options->encoding).text);
     size_t dropped = reader->options->keep_boilerplate ? 0 : boilerplate_drop(draft, reader->first);
     if (dropped)
         note(
@@ -145,25 +131,43 @@ static Status finish_characters(Reader *reader) {
     return SCRAWL_OK;
 }
 
-static Status read_characters(Reader *reader, bool in_folder) {
-    const char *name = reader->source.name.text;
-    reader->marked_encoding = sniff_byte_order_mark(reader->bytes, reader->size);
-    const char *encoding = reader->marked_encoding ? reader->marked_encoding : reader->options->encoding;
-    TRY(encoding_open(&reader->encoding, encoding, reader->error));
+/* `format` is what the file is known to be. Without one, `control` is its first NUL or control byte. */
+static Status fail_as_binary(const Reader *reader, const char *format, const char *control) {
+    if (format)
+        return FAIL(
+            reader->error, SCRAWL_BAD_INPUT,
+            "%s is %s, not plain text; give a text file, which may mean unpacking or converting this one",
+            reader->source.name.text, format);
+    int line = 1;
+    for (const char *at = reader->bytes; at < control; at++)
+        line += *at == '\n';
+    return FAIL(
+        reader->error, SCRAWL_BAD_INPUT,
+        "%s has the NUL or control bytes of a binary file, from line %d, byte offset %td (0x%02X); if it is "
+        "text, name its encoding with `encoding=NAME`; otherwise `tokenizer=byte` takes any bytes",
+        reader->source.name.text, line, control - reader->bytes, *control);
+}
 
-    ContentKind kind = sniff_kind(reader->bytes, reader->size, encoding_is_wide(&reader->encoding));
-    if (kind.name && !in_folder)
-        return FAIL(reader->error, SCRAWL_BAD_INPUT, "%s is %s, not plain text; %s", name, kind.name,
-                    kind.remedy);
-    if (kind.name) {
-        note(reader->notes, "skipped %s: it is %s", name, kind.name);
-        return SCRAWL_OK;
+static Status decode_file(Reader *reader, bool in_folder) {
+    const char *format = sniff_format(reader->bytes, reader->size);
+    const char *control = reader->encoding.wide ? NULL : sniff_binary(reader->bytes, reader->size);
+    if (!format && !control) {
+        TRY(take_all(reader, take_characters));
+        return finish_characters(reader);
     }
-    if (reader->encoding.converts && sniff_utf8(reader->bytes, reader->size))
-        note(reader->notes, "%s looks like UTF-8 but is read as %s, which garbles accents; drop `encoding`",
-             name, printable(encoding).text);
-    TRY(take_all(reader, take_characters));
-    return finish_characters(reader);
+    if (!in_folder)
+        return fail_as_binary(reader, format, control);
+    note(reader->notes, "skipped %s: it is %s", reader->source.name.text, format ? format : "a binary file");
+    return SCRAWL_OK;
+}
+
+static Status read_characters(Reader *reader, bool in_folder) {
+    const char *marked = sniff_byte_order_mark(reader->bytes, reader->size);
+    reader->marked = marked != NULL;
+    TRY(encoding_open(&reader->encoding, marked ? marked : reader->options->encoding, reader->error));
+    Status status = decode_file(reader, in_folder);
+    iconv_close(reader->encoding.converter);
+    return status;
 }
 
 static Status read_bytes(Reader *reader) {
@@ -201,7 +205,6 @@ Status reader_append(Draft *draft, const TextSource *input, bool in_folder, cons
     reader->notes = notes;
     reader->error = error;
     Status status = read_file(reader, input, in_folder);
-    encoding_close(&reader->encoding);
     source_close(&reader->source);
     free(reader);
     return status;

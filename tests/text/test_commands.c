@@ -57,6 +57,18 @@ START_TEST(what_scrawl_wrote_in_a_folder_is_not_read_back_as_text) {
 }
 END_TEST
 
+START_TEST(the_command_that_an_error_offers_repairs_a_stray_byte) {
+    temp_text("FILE", formatted("%sit\x92s", repeated("“café”\n", 30)));
+    Outcome refused = run_shell("scrawl train FILE -o run" TINY);
+    assert_status(refused, 1);
+    assert_contains(refused.err, "--encoding NAME");
+    assert_contains(refused.err, "iconv -c");
+    run_shell(strstr(refused.err, "iconv -c"));
+    ck_assert_str_eq(read_back(temp_path("CLEAN"), (TextOptions){0}),
+                     formatted("%sits", repeated("“café”\n", 30)));
+}
+END_TEST
+
 START_TEST(standard_input_that_is_used_up_is_called_empty) {
     temp_text("book", repeated("abc\n", 100));
     Outcome twice = run_shell("scrawl train - --val - <book" TINY);
@@ -71,6 +83,7 @@ Suite *text_commands_suite(void) {
     tcase_add_test(tests, a_windows_file_in_a_pipe_gives_the_same_model_under_any_locale);
     tcase_add_test(tests, a_list_gives_as_many_whole_lines_as_asked_for);
     tcase_add_test(tests, a_small_text_gets_a_smaller_context);
+    tcase_add_test(tests, the_command_that_an_error_offers_repairs_a_stray_byte);
     tcase_add_test(tests, standard_input_that_is_used_up_is_called_empty);
     tcase_add_loop_test(tests, what_scrawl_wrote_in_a_folder_is_not_read_back_as_text, 0, 2);
     suite_add_tcase(suite, tests);

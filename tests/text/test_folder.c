@@ -14,7 +14,9 @@ START_TEST(files_come_sorted_and_each_skip_is_noted) {
     temp_text("in/empty.txt", "");
     temp_text("in/.hidden", "no");
     temp_text("in/paper.pdf", "%PDF-1.4 no");
-    temp_text("in/run/metrics.jsonl", "no");
+    TEMP_LITERAL("in/sound.wav", "RIFF\xa4\0\0\0WAVE");
+    temp_text("in/run/model.safetensors", "no");
+    temp_text("in/run/notes.txt", "no");
     ck_assert_int_eq(mkfifo(temp_path("in/pipe"), 0600), 0);
     ck_assert_int_eq(symlink("..", temp_path("in/a/up")), 0);
     ck_assert_int_eq(symlink("nowhere", temp_path("in/broken")), 0);
@@ -24,10 +26,19 @@ START_TEST(files_come_sorted_and_each_skip_is_noted) {
     ck_assert_str_eq(loaded->training, "12345");
     assert_contains(loaded->notes, ".hidden: it is hidden");
     assert_contains(loaded->notes, "paper.pdf: it is a PDF file");
+    assert_contains(loaded->notes, "sound.wav: it is a binary file");
     assert_contains(loaded->notes, "run: it is the folder of a run");
     assert_contains(loaded->notes, "pipe: it is not a regular file");
     assert_contains(loaded->notes, "up: it is a link to a folder around it");
     assert_contains(loaded->notes, "broken: it is a broken link");
+}
+END_TEST
+
+START_TEST(metrics_alone_do_not_make_a_folder_a_run) {
+    temp_text("in/theirs/diary.txt", "dear diary\n");
+    temp_text("in/theirs/metrics.jsonl", "{\"miles\": 3}\n");
+    temp_text("in/unsaved/metrics.jsonl", "{\"step\": 1, \"loss\": 4.1, \"grad_norm\": 1.5}\n");
+    ck_assert_str_eq(read_back(temp_path("in"), (TextOptions){0}), "dear diary\n{\"miles\": 3}\n");
 }
 END_TEST
 
@@ -80,6 +91,7 @@ Suite *text_folder_suite(void) {
     TCase *tests = tcase_create("folder");
     tcase_add_test(tests, files_come_sorted_and_each_skip_is_noted);
     tcase_add_test(tests, a_text_in_the_wrong_encoding_is_an_error_and_not_skipped);
+    tcase_add_test(tests, metrics_alone_do_not_make_a_folder_a_run);
     tcase_add_test(tests, many_notes_are_summed_up);
     tcase_add_test(tests, depth_has_a_limit);
     tcase_add_test(tests, validation_text_inside_the_folder_is_not_trained_on);

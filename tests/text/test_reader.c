@@ -6,7 +6,7 @@
 
 #include "base/sizes.h"
 #include "text/limits.h"
-#include "text/source.h"
+#include "tokens/reader.h"
 
 #define FORM(encoding, literal)                                                                              \
     { encoding, literal, sizeof(literal) - 1 }
@@ -30,6 +30,7 @@ static const Form SAME_TEXT[] = {
     FORM(NULL, "\xfe\xff\0e\x03\x01\0\n\0\n\0b\xd8\x3d\xde\0\0\n"),
     FORM(NULL, "\xff\xfe\0\0\xe9\0\0\0\n\0\0\0\n\0\0\0b\0\0\0\0\xf6\x01\0\n\0\0\0"),
     FORM("utf_16_le", "\xe9\0\n\0\n\0b\0\x3d\xd8\0\xde\n\0"),
+    FORM("utf-8-sig", "\xc3\xa9\n\nb\xf0\x9f\x98\x80\n"),
     FORM("latin1", "\xef\xbb\xbf\xc3\xa9\n\nb\xf0\x9f\x98\x80\n"),
 };
 
@@ -48,14 +49,14 @@ START_TEST(every_way_of_saving_gives_the_clean_text) {
 END_TEST
 
 START_TEST(nothing_breaks_at_the_edge_of_a_block) {
-    for (int before = SOURCE_BLOCK - 10; before <= SOURCE_BLOCK; before++) {
+    for (int before = READER_BLOCK - 10; before <= READER_BLOCK; before++) {
         const char *padding = repeated("x", before);
         const char *path = temp_text("edge", formatted("%se\xcc\x81\r\n\xf0\x9f\x98\x80", padding));
         ck_assert_str_eq(read_back(path, (TextOptions){0}) + before, "\xc3\xa9\n\xf0\x9f\x98\x80");
     }
-    const char *path = temp_text("sjis", formatted("x%s", repeated("\x82\xa0", SOURCE_BLOCK)));
+    const char *path = temp_text("sjis", formatted("x%s", repeated("\x82\xa0", READER_BLOCK)));
     ck_assert(strcmp(read_back(path, (TextOptions){.encoding = "shift_jis"}) + 1,
-                     repeated("あ", SOURCE_BLOCK)) == 0);
+                     repeated("あ", READER_BLOCK)) == 0);
 }
 END_TEST
 
@@ -73,22 +74,31 @@ START_TEST(other_encodings_go_through_iconv) {
 }
 END_TEST
 
-START_TEST(a_likely_wrong_encoding_gets_a_note) {
-    CorpusOptions latin1 = {.text.encoding = "latin1"};
-    assert_contains(load(PATHS(temp_text("a", "Tragödie")), latin1)->notes, "looks like UTF-8");
-    assert_contains(load(PATHS(temp_text("b", "\x93hi\x94")), latin1)->notes, "`encoding=cp1252`");
-    ck_assert_str_eq(load(PATHS(temp_text("c", "Trag\xf6"
-                                               "die")),
-                          latin1)
-                         ->notes,
-                     "");
+/* The first bad bytes of Windows-1251 and of GBK, and one Windows apostrophe in UTF-8. */
+static const struct {
+    const char *bytes, *place, *encoding, *text;
+} MISREAD[] = {
+    {"1.\n\xcf\xf0\xe8\xe2\xe5\xf2", "line 2, byte offset 3 (0xCF)", "cp1251", "1.\nПривет"},
+    {"1.\r\n2. \xc4\xe3\xba\xc3", "line 2, byte offset 7 (0xC4)", "gbk", "1.\n2. 你好"},
+    {"café\n\nit\x92s", "line 3, byte offset 9 (0x92)", "cp1252", "cafÃ©\n\nit’s"},
+};
+
+START_TEST(invalid_text_gets_both_remedies_and_no_guess) {
+    const char *path = temp_text("bad", MISREAD[_i].bytes);
+    ck_assert_str_eq(refusal(PATHS(path), (CorpusOptions){0}, SCRAWL_BAD_INPUT),
+                     formatted("%s is not valid UTF-8 at %s; if it is in another encoding, name that with "
+                               "`encoding=NAME`; if only a few bytes are damaged, drop them with "
+                               "iconv -c -f UTF-8 -t UTF-8 FILE > CLEAN",
+                               path, MISREAD[_i].place));
+    const Loaded *named = load(PATHS(path), (CorpusOptions){.text.encoding = MISREAD[_i].encoding});
+    ck_assert_str_eq(named->training, MISREAD[_i].text);
+    ck_assert_str_eq(named->notes, "");
 }
 END_TEST
 
 static const Form REFUSED[] = {
-    FORM("bad is not valid UTF-8 at line 3, byte offset 8 (0xE9); the likely remedy is `encoding=latin1`",
-         "a\r\nb\rcaf\xe9 noir"),
-    FORM("line 1, byte offset 2 (0x92); the likely remedy is `encoding=cp1252`", "it\x92s fine"),
+    FORM("bad is not valid UTF-8 at line 3, byte offset 8 (0xE9)", "a\r\nb\rcaf\xe9 noir"),
+    FORM("line 1, byte offset 2 (0x92)", "it\x92s fine"),
     FORM("line 2, byte offset 3 (0xE2)", "ab\n\xe2\x82"),
     FORM("byte offset 2 (0xC0)", "ab\xc0\xaf overlong"),
     FORM("byte offset 2 (0xED)", "ab\xed\xa0\x80 surrogate"),
@@ -98,14 +108,15 @@ static const Form REFUSED[] = {
     FORM("not valid UTF-16LE at line 1, byte offset 4", "\xff\xfe"
                                                         "a\0\0\xdc"
                                                         "b\0"),
-    FORM("`encoding=utf-16le`", "a\0 \0b\0 \0c\0"),
-    FORM("`encoding=utf-16be`", "\0a\0 \0b\0 \0c"),
+    FORM("line 1, byte offset 1 (0x00); if it is text, name its encoding", "a\0 \0b\0 \0c\0"),
+    FORM("overrules `encoding`; if only a few bytes are damaged, drop them with iconv -c -f UTF-16BE",
+         "\xfe\xff\xdc\0"),
     FORM("is a PDF file", "%PDF-1.7\n1 0 obj"),
     FORM("Word", "PK\3\4\x14\0\6\0"),
     FORM("Word", "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"),
     FORM("RTF", "{\\rtf1\\ansi hello}"),
     FORM("bzip2", "BZh91AY&SY"),
-    FORM("is a binary file", "some\0thing"),
+    FORM("a binary file, from line 2, byte offset 5", "some\n\0thing"),
     FORM("bad is empty", ""),
     FORM("bad is empty", "\xef\xbb\xbf"),
     FORM("too short", "a"),
@@ -165,7 +176,15 @@ END_TEST
 START_TEST(gzip_is_known_by_content_and_may_have_several_members) {
     temp_gzip("packed", "wb", "one\r\n", 20000);
     const char *path = temp_gzip("packed", "ab", "two", 1);
-    ck_assert(strcmp(read_back(path, (TextOptions){0}), formatted("%stwo", repeated("one\n", 20000))) == 0);
+    const char *expected = formatted("%stwo", repeated("one\n", 20000));
+    ck_assert(strcmp(read_back(path, (TextOptions){0}), expected) == 0);
+
+    TextSource memory = {.path = "memory"};
+    memory.bytes = read_whole(path, &memory.size);
+    ck_assert(strcmp(try_sources(&memory, 1, (CorpusOptions){0})->training, expected) == 0);
+
+    ck_assert_int_eq(truncate(path, (off_t)memory.size + 10240), 0); /* zeros, as a tape's blocks have */
+    ck_assert(strcmp(read_back(path, (TextOptions){0}), expected) == 0);
 }
 END_TEST
 
@@ -176,6 +195,10 @@ START_TEST(a_damaged_gzip_is_never_read_in_part) {
         assert_contains(
             refusal(PATHS(temp_bytes("cut.gz", bytes, cut)), (CorpusOptions){0}, SCRAWL_BAD_INPUT),
             "cut short");
+    const char *joined = temp_bytes("joined.gz", bytes, size);
+    FILE *file = fopen(joined, "a");
+    ck_assert(file && fputs(repeated("plain text\n", 100), file) >= 0 && fclose(file) == 0);
+    assert_contains(refusal(PATHS(joined), (CorpusOptions){0}, SCRAWL_BAD_INPUT), "other data follows");
     bytes[size - 6] ^= 1;
     assert_contains(refusal(PATHS(temp_bytes("bad.gz", bytes, size)), (CorpusOptions){0}, SCRAWL_BAD_INPUT),
                     "damaged");
@@ -213,6 +236,7 @@ START_TEST(a_pipe_may_deliver_a_byte_at_a_time) {
     dup2(ends[0], STDIN_FILENO);
     fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
     ck_assert_str_eq(read_back("-", (TextOptions){0}), "piped é\n");
+    ck_assert(fcntl(STDIN_FILENO, F_GETFL) & O_NONBLOCK);
     assert_contains(refusal(PATHS("-"), (CorpusOptions){0}, SCRAWL_BAD_INPUT), "standard input is empty");
 }
 END_TEST
@@ -223,7 +247,7 @@ Suite *text_reader_suite(void) {
     tcase_add_loop_test(tests, every_way_of_saving_gives_the_clean_text, 0, COUNT_OF(SAME_TEXT));
     tcase_add_test(tests, nothing_breaks_at_the_edge_of_a_block);
     tcase_add_test(tests, other_encodings_go_through_iconv);
-    tcase_add_test(tests, a_likely_wrong_encoding_gets_a_note);
+    tcase_add_loop_test(tests, invalid_text_gets_both_remedies_and_no_guess, 0, COUNT_OF(MISREAD));
     tcase_add_loop_test(tests, a_refusal_names_the_cause, 0, COUNT_OF(REFUSED));
     tcase_add_test(tests, a_fault_far_into_a_file_is_placed_exactly);
     tcase_add_test(tests, odd_but_real_texts_are_taken);
