@@ -45,16 +45,23 @@ static inline bool cut(Cutter *cutter, int32_t id, uint64_t *hash) {
     return cutter->length >= COPIED_MIN_RUN;
 }
 
-/* The sample as it was written, not normalised: the ids must be those that the model chose. */
-static size_t read_sample(const Tokenizer *tokenizer, const char *sample, size_t size, int32_t *ids) {
-    size_t count = 0;
+/* The sample as it was written, not normalised, and with its last line ended if it is one of a list. */
+static Status read_sample(const Tokenizer *tokenizer, bool lines, const char *sample, size_t size,
+                          int32_t **ids, size_t *count, Error *error) {
+    uint32_t *symbols = calloc(size + 1, sizeof *symbols);
+    if (!symbols)
+        return FAIL_NO_MEMORY(error, "the sample");
+    size_t found = 0;
     for (size_t at = 0; at < size;) {
         uint32_t symbol;
         int length = symbol_parse(sample + at, size - at, tokenizer_is_bytes(tokenizer), &symbol);
-        ids[count++] = length ? tokenizer_find(tokenizer, symbol) : TOKEN_UNKNOWN;
+        symbols[found++] = length ? symbol : 0; /* no text of characters has a NUL */
         at += (size_t)MAX(length, 1);
     }
-    return count;
+    symbols[found] = '\n';
+    Status status = tokenizer_encode_symbols(tokenizer, symbols, found + lines, ids, count, error);
+    free(symbols);
+    return status;
 }
 
 static void list_passages(Cutter cutter, const int32_t *ids, size_t count, Tally *passages) {
@@ -100,13 +107,10 @@ static double marked_share(Cutter cutter, const int32_t *ids, size_t count, cons
 
 Status copied_share(const Corpus *corpus, bool lines, const char *sample, size_t size, double *share,
                     Error *error) {
-    int32_t *ids = calloc(size + 1, sizeof *ids);
-    if (!ids)
-        return FAIL_NO_MEMORY(error, "the sample");
+    int32_t *ids = NULL;
+    size_t count = 0;
+    TRY(read_sample(&corpus->tokenizer, lines, sample, size, &ids, &count, error));
     Cutter cutter = {.lines = lines, .newline = tokenizer_line_end(&corpus->tokenizer)};
-    size_t count = read_sample(&corpus->tokenizer, sample, size, ids);
-    if (lines)
-        ids[count++] = cutter.newline;
     Tally passages = {0};
     Status status = tally_reserve(&passages, count, error);
     if (status == SCRAWL_OK) {

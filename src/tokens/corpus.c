@@ -20,15 +20,12 @@ typedef struct {
     const Notes *notes;
     size_t note_count; /* about single files */
     Draft *draft;
-    Buffer file_ends;     /* size_t each: where each file ends in the draft */
-    size_t *known, *held; /* by draft id: occurrences in the training and in the other text */
+    Buffer file_ends; /* size_t each: where each file ends in the draft */
 } Loader;
 
 static void loader_free(Loader *loader) {
     draft_free(loader->draft);
     buffer_free(&loader->file_ends);
-    free(loader->known);
-    free(loader->held);
 }
 
 /* A folder of a thousand books should not fill the screen. */
@@ -88,8 +85,8 @@ static Status load_sources(Loader *loader, const TextSource *sources, int count,
         TRY(load_source(loader, &sources[i], count == 1, error));
         if (!inputs)
             continue;
-        inputs[i] = (TextInput){strdup(sources[i].path), draft->tokens.count - first,
-                                draft_checksum(draft, first, 0)};
+        inputs[i] =
+            (TextInput){strdup(sources[i].path), draft->tokens.count - first, draft_checksum(draft, first)};
         if (!inputs[i].path)
             return FAIL_NO_MEMORY(error, "the list of files");
     }
@@ -98,49 +95,48 @@ static Status load_sources(Loader *loader, const TextSource *sources, int count,
     return SCRAWL_OK;
 }
 
-static Status count_symbols(const Draft *draft, const Tokens *tokens, size_t **counts, Error *error) {
-    *counts = calloc((size_t)draft->symbol_count + 1, sizeof **counts);
-    if (!*counts)
-        return FAIL_NO_MEMORY(error, "the vocabulary");
-    draft_count(tokens, *counts);
-    return SCRAWL_OK;
-}
-
-/* Counts the `held` characters that are neither `known` nor in the vocabulary, and names the first few. */
-static size_t count_strangers(const Loader *loader, const Tokenizer *tokenizer, Buffer *names) {
+/* Counts the characters of a text that the vocabulary lacks, and names the first few in a note. */
+static Status note_strangers(const Loader *loader, const Tokenizer *tokenizer, const Tokens *text,
+                             bool scored, size_t *count, Error *error) {
     const Draft *draft = loader->draft;
-    size_t count = 0;
+    size_t *counts;
+    TRY(draft_count(draft, text, &counts, error));
+    Buffer names = {0};
+    *count = 0;
     for (int id = 0, kinds = 0; id < draft->symbol_count; id++) {
-        if (!loader->held[id] || (loader->known && loader->known[id]) ||
-            (tokenizer && tokenizer_find(tokenizer, draft->symbols[id]) != TOKEN_UNKNOWN))
+        if (!counts[id] || tokenizer_find(tokenizer, draft->symbols[id]) != TOKEN_UNKNOWN)
             continue;
-        count += loader->held[id];
+        *count += counts[id];
         if (kinds < SYMBOLS_SHOWN)
-            buffer_printf(names, "%s%s", kinds ? ", " : "",
+            buffer_printf(&names, "%s%s", kinds ? ", " : "",
                           printable_symbol(draft->symbols[id], draft->bytes).text);
         else if (kinds == SYMBOLS_SHOWN)
-            buffer_puts(names, " and others");
+            buffer_puts(&names, " and others");
         kinds++;
     }
-    return count;
+    if (*count)
+        note(
+            loader->notes,
+            scored
+                ? "the model's vocabulary lacks %zu of the text's %zu characters: %s"
+                : "the training text lacks %zu of the %zu validation characters, which count in the loss: %s",
+            *count, text->count, buffer_text(&names));
+    buffer_free(&names);
+    free(counts);
+    return SCRAWL_OK;
 }
 
 static Status take_text(Loader *loader, const char *name, const Tokenizer *tokenizer, Tokens *tokens,
                         Error *error) {
     Draft *draft = loader->draft;
+    if (loader->options.lines)
+        TRY(lines_shuffle(draft, 0, draft->tokens.count, error));
+    size_t unknown;
+    TRY(note_strangers(loader, tokenizer, &draft->tokens, true, &unknown, error));
+    TRY(tokenizer->kind->encode(tokenizer, draft, &draft->tokens, error));
     if (draft->tokens.count < SHORTEST_TEXT)
         return FAIL(error, SCRAWL_BAD_INPUT, "%s is too short to score; give at least %d characters", name,
                     SHORTEST_TEXT);
-    if (loader->options.lines)
-        TRY(lines_shuffle(draft, 0, draft->tokens.count, error));
-    TRY(count_symbols(draft, &draft->tokens, &loader->held, error));
-    Buffer names = {0};
-    size_t unknown = count_strangers(loader, tokenizer, &names);
-    if (unknown)
-        note(loader->notes, "the model's vocabulary lacks %zu of the text's %zu characters: %s", unknown,
-             draft->tokens.count, buffer_text(&names));
-    buffer_free(&names);
-    TRY(draft_renumber(draft, tokenizer, unknown > 0, &draft->tokens, error));
     *tokens = draft->tokens;
     draft->tokens = (Tokens){0};
     return SCRAWL_OK;
@@ -168,41 +164,29 @@ static size_t training_share(size_t count, double validation_fraction) {
     return (size_t)((double)count * (1 - validation_fraction) + 1e-6);
 }
 
-/* The draft is `count` consecutive parts. Each [cuts[i], ends[i]) is copied out for validation, and the
- * rest closes up to become the training text. */
-static Status hold_out(Draft *draft, const size_t *ends, size_t count, const size_t *cuts, Corpus *corpus,
-                       Error *error) {
-    size_t held = 0, kept = 0, width = (size_t)draft->tokens.id_bytes;
-    for (size_t i = 0; i < count; i++)
-        held += ends[i] - cuts[i];
+/* The draft is `count` consecutive parts, which stop at `ends`. Of each, what comes after the training
+ * share is copied out for validation, and the rest closes up to become the training text. The first
+ * `kept` characters are training text as they stand. */
+static Status hold_out(Draft *draft, size_t kept, const size_t *ends, size_t count, double fraction,
+                       Corpus *corpus, Error *error) {
+    size_t held = 0, width = (size_t)draft->tokens.id_bytes;
+    for (size_t i = 0, start = kept; i < count; start = ends[i++])
+        held += ends[i] - start - training_share(ends[i] - start, fraction);
     TRY(draft_check_room(draft, held, error));
-    Tokens *validation = &corpus->validation;
-    *validation = (Tokens){.ids = malloc(held * width + 1), .id_bytes = draft->tokens.id_bytes};
-    if (!validation->ids)
+    char *to = malloc(held * width + 1);
+    if (!to)
         return FAIL_NO_MEMORY(error, "the validation text");
-    for (size_t i = 0; i < count; i++) {
-        Tokens tail = tokens_slice(&draft->tokens, cuts[i], ends[i] - cuts[i]);
-        if (tail.count)
-            memcpy((char *)validation->ids + validation->count * width, tail.ids, tail.count * width);
-        validation->count += tail.count;
-        kept = draft_move(draft, kept, i ? ends[i - 1] : 0, cuts[i]);
+    corpus->validation = (Tokens){.ids = to, .count = held, .id_bytes = draft->tokens.id_bytes};
+    for (size_t i = 0, start = kept; i < count; start = ends[i++]) {
+        size_t cut = start + training_share(ends[i] - start, fraction);
+        if (cut < ends[i])
+            memcpy(to, (char *)draft->tokens.ids + cut * width, (ends[i] - cut) * width);
+        to += (ends[i] - cut) * width;
+        kept = draft_move(draft, kept, start, cut);
     }
     corpus->training = tokens_slice(&draft->tokens, 0, kept);
     draft->tokens = (Tokens){0};
     return SCRAWL_OK;
-}
-
-static Status split_files(Loader *loader, double fraction, Corpus *corpus, Error *error) {
-    const size_t *ends = (const size_t *)loader->file_ends.data;
-    size_t count = loader->file_ends.size / sizeof *ends;
-    size_t *cuts = calloc(count + 1, sizeof *cuts);
-    if (!cuts)
-        return FAIL_NO_MEMORY(error, "the list of files");
-    for (size_t i = 0, start = 0; i < count; start = ends[i++])
-        cuts[i] = start + training_share(ends[i] - start, fraction);
-    Status status = hold_out(loader->draft, ends, count, cuts, corpus, error);
-    free(cuts);
-    return status;
 }
 
 /* The draft holds the training paths up to `boundary`, and then the validation path if there is one. */
@@ -210,7 +194,8 @@ static Status split(Loader *loader, size_t boundary, double fraction, Corpus *co
     Draft *draft = loader->draft;
     size_t end = draft->tokens.count, cut = boundary;
     if (!loader->options.lines && boundary == end)
-        return split_files(loader, fraction, corpus, error);
+        return hold_out(draft, 0, (const size_t *)loader->file_ends.data, loader->file_ends.size / sizeof end,
+                        fraction, corpus, error);
     if (loader->options.lines) {
         TRY(lines_shuffle(draft, 0, boundary, error));
         TRY(lines_shuffle(draft, boundary, end, error));
@@ -220,51 +205,20 @@ static Status split(Loader *loader, size_t boundary, double fraction, Corpus *co
         for (size_t lines = training_share(lines_count(draft, 0, end), fraction); lines > 0; lines--)
             cut = draft_next_line(draft, cut, end);
     }
-    return hold_out(draft, &end, 1, &cut, corpus, error);
+    return hold_out(draft, cut, &end, 1, 1, corpus, error); /* all of what follows the cut */
 }
 
-static int by_value(const void *a, const void *b) {
-    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
-}
-
-/* Symbols that only dropped boilerplate had are in the draft, but not in the vocabulary. */
-static Status make_vocabulary(const Loader *loader, const Tokenizer *base, Tokenizer *tokenizer,
-                              Error *error) {
+/* Both texts get ids from one vocabulary, which grows from `base` to cover them. */
+static Status tokenize(const Loader *loader, const Tokenizer *base, Corpus *corpus, Error *error) {
     const Draft *draft = loader->draft;
-    int size = base ? base->size : 0;
-    uint32_t *symbols = calloc((size_t)size + (size_t)draft->symbol_count, sizeof *symbols);
-    if (!symbols)
-        return FAIL_NO_MEMORY(error, "the vocabulary");
-    if (size)
-        memcpy(symbols, base->symbols, (size_t)size * sizeof *symbols);
-    for (int id = 0; id < draft->symbol_count; id++)
-        if ((loader->known[id] || loader->held[id]) &&
-            (!base || tokenizer_find(base, draft->symbols[id]) == TOKEN_UNKNOWN))
-            symbols[size++] = draft->symbols[id];
-    qsort(symbols, (size_t)size, sizeof *symbols, by_value);
-    *tokenizer = (Tokenizer){symbols, size, tokenizer_kind(draft->bytes)};
-    if (size > TEXT_MAX_VOCABULARY)
-        return FAIL(error, SCRAWL_BAD_INPUT,
-                    "the model and the text have %d distinct characters together, and the limit is %d; train "
-                    "without `init`",
-                    size, TEXT_MAX_VOCABULARY);
-    return SCRAWL_OK;
-}
-
-static Status number_characters(Loader *loader, const Tokenizer *base, Corpus *corpus, Error *error) {
-    TRY(count_symbols(loader->draft, &corpus->training, &loader->known, error));
-    TRY(count_symbols(loader->draft, &corpus->validation, &loader->held, error));
-    TRY(make_vocabulary(loader, base, &corpus->tokenizer, error));
-    Buffer names = {0};
-    corpus->unseen = count_strangers(loader, base, &names);
-    if (corpus->unseen)
-        note(loader->notes,
-             "the training text lacks %zu of the %zu validation characters, which count in the loss: %s",
-             corpus->unseen, corpus->validation.count, buffer_text(&names));
-    buffer_free(&names);
-    TRY(draft_renumber(loader->draft, &corpus->tokenizer, false, &corpus->training, error));
-    return draft_renumber(loader->draft, &corpus->tokenizer, false, &corpus->validation, error);
+    Tokenizer *tokenizer = &corpus->tokenizer;
+    TRY(tokenizer_copy(base ? base : &(Tokenizer){.kind = tokenizer_kind(draft->bytes)}, tokenizer, error));
+    const TokenizerKind *kind = tokenizer->kind;
+    TRY(kind->learn(tokenizer, draft, &corpus->training, error));
+    TRY(note_strangers(loader, tokenizer, &corpus->validation, false, &corpus->unseen, error));
+    TRY(kind->learn(tokenizer, draft, &corpus->validation, error));
+    TRY(kind->encode(tokenizer, draft, &corpus->training, error));
+    return kind->encode(tokenizer, draft, &corpus->validation, error);
 }
 
 static uint32_t checksum_number(uint32_t checksum, uint64_t number) {
@@ -299,13 +253,14 @@ static Status load_validation(Loader *loader, const char *path, Corpus *corpus, 
     return SCRAWL_OK;
 }
 
-static Status check_lengths(const Corpus *corpus, const char *name, bool validates, Error *error) {
+static Status check_lengths(const Corpus *corpus, const char *name, const char *unit, bool validates,
+                            Error *error) {
     size_t training = corpus->training.count, validation = corpus->validation.count;
     if (training >= SHORTEST_TEXT && (!validates || validation >= SHORTEST_TEXT))
         return SCRAWL_OK;
     return FAIL(error, SCRAWL_BAD_INPUT,
-                "%s is %s: it leaves %zu characters to train on and %zu to validate on; give more text%s",
-                name, training + validation ? "too short" : "empty", training, validation,
+                "%s is %s: it leaves %zu %s to train on and %zu to validate on; give more text%s", name,
+                training + validation ? "too short" : "empty", training, unit, validation,
                 validates ? ", or change `val-fraction` (0 trains without validation)" : "");
 }
 
@@ -330,8 +285,10 @@ static Status fill_corpus(Loader *loader, const TextSource *sources, int source_
         TRY(load_validation(loader, options->validation_path, corpus, error));
     corpus->checksum = checksum_all(loader, corpus);
     TRY(split(loader, boundary, fraction, corpus, error));
-    TRY(check_lengths(corpus, name_of_all(sources, source_count).text, fraction > 0, error));
-    return number_characters(loader, options->base, corpus, error);
+    Printable name = name_of_all(sources, source_count);
+    TRY(check_lengths(corpus, name.text, "characters", fraction > 0, error));
+    TRY(tokenize(loader, options->base, corpus, error));
+    return check_lengths(corpus, name.text, "tokens", separate || fraction > 0, error);
 }
 
 Status corpus_load(const TextSource *sources, int source_count, const CorpusOptions *options,

@@ -18,7 +18,7 @@ typedef struct {
     TextOptions text;
     const char *validation_path; /* NULL or "": hold out ... */
     double validation_fraction;  /* ... this share, in [0, 1), of each file's end or of the lines */
-    const Tokenizer *base;       /* NULL, or symbols to keep; look their new ids up with tokenizer_find */
+    const Tokenizer *base;       /* NULL, or a tokenizer to grow from; its ids may change */
 } CorpusOptions;
 
 typedef struct {
@@ -37,7 +37,7 @@ Status corpus_load(const TextSource *sources, int source_count, const CorpusOpti
 
 void corpus_free(Corpus *corpus);
 
-/* Reads at least 2 characters to score, in a model's ids. Those that the vocabulary lacks become
+/* Reads a text to score, as at least 2 of a model's ids. Characters that the vocabulary lacks become
  * TOKEN_UNKNOWN; a note counts and shows them. The vocabulary decides options->bytes. */
 Status text_load(const TextSource *sources, int source_count, const TextOptions *options,
                  const Tokenizer *tokenizer, const Notes *notes, Tokens *tokens, Error *error);

@@ -6,8 +6,9 @@
 
 #include "base/memory.h"
 #include "base/sizes.h"
+#include "base/symbol.h"
 
-enum { ONE_BYTE_IDS = 256, SURELY_FITS = 16 << 20 };
+enum { SURELY_FITS = 16 << 20 };
 
 Status draft_create(bool bytes, Draft **draft, Error *error) {
     *draft = calloc(1, sizeof **draft); /* the system backs only the pages that a script touches */
@@ -77,7 +78,7 @@ static Status append_block(Draft *draft, const uint32_t *symbols, size_t count, 
         ids[i] = draft->successors[symbols[i]] - 1;
     }
     Tokens *tokens = &draft->tokens;
-    int id_bytes = draft->symbol_count > ONE_BYTE_IDS ? 2 : 1;
+    int id_bytes = tokens_id_bytes(draft->symbol_count);
     size_t needed = size_multiply(tokens->count + count, (size_t)id_bytes);
     if (needed > draft->capacity) {
         size_t capacity = size_add(needed, needed / 8 + (1 << 16));
@@ -128,7 +129,8 @@ size_t draft_move(Draft *draft, size_t to, size_t from, size_t end) {
     return to + (end - from);
 }
 
-uint32_t draft_checksum(const Draft *draft, size_t first, uint32_t checksum) {
+uint32_t draft_checksum(const Draft *draft, size_t first) {
+    uint32_t checksum = 0;
     for (; first < draft->tokens.count; first += TOKEN_BLOCK) {
         int32_t ids[TOKEN_BLOCK];
         char text[TOKEN_BLOCK * SYMBOL_MAX_BYTES];
@@ -146,29 +148,22 @@ uint32_t draft_checksum(const Draft *draft, size_t first, uint32_t checksum) {
     return checksum;
 }
 
-void draft_count(const Tokens *tokens, size_t *counts) {
+Status draft_count(const Draft *draft, const Tokens *tokens, size_t **counts, Error *error) {
+    *counts = calloc((size_t)draft->symbol_count + 1, sizeof **counts);
+    if (!*counts)
+        return FAIL_NO_MEMORY(error, "the vocabulary");
     for (size_t first = 0; first < tokens->count; first += TOKEN_BLOCK) {
         int32_t ids[TOKEN_BLOCK];
         size_t count = MIN(TOKEN_BLOCK, tokens->count - first);
         tokens_read(tokens, first, count, ids);
         for (size_t i = 0; i < count; i++)
-            counts[ids[i]]++;
+            (*counts)[ids[i]]++;
     }
+    return SCRAWL_OK;
 }
 
-Status draft_renumber(const Draft *draft, const Tokenizer *tokenizer, bool has_unknown, Tokens *tokens,
-                      Error *error) {
-    int id_count = tokenizer->size + has_unknown;
-    int id_bytes = id_count <= ONE_BYTE_IDS ? 1 : id_count <= ONE_BYTE_IDS * ONE_BYTE_IDS ? 2 : 4;
+Status draft_renumber(Tokens *tokens, const int32_t *new_ids, int id_bytes, Error *error) {
     TRY(resize(tokens, size_multiply(tokens->count, (size_t)MAX(id_bytes, tokens->id_bytes)), error));
-    int32_t *new_ids = calloc((size_t)draft->symbol_count + 1, sizeof *new_ids);
-    if (!new_ids)
-        return FAIL_NO_MEMORY(error, "the vocabulary");
-    for (int id = 0; id < draft->symbol_count; id++)
-        new_ids[id] = tokenizer_find(tokenizer, draft->symbols[id]);
-    bool narrows = id_bytes < tokens->id_bytes;
     rewrite(tokens, new_ids, id_bytes);
-    tokens->has_unknown = has_unknown;
-    free(new_ids);
-    return narrows ? resize(tokens, tokens->count * (size_t)id_bytes, error) : SCRAWL_OK;
+    return resize(tokens, tokens->count * (size_t)id_bytes, error);
 }

@@ -1,11 +1,11 @@
 /* A text while it is read. The vocabulary is not known until the end, and a pipe cannot be read twice,
- * so symbols get draft ids in order of appearance, and are renumbered in place afterwards. Ids take
+ * so symbols get draft ids in order of appearance, and a tokenizer replaces them afterwards. Ids take
  * one byte until the 257th symbol appears. */
 #ifndef TOKENS_DRAFT_H
 #define TOKENS_DRAFT_H
 
+#include "base/status.h"
 #include "text/limits.h"
-#include "tokens/tokenizer.h"
 #include "tokens/tokens.h"
 
 enum { SYMBOL_LIMIT = 0x110000 };
@@ -42,14 +42,13 @@ size_t draft_visible_end(const Draft *draft, size_t from, size_t end);
 /* Copies the ids [from, end) down to `to`, and returns the index after the copy. */
 size_t draft_move(Draft *draft, size_t to, size_t from, size_t end);
 
-/* Continues a CRC-32 over the symbols from `first` on, spelled in UTF-8 or as bytes. */
-uint32_t draft_checksum(const Draft *draft, size_t first, uint32_t checksum);
+/* The CRC-32 of the symbols from `first` on, spelled in UTF-8 or as bytes. */
+uint32_t draft_checksum(const Draft *draft, size_t first);
 
-/* Adds to counts[draft id] the occurrences in `tokens`, which hold draft ids. */
-void draft_count(const Tokens *tokens, size_t *counts);
+/* How often each draft id occurs in `tokens`. free() the counts. */
+Status draft_count(const Draft *draft, const Tokens *tokens, size_t **counts, Error *error);
 
-/* Turns draft ids into the vocabulary's, in place and in as few bytes as they need. */
-Status draft_renumber(const Draft *draft, const Tokenizer *tokenizer, bool has_unknown, Tokens *tokens,
-                      Error *error);
+/* Turns each draft id in `tokens` into new_ids[id], in place and `id_bytes` wide. */
+Status draft_renumber(Tokens *tokens, const int32_t *new_ids, int id_bytes, Error *error);
 
 #endif

@@ -1,64 +1,57 @@
 /* The two tokenizers that give each symbol an id: of characters, and of bytes. */
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/printable.h"
-#include "text/normalize.h"
 #include "tokens/tokenizer.h"
 
-/* `symbols` has NORMAL_ROOM(strlen(text)). */
-static Status read_symbols(const char *text, bool bytes, const char *what, uint32_t *symbols, size_t *count,
-                           Error *error) {
-    Normalizer normalizer = {0};
-    for (size_t size = strlen(text), at = 0; at < size;) {
-        uint32_t symbol;
-        int length = symbol_parse(text + at, size - at, bytes, &symbol);
-        if (!length)
-            return FAIL(error, SCRAWL_BAD_INPUT,
-                        "%s is not valid UTF-8 at byte offset %zu (0x%02X); set the terminal to UTF-8", what,
-                        at, (uint8_t)text[at]);
-        at += (size_t)length;
-        if (bytes)
-            symbols[(*count)++] = symbol;
-        else
-            *count += normalize(&normalizer, &symbol, 1, symbols + *count);
-    }
-    *count += normalize_finish(&normalizer, symbols + *count);
-    return SCRAWL_OK;
+static int by_value(const void *a, const void *b) {
+    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+    return (left > right) - (left < right);
 }
 
-static Status replace_by_ids(const Tokenizer *tokenizer, const char *what, uint32_t *symbols, size_t count,
-                             Error *error) {
-    for (size_t i = 0; i < count; i++) {
-        int32_t id = tokenizer_find(tokenizer, symbols[i]);
-        if (id == TOKEN_UNKNOWN)
-            return FAIL(error, SCRAWL_BAD_INPUT,
-                        "%s has %s, which is not in the model's vocabulary because its text never had it; "
-                        "remove or replace that character",
-                        what, printable_symbol(symbols[i], tokenizer_is_bytes(tokenizer)).text);
-        symbols[i] = (uint32_t)id;
-    }
-    return SCRAWL_OK;
+static int32_t find(const Tokenizer *tokenizer, uint32_t symbol) {
+    const uint32_t *found =
+        bsearch(&symbol, tokenizer->symbols, (size_t)tokenizer->size, sizeof symbol, by_value);
+    return found ? (int32_t)(found - tokenizer->symbols) : TOKEN_UNKNOWN;
 }
 
-static Status encode(const Tokenizer *tokenizer, const char *text, const char *what, int32_t **ids,
-                     size_t *count, Error *error) {
-    *ids = NULL;
-    *count = 0;
-    uint32_t *symbols = calloc(NORMAL_ROOM(strlen(text)), sizeof *symbols);
+/* A draft also lists symbols that only its other texts have, or only dropped boilerplate. */
+static Status learn(Tokenizer *tokenizer, const Draft *draft, const Tokens *tokens, Error *error) {
+    int size = tokenizer->size;
+    uint32_t *symbols =
+        realloc(tokenizer->symbols, (size_t)(size + draft->symbol_count + 1) * sizeof *symbols);
     if (!symbols)
-        return FAIL_NO_MEMORY(error, what);
-    size_t found = 0;
-    Status status = read_symbols(text, tokenizer_is_bytes(tokenizer), what, symbols, &found, error);
-    if (status == SCRAWL_OK)
-        status = replace_by_ids(tokenizer, what, symbols, found, error);
-    if (status != SCRAWL_OK) {
-        free(symbols);
-        return status;
-    }
-    *ids = (int32_t *)symbols;
-    *count = found;
+        return FAIL_NO_MEMORY(error, "the vocabulary");
+    tokenizer->symbols = symbols;
+    size_t *counts;
+    TRY(draft_count(draft, tokens, &counts, error));
+    for (int id = 0; id < draft->symbol_count; id++)
+        if (counts[id] && find(tokenizer, draft->symbols[id]) == TOKEN_UNKNOWN)
+            symbols[size++] = draft->symbols[id];
+    free(counts);
+    qsort(symbols, (size_t)size, sizeof *symbols, by_value);
+    tokenizer->size = size;
+    if (size > TEXT_MAX_VOCABULARY)
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "the model and the text have %d distinct characters together, and the limit is %d; train "
+                    "without `init`",
+                    size, TEXT_MAX_VOCABULARY);
     return SCRAWL_OK;
+}
+
+/* There are as many ids as symbols, so even a huge text is renumbered where it lies. */
+static Status encode(const Tokenizer *tokenizer, const Draft *draft, Tokens *tokens, Error *error) {
+    int32_t *new_ids = calloc((size_t)draft->symbol_count + 1, sizeof *new_ids);
+    if (!new_ids)
+        return FAIL_NO_MEMORY(error, "the vocabulary");
+    bool has_unknown = false;
+    for (int id = 0; id < draft->symbol_count; id++) {
+        new_ids[id] = find(tokenizer, draft->symbols[id]);
+        has_unknown |= new_ids[id] == TOKEN_UNKNOWN;
+    }
+    Status status = draft_renumber(tokens, new_ids, tokens_id_bytes(tokenizer->size + has_unknown), error);
+    tokens->has_unknown = has_unknown;
+    free(new_ids);
+    return status;
 }
 
 static int decode(const Tokenizer *tokenizer, int32_t id, char text[TOKEN_MAX_BYTES]) {
@@ -66,7 +59,8 @@ static int decode(const Tokenizer *tokenizer, int32_t id, char text[TOKEN_MAX_BY
 }
 
 static int32_t line_end(const Tokenizer *tokenizer) {
-    return tokenizer_find(tokenizer, '\n');
+    return find(tokenizer, '\n');
 }
 
-const TokenizerKind CHARACTER_TOKENS = {encode, decode, line_end}, BYTE_TOKENS = {encode, decode, line_end};
+const TokenizerKind CHARACTER_TOKENS = {false, learn, encode, decode, find, line_end};
+const TokenizerKind BYTE_TOKENS = {true, learn, encode, decode, find, line_end};

@@ -1,46 +1,66 @@
-/* Text to ids and back. Models, the sampler and the scorer know a tokenizer by this interface alone. */
+/* Text to ids and back. The corpus, the sampler and the scorer know a tokenizer by this interface alone.
+ * A token is any run of bytes, and an id any int32_t below the tokenizer's size. */
 #ifndef TOKENS_TOKENIZER_H
 #define TOKENS_TOKENIZER_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "base/status.h"
 #include "base/symbol.h"
-#include "tokens/tokens.h"
+#include "tokens/draft.h"
 
 enum { TOKEN_MAX_BYTES = 16 };
 
 typedef struct Tokenizer Tokenizer;
 
-/* The functions are those below. */
+/* A text reaches a tokenizer as `tokens` that hold the ids of a draft, one for each symbol. */
 typedef struct {
-    Status (*encode)(const Tokenizer *tokenizer, const char *text, const char *what, int32_t **ids,
-                     size_t *count, Error *error);
+    bool bytes; /* its symbols are raw bytes, and not normalised characters */
+
+    /* Grows the vocabulary to cover a text, if it can grow. Ids may change. */
+    Status (*learn)(Tokenizer *tokenizer, const Draft *draft, const Tokens *tokens, Error *error);
+
+    /* Replaces the text by its own ids, with TOKEN_UNKNOWN for what it lacks. The caller frees `tokens`,
+     * even after a failure. */
+    Status (*encode)(const Tokenizer *tokenizer, const Draft *draft, Tokens *tokens, Error *error);
+
+    /* These three are described below. */
     int (*decode)(const Tokenizer *tokenizer, int32_t id, char text[TOKEN_MAX_BYTES]);
+    int32_t (*find)(const Tokenizer *tokenizer, uint32_t symbol);
     int32_t (*line_end)(const Tokenizer *tokenizer);
 } TokenizerKind;
 
 struct Tokenizer {
-    uint32_t *symbols; /* by id, rising; the kind gives them their meaning */
+    uint32_t *symbols; /* one number for each id, to which the kind gives a meaning */
     int size;
     const TokenizerKind *kind;
 };
 
-/* One token for each code point, and one for each byte. */
+/* One token for each code point, and one for each byte. Their `symbols` are those, in rising order. */
 extern const TokenizerKind CHARACTER_TOKENS, BYTE_TOKENS;
+
+static inline const TokenizerKind *tokenizer_kind(bool bytes) {
+    return bytes ? &BYTE_TOKENS : &CHARACTER_TOKENS;
+}
+
+static inline bool tokenizer_is_bytes(const Tokenizer *tokenizer) {
+    return tokenizer->kind->bytes;
+}
 
 /* The ids of a UTF-8 string, normalised like a file. What the vocabulary lacks is an error that names it,
  * and calls the string `what`: "the prompt". free() the ids, even if there are none. */
-static inline Status tokenizer_encode(const Tokenizer *tokenizer, const char *text, const char *what,
-                                      int32_t **ids, size_t *count, Error *error) {
-    return tokenizer->kind->encode(tokenizer, text, what, ids, count, error);
-}
+Status tokenizer_encode(const Tokenizer *tokenizer, const char *text, const char *what, int32_t **ids,
+                        size_t *count, Error *error);
+
+/* The same for symbols as they stand. What the vocabulary lacks becomes TOKEN_UNKNOWN. */
+Status tokenizer_encode_symbols(const Tokenizer *tokenizer, const uint32_t *symbols, size_t symbol_count,
+                                int32_t **ids, size_t *count, Error *error);
 
 /* Writes an id's bytes, with no NUL after them, and returns how many. */
 static inline int tokenizer_decode(const Tokenizer *tokenizer, int32_t id, char text[TOKEN_MAX_BYTES]) {
     return tokenizer->kind->decode(tokenizer, id, text);
+}
+
+/* The token that is this symbol alone, or TOKEN_UNKNOWN if the vocabulary lacks the symbol. */
+static inline int32_t tokenizer_find(const Tokenizer *tokenizer, uint32_t symbol) {
+    return tokenizer->kind->find(tokenizer, symbol);
 }
 
 /* The special token that ends a line, and so opens and closes an example of a list; or TOKEN_UNKNOWN. */
@@ -48,18 +68,7 @@ static inline int32_t tokenizer_line_end(const Tokenizer *tokenizer) {
     return tokenizer->kind->line_end(tokenizer);
 }
 
-static inline bool tokenizer_is_bytes(const Tokenizer *tokenizer) {
-    return tokenizer->kind == &BYTE_TOKENS;
-}
-
-static inline const TokenizerKind *tokenizer_kind(bool bytes) {
-    return bytes ? &BYTE_TOKENS : &CHARACTER_TOKENS;
-}
-
 Status tokenizer_copy(const Tokenizer *source, Tokenizer *copy, Error *error);
 void tokenizer_free(Tokenizer *tokenizer);
-
-/* The id of a symbol, or TOKEN_UNKNOWN. */
-int32_t tokenizer_find(const Tokenizer *tokenizer, uint32_t symbol);
 
 #endif

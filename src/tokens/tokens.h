@@ -16,6 +16,11 @@ typedef struct {
     bool has_unknown; /* an id with every bit set is TOKEN_UNKNOWN */
 } Tokens;
 
+/* The id_bytes for this many different ids. TOKEN_UNKNOWN counts as one, if it may occur. */
+static inline int tokens_id_bytes(int id_count) {
+    return id_count <= 1 << 8 ? 1 : id_count <= 1 << 16 ? 2 : 4;
+}
+
 /* Long texts are worked through in blocks of this many ids, on the stack. */
 enum { TOKEN_BLOCK = 2048 };
 
