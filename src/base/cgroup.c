@@ -28,8 +28,10 @@ static double cores_in(const char *folder) {
     return isfinite(period) ? quota / period : INFINITY;
 }
 
+/* Past memory.high a process is not killed, but it is slowed almost to a halt. */
 static double bytes_in(const char *folder) {
-    return fmin(read_limit(folder, "memory.max", 0), read_limit(folder, "memory.limit_in_bytes", 0));
+    double version_2 = fmin(read_limit(folder, "memory.max", 0), read_limit(folder, "memory.high", 0));
+    return fmin(version_2, read_limit(folder, "memory.limit_in_bytes", 0));
 }
 
 /* A line of /proc/self/cgroup is "id:controllers:/group", with no controllers under v2. Every
@@ -48,10 +50,14 @@ static double lowest_limit(const char *root, double (*limit_in)(const char *fold
         if (!group)
             continue;
         *group++ = '\0';
+        /* Some kernels list "cpuacct,cpu" for the folder "cpu,cpuacct". */
+        const char *mounts[] = {controllers, strstr(controllers, "cpuacct,cpu") ? "cpu,cpuacct" : NULL, NULL};
         for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
             *end = '\0';
-            snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, controllers, group);
-            lowest = fmin(lowest, limit_in(folder));
+            for (const char **mount = mounts; *mount; mount++) {
+                snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, *mount, group);
+                lowest = fmin(lowest, limit_in(folder));
+            }
         }
     }
     fclose(file);

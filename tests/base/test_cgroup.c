@@ -52,6 +52,23 @@ START_TEST(a_v1_container_has_a_folder_for_each_controller) {
 }
 END_TEST
 
+START_TEST(the_controllers_may_be_listed_in_another_order_than_their_folder_has) {
+    const char *folder = _i ? "sys/fs/cgroup/cpu,cpuacct/job" : "sys/fs/cgroup/cpuacct,cpu/job";
+    temp_text("proc/self/cgroup", "4:cpuacct,cpu:/job\n");
+    temp_text(formatted("%s/cpu.cfs_quota_us", folder), "300000\n");
+    temp_text(formatted("%s/cpu.cfs_period_us", folder), "100000\n");
+    ck_assert_double_eq(cgroup_cpu_cores(temp_path("")), 3);
+}
+END_TEST
+
+START_TEST(the_lower_of_memory_high_and_memory_max_binds) {
+    temp_text("proc/self/cgroup", "0::/\n");
+    temp_text("sys/fs/cgroup/memory.high", "2000000\n");
+    temp_text("sys/fs/cgroup/memory.max", _i ? "1000000\n" : "max\n");
+    ck_assert_double_eq(cgroup_memory_bytes(temp_path("")), _i ? 1e6 : 2e6);
+}
+END_TEST
+
 START_TEST(damaged_files_mean_no_limit) {
     temp_text("proc/self/cgroup", "nonsense\n:\n0::/\n");
     temp_text("sys/fs/cgroup/cpu.max", "100000\n");
@@ -69,6 +86,8 @@ Suite *base_cgroup_suite(void) {
     tcase_add_test(tests, max_means_no_limit);
     tcase_add_test(tests, the_lowest_limit_among_the_ancestors_binds);
     tcase_add_test(tests, a_v1_container_has_a_folder_for_each_controller);
+    tcase_add_loop_test(tests, the_controllers_may_be_listed_in_another_order_than_their_folder_has, 0, 2);
+    tcase_add_loop_test(tests, the_lower_of_memory_high_and_memory_max_binds, 0, 2);
     tcase_add_test(tests, damaged_files_mean_no_limit);
     suite_add_tcase(suite, tests);
     return suite;

@@ -1,7 +1,10 @@
 #include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -92,6 +95,25 @@ START_TEST(a_second_writer_is_refused) {
 }
 END_TEST
 
+static int lock_failure;
+
+/* Stands in for the C library's, to answer as other file systems do. */
+int flock(int fd, int operation) {
+    errno = lock_failure;
+    return lock_failure ? -1 : ((int (*)(int, int))dlsym(RTLD_NEXT, "flock"))(fd, operation);
+}
+
+/* By flock(2), SMB says EACCES for a lock that is held, and ENOLCK means that there are no locks to give. */
+START_TEST(a_lock_is_taken_on_smb_and_passed_where_there_are_none) {
+    int descriptor;
+    lock_failure = _i ? EACCES : ENOLCK;
+    int number = place_lock(place_of(temp_path("lock")), &descriptor);
+    lock_failure = 0;
+    ck_assert_int_eq(number, _i ? EWOULDBLOCK : 0);
+    ck_assert_int_eq(descriptor < 0, _i);
+}
+END_TEST
+
 START_TEST(links_and_pipes_are_written_through) {
     Error error;
     const char *target = temp_text("target", "old");
@@ -170,6 +192,7 @@ Suite *base_file_suite(void) {
     tcase_add_test(tests, a_failed_write_keeps_the_old_file);
     tcase_add_test(tests, what_a_crash_left_is_reused_or_removed);
     tcase_add_test(tests, a_second_writer_is_refused);
+    tcase_add_loop_test(tests, a_lock_is_taken_on_smb_and_passed_where_there_are_none, 0, 2);
     tcase_add_test(tests, links_and_pipes_are_written_through);
     tcase_add_test(tests, the_longest_name_can_be_written);
     tcase_add_loop_test(tests, impossible_paths_are_named, 0, 3);
