@@ -8,7 +8,8 @@
 typedef void Task(void *context, int task, int worker);
 
 /* Runs tasks 0 to count - 1, handing each to the next thread that comes free, so a slow core takes
- * fewer. A result must therefore depend on the task alone, never on the worker.
+ * fewer. A result must therefore depend on the task alone, never on the worker, and no task may wait for
+ * another to start. Fewer than `threads` run where the system refuses more, and one in the child of a fork.
  * Tasks run with denormals flushed to zero, which are otherwise many times slower on some CPUs; each
  * thread gets its own floating-point mode back. */
 void parallel_for(int threads, int count, Task *task, void *context);

@@ -3,9 +3,13 @@
 #include <fenv.h>
 #include <float.h>
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "support/expect.h"
 #include "support/models.h"
+#include "support/program.h"
 
 enum { TASKS = 1000 };
 
@@ -71,11 +75,76 @@ START_TEST(the_caller_gets_its_floating_point_mode_back) {
 }
 END_TEST
 
+/* The weights after two steps that are cut up for several threads. */
+static Array trained_weights(int batch) {
+    Machine machine = machine_with(SEVERAL_THREADS);
+    Model *model = small_model("optimizer=muon", "width=64 context=64");
+    model->settings.batch = batch;
+    Array ids = array_ids(batch, 64, 0, SMALL_VOCABULARY - 1, 0);
+    Stepper *stepper = stepper_of(model, &machine);
+    for (int step = 0; step < 2; step++) {
+        gradient_step(stepper, ids, ids, step);
+        stepper_update(stepper, step, 1);
+    }
+    Array weights = flat_array(model, model->parameters->values);
+    stepper_free(stepper);
+    model_free(model);
+    return weights;
+}
+
+/* One sequence spreads each op over the threads, and twelve give each thread a replica. */
+START_TEST(the_child_of_a_fork_trains_to_the_same_bits) {
+    int batch = _i ? 12 : 1, status;
+    Array expected = trained_weights(batch);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(memcmp(trained_weights(batch).at, expected.at, array_size(expected) * sizeof *expected.at) !=
+              0);
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert_int_eq(status, 0);
+}
+END_TEST
+
+/* No system has room for a stack of a million gigabytes. */
+START_TEST(a_run_whose_threads_cannot_start_gives_the_same_bits) {
+    const char *train =
+        formatted("scrawl train '%s' --preset quick --steps 2 --threads 3 --val-fraction 0.01",
+                  project_path("data/fables.txt"));
+    assert_status(run_shell(formatted("%s -o free", train)), 0);
+    assert_status(run_shell(formatted("export OMP_STACKSIZE='1000000 G'; %s -o refused", train)), 0);
+    ck_assert(same_content(temp_path("free/model.safetensors"), temp_path("refused/model.safetensors")));
+}
+END_TEST
+
+#ifdef _OPENMP
+static void wait_for_all(void *context, int task, int worker) {
+    (void)task, (void)worker;
+    atomic_int *arrived = context;
+    for (++*arrived; *arrived < SEVERAL_THREADS;)
+        usleep(100);
+}
+
+/* With a thread too few, this waits until the test's time is up. */
+START_TEST(all_threads_run_where_nothing_limits_them) {
+    Tally tally = {0};
+    parallel_for(2, TASKS, count_task, &tally);
+    atomic_int arrived = 0;
+    parallel_for(SEVERAL_THREADS, SEVERAL_THREADS, wait_for_all, &arrived);
+    ck_assert_int_eq(arrived, SEVERAL_THREADS);
+}
+END_TEST
+#endif
+
 Suite *kernels_parallel_suite(void) {
     Suite *suite = suite_create("kernels_parallel");
     TCase *tests = tcase_create("parallel");
     tcase_add_loop_test(tests, each_task_runs_once_with_denormals_flushed, 1, SEVERAL_THREADS + 1);
     tcase_add_loop_test(tests, the_caller_gets_its_floating_point_mode_back, 0, machine_count());
+    tcase_add_loop_test(tests, the_child_of_a_fork_trains_to_the_same_bits, 0, 2);
+    tcase_add_test(tests, a_run_whose_threads_cannot_start_gives_the_same_bits);
+#ifdef _OPENMP
+    tcase_add_test(tests, all_threads_run_where_nothing_limits_them);
+#endif
     suite_add_tcase(suite, tests);
     return suite;
 }
