@@ -39,7 +39,7 @@ const char *precision_name(Precision precision);
  * `threads` 0 takes every core that affinity, a container's quota and OMP_NUM_THREADS allow. */
 Status machine_default(int threads, Machine *machine, Error *error);
 
-/* The CPU's brand, and the OpenBLAS version and threading build that is loaded. */
+/* The CPU's brand, and the version and threading build of OpenBLAS, which this loads. */
 void machine_describe_cpu(char *text, size_t size);
 void machine_describe_blas(char *text, size_t size);
 

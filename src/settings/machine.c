@@ -1,8 +1,12 @@
 #include "settings/machine.h"
 
+#include "kernels/blas.h"
+
 static Status choose(const Settings *settings, const Notes *notes, Machine *machine, Error *error) {
     TRY(machine_default(settings->threads == SETTING_AUTO ? 0 : settings->threads, machine, error));
     machine->blas = settings->products == PRODUCTS_BLAS;
+    if (machine->blas)
+        TRY(blas_check(machine->threads, error));
     Precision wanted =
         settings->precision == PRECISION_AUTO ? PRECISION_FP32 : (Precision)settings->precision;
     if (machine->blas && wanted != PRECISION_FP32)
