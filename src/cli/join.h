@@ -6,8 +6,8 @@
 #include "base/status.h"
 #include "scrawl/team.h"
 
-/* Gives NULL to a process that no launcher started. */
-Status join_team(scrawl_team **team, Error *error);
+/* Gives NULL to a process that no launcher started. It may start the program again with `argv`. */
+Status join_team(char **argv, scrawl_team **team, Error *error);
 
 /* A meeting, and the last. */
 void leave_team(scrawl_team *team);

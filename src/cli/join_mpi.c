@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "cli/join.h"
 #include "cli/launcher.h"
+#include "cli/output.h"
 
 /* The sum under way. Rank r adds up part r of the values. */
 typedef struct {
@@ -82,7 +83,7 @@ static bool continue_sum(void *context) {
     return false;
 }
 
-static int share_cores(void) {
+static int share_cores(int rank) {
     MPI_Comm machine;
     int neighbours, users[MAX_CPUS];
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
@@ -90,15 +91,17 @@ static int share_cores(void) {
     launcher_list_cpus(users);
     MPI_Allreduce(MPI_IN_PLACE, users, MAX_CPUS, MPI_INT, MPI_SUM, machine);
     MPI_Comm_free(&machine);
-    return launcher_take_cores(users, neighbours);
+    Binding binding = (Binding)largest(NULL, launcher_binding());
+    return launcher_take_cores(users, neighbours, binding, rank == 0 ? &printed_notes : NULL);
 }
 
 /* A rank that fails here exits without MPI_Finalize, and the launcher then ends the others. */
-Status join_team(scrawl_team **team, Error *error) {
+Status join_team(char **argv, scrawl_team **team, Error *error) {
     *team = NULL;
     Launched launched = launcher_find();
     if (launched.ranks == 0)
         return SCRAWL_OK;
+    TRY(launcher_drop_thread_binding(argv, error));
     int threading, rank, size;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &threading);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -125,7 +128,7 @@ Status join_team(scrawl_team **team, Error *error) {
     scrawl_transport transport = {.size = sizeof transport,
                                   .rank = rank,
                                   .ranks = size,
-                                  .threads = share_cores(),
+                                  .threads = share_cores(rank),
                                   .context = sum,
                                   .largest = largest,
                                   .sum = sum_doubles,

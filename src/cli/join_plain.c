@@ -1,7 +1,8 @@
 #include "cli/join.h"
 #include "cli/launcher.h"
 
-Status join_team(scrawl_team **team, Error *error) {
+Status join_team(char **argv, scrawl_team **team, Error *error) {
+    (void)argv;
     *team = NULL;
     Launched launched = launcher_find();
     if (launched.ranks <= 1)

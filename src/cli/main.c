@@ -67,7 +67,7 @@ int main(int argc, char **argv) {
     Invocation invocation = {0};
     Error error = {0};
     scrawl_team *team;
-    Status status = join_team(&team, &error);
+    Status status = join_team(argv, &team, &error);
     if (status == SCRAWL_OK)
         status = run_command(argc - 1, argv + 1, team, &invocation, &error);
     if (status == SCRAWL_OK)

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/launcher.h"
+#include "cli/output.h"
 
 /* Atomic, since any thread of the process may get the signal. */
 static atomic_bool deferred;
@@ -28,8 +30,10 @@ void signals_install(void) {
     sigemptyset(&action.sa_mask);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGUSR1, &action, NULL); /* mpirun passes this one on, and does not follow it with a kill */
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as nohup leaves it */
         sigaction(SIGHUP, &action, NULL);
+    launcher_note_quick_kill(&printed_notes);
 }
 
 void signals_defer(void) {

@@ -1,4 +1,4 @@
-/* Stopping in good order at Ctrl-C, SIGTERM or a closed terminal. */
+/* Stopping in good order at Ctrl-C, SIGTERM, SIGUSR1 or a closed terminal. */
 #ifndef CLI_SIGNALS_H
 #define CLI_SIGNALS_H
 

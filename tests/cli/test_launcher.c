@@ -29,10 +29,38 @@ START_TEST(a_launch_is_known_by_its_variables) {
 }
 END_TEST
 
+/* From mpirun(1) of Open MPI 4 and 5, and what each puts into a rank's environment. */
+static const struct {
+    const char *word;
+    bool binds;
+} words[] = {
+    {"--bind-to", true},
+    {"--cpu-list", true},
+    {"slot:PE=4", true},
+    {"pe-list=0,1", true},
+    {"rankfile:file=ranks", true},
+    {"OMPI_MCA_hwloc_base_binding_policy=core", true},
+    {"OMPI_MCA_rmaps_base_mapping_policy=slot:span,pe=2", true},
+    {"OMPI_MCA_orte_rankfile=ranks", true},
+    {"PRTE_MCA_hwloc_default_binding_policy=core", true},
+    {"--map-by", false},
+    {"node:oversubscribe", false},
+    {"--report-bindings", false},
+    {"OMPI_MCA_cpu_type=x86_64", false},
+    {"OMPI_MCA_orte_bound_at_launch=1", false},
+    {"OMPI_MCA_initial_wdir=/home/ann/bind-to", false},
+};
+
+START_TEST(a_binding_that_was_asked_for_is_known) {
+    ck_assert_msg(launcher_word_binds(words[_i].word) == words[_i].binds, "%s", words[_i].word);
+}
+END_TEST
+
 Suite *cli_launcher_suite(void) {
     Suite *suite = suite_create("cli_launcher");
     TCase *tests = tcase_create("launcher");
     tcase_add_loop_test(tests, a_launch_is_known_by_its_variables, 0, COUNT_OF(launches));
+    tcase_add_loop_test(tests, a_binding_that_was_asked_for_is_known, 0, COUNT_OF(words));
     suite_add_tcase(suite, tests);
     return suite;
 }

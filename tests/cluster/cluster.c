@@ -1,4 +1,4 @@
-/* `make test-mpi`: several ranks under mpirun, all on this machine. */
+/* `make test-mpi`: several ranks under mpirun, all on this machine, with Open MPI 4 or 5. */
 #include <jansson.h>
 #include <math.h>
 #include <signal.h>
@@ -241,6 +241,26 @@ START_TEST(a_signal_to_one_rank_stops_and_saves_all) {
 }
 END_TEST
 
+static bool is_open_mpi_5(void) {
+    return !strstr(run_shell("mpirun --version").out, ") 4.");
+}
+
+START_TEST(sigusr1_to_mpirun_stops_and_saves) {
+    Process job = start(2, TRAIN_TINY ENDLESS "--json -o run");
+    wait_for(at_rank0("run/metrics.jsonl"));
+    while (!strstr(read_whole(at_rank0("run/metrics.jsonl"), NULL), "train_loss"))
+        usleep(2000);
+    ck_assert_int_eq(kill(job.id, SIGUSR1), 0);
+    Outcome stopped = process_finish(job);
+    assert_status(stopped, 128 + SIGUSR1);
+    long leader = strtol(read_whole(temp_path("pid0"), NULL), NULL, 10);
+    ck_assert_int_eq(occurrences(stopped.err, formatted("to stop and save, run 'kill %ld'", leader)),
+                     is_open_mpi_5());
+    Outcome resumed = plainly("train -o run --resume --time 0.01");
+    assert_contains(resumed.err, formatted("at step %.0f of", result(stopped, "steps")));
+}
+END_TEST
+
 START_TEST(a_stopped_comparison_keeps_the_runs_of_every_rank) {
 #define LONG_COMPARE COMPARE "--seeds 1 --steps 1500 "
     Process job = start(2, LONG_COMPARE "-o study");
@@ -253,6 +273,32 @@ START_TEST(a_stopped_comparison_keeps_the_runs_of_every_rank) {
     assert_status(plainly(TRAIN_TINY "--steps 1500 -o plain"), 0);
     ck_assert(same_run(at_rank0("study/layers-1-seed-1"), at_rank0("plain")));
     assert_others_left_nothing(2);
+}
+END_TEST
+
+/* Binding ---------------------------------------------------------------------------------------- */
+
+static const char *const BINDINGS[] = {"-x OMP_PROC_BIND=true", "-x OMP_PLACES=cores",
+                                       "--bind-to none -x OMP_PROC_BIND=close"};
+
+START_TEST(openmps_binding_does_not_crowd_a_ranks_threads) {
+    Process job =
+        start_with(BINDINGS[_i], 1, "train ../text" TINY ENDLESS "--batch 64 --save-every 5 -o run");
+    wait_for(at_rank0("run/model.safetensors"));
+    const char *free_cpus = run_shell("grep Cpus_allowed_list /proc/self/status").out;
+    const char *threads_cpus = run_shell("grep -h Cpus_allowed_list /proc/$(cat pid0)/task/*/status").out;
+    signal_rank(0, SIGTERM);
+    assert_status(process_finish(job), 128 + SIGTERM);
+    ck_assert_int_ge(occurrences(threads_cpus, free_cpus), parallel_default_threads());
+}
+END_TEST
+
+/* Here a shell stands between the rank and mpirun, whose arguments it therefore cannot see. */
+START_TEST(a_binding_of_unknown_origin_is_kept_with_a_note) {
+    Outcome timed = run_shell(formatted("mpirun -n 1 sh -c '\"$0\" bench" TINY "--steps 1 --json; true' '%s'",
+                                        built_path("scrawl-mpi")));
+    bool bound = result(timed, "threads") < parallel_default_threads();
+    ck_assert_int_eq(occurrences(timed.err, "give mpirun --bind-to none"), bound);
 }
 END_TEST
 
@@ -338,17 +384,21 @@ static Suite *cluster_suite(void) {
     Suite *suite = suite_create("cluster");
     TCase *losses = new_case(suite, "losses"), *sharing = new_case(suite, "sharing");
     TCase *stopping = new_case(suite, "stopping"), *failing = new_case(suite, "failing");
+    TCase *binding = new_case(suite, "binding");
     tcase_add_loop_test(losses, one_two_and_three_ranks_give_the_same_losses, 0, COUNT_OF(RECIPES));
     tcase_add_test(sharing, one_rank_gives_the_bits_of_the_plain_build);
     tcase_add_test(sharing, a_run_resumes_on_any_number_of_ranks);
     tcase_add_test(sharing, a_run_resumes_bit_for_bit_on_the_same_ranks);
     tcase_add_test(sharing, only_rank_0_needs_the_model_to_fine_tune);
     tcase_add_test(sharing, compare_gives_whole_runs_to_ranks);
-    tcase_add_test(sharing, ranks_share_the_cores);
     tcase_add_test(sharing, rank_0_alone_runs_the_other_commands);
+    tcase_add_test(binding, ranks_share_the_cores);
+    tcase_add_loop_test(binding, openmps_binding_does_not_crowd_a_ranks_threads, 0, COUNT_OF(BINDINGS));
+    tcase_add_test(binding, a_binding_of_unknown_origin_is_kept_with_a_note);
     tcase_add_test(stopping, a_time_stops_all_ranks);
     tcase_add_test(stopping, patience_stops_all_ranks_where_it_stops_one);
     tcase_add_test(stopping, a_signal_to_one_rank_stops_and_saves_all);
+    tcase_add_test(stopping, sigusr1_to_mpirun_stops_and_saves);
     tcase_add_test(stopping, a_stopped_comparison_keeps_the_runs_of_every_rank);
     tcase_add_loop_test(failing, a_killed_rank_fails_the_job_and_the_last_save_resumes, 0, 2);
     tcase_add_loop_test(failing, ranks_stop_before_training_with_one_message, 0, COUNT_OF(REFUSALS));
@@ -364,6 +414,7 @@ static void set_up_open_mpi(void) {
         {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
         {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
         {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
+        {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
         {"OMPI_MCA_mpi_yield_when_idle", "1"},
         {"OMPI_MCA_pml", "ob1"},
         {"OMPI_MCA_btl", "self,vader"},
