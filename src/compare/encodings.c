@@ -105,23 +105,16 @@ static const Encoding ENCODINGS[POS_NONE] = {
 
 static void write_maps(Buffer *page, const Encoding *encoding, const float *table, int rows, int cols,
                        float *pairs) {
-    const char *similarity = "Position-to-position similarity";
+    Heatmap map = {"Encoding", "channel", "position", table, rows, cols, HEAT_SIGNED};
+    Heatmap alike = {
+        "Position-to-position similarity", "position", "position", pairs, rows, rows, HEAT_RANGE};
     if (encoding->bias) {
-        relate_biases(pairs, table, rows, cols);
-        page_heatmap(page, (Heatmap){"Encoding", "distance", "head", table, rows, cols, .diverging = false},
-                     encoding->caption);
-        page_heatmap(
-            page,
-            (Heatmap){similarity, "key position", "query position", pairs, cols, cols, .diverging = false},
-            encoding->pairs_caption);
-    } else {
-        relate_vectors(pairs, table, rows, cols);
-        page_heatmap(page, (Heatmap){"Encoding", "channel", "position", table, rows, cols, .diverging = true},
-                     encoding->caption);
-        page_heatmap(page,
-                     (Heatmap){similarity, "position", "position", pairs, rows, rows, .diverging = false},
-                     encoding->pairs_caption);
+        map = (Heatmap){map.title, "distance", "head", table, rows, cols, HEAT_RANGE};
+        alike = (Heatmap){alike.title, "key position", "query position", pairs, cols, cols, HEAT_RANGE};
     }
+    (encoding->bias ? relate_biases : relate_vectors)(pairs, table, rows, cols);
+    page_heatmap(page, map, encoding->caption);
+    page_heatmap(page, alike, encoding->pairs_caption);
 }
 
 void encoding_write(Buffer *page, const Model *model) {

@@ -1,7 +1,6 @@
 #include "compare/report.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -10,13 +9,10 @@
 #include "compare/encodings.h"
 #include "compare/tables.h"
 #include "report/page.h"
+#include "report/table.h"
 
 static const char STYLE[] = ".run{margin:1em 0 0}.remarks{padding-left:1.2em;font-size:.92em}\n"
                             ".remarks li{max-width:none}body>h3{margin:1.8em 0 0;font-size:1.15em}\n";
-
-static void write_table(Buffer *page, Table table) {
-    table_write_html(page, &table);
-}
 
 static void write_figure(Buffer *page, const Chart *chart, const char *caption) {
     if (chart->series_count > 0)
@@ -42,7 +38,7 @@ static void write_remarks(Buffer *page, const char *lines) {
 
 static void write_answer(Buffer *page, const Study *study, const Findings *findings) {
     page_element(page, "p class=\"lead\"", buffer_text(&findings->verdict));
-    write_table(page, study_table_of_losses(study, findings));
+    table_write_html(page, study_table_of_losses(study, findings));
     page_printf(page, "p",
                 "Loss is the last step's, on the whole validation text, in nats a %s; lower is better. It is "
                 "the mean over the seeds, and sd is their standard deviation. The difference is from the "
@@ -51,7 +47,7 @@ static void write_answer(Buffer *page, const Study *study, const Findings *findi
     write_remarks(page, buffer_text(&findings->remarks));
     if (findings->comparisons > 1) {
         buffer_puts(page, "<details><summary>Every pair</summary>\n");
-        write_table(page, study_table_of_pairs(study, findings));
+        table_write_html(page, study_table_of_pairs(study, findings));
         buffer_puts(page, "</details>\n");
     }
 }
@@ -77,7 +73,7 @@ static void write_curves(Buffer *page, const Study *study, const Findings *findi
     buffer_puts(page, "</div>\n");
 
     page_element(page, "h2", "Context and position");
-    write_table(page, study_table_of_reach(study, findings));
+    table_write_html(page, study_table_of_reach(study, findings));
     buffer_puts(page, "<div class=\"grid\">\n");
     write_figure(page, &charts[CHART_BY_CONTEXT],
                  "A line that rises shows a model lost in windows longer than it has seen. A lone dot is one "
@@ -132,32 +128,46 @@ static void write_page(Buffer *page, const Study *study, const Findings *finding
     page_end(page);
 }
 
-/* Releases `content`. */
-static Status save(const Study *study, const char *name, Buffer *content, Error *error) {
-    char *path = path_join(study->folder, name);
-    content->failed |= !path;
-    Status status = file_write_buffer(place_of(path), content, error);
-    free(path);
-    return status;
+static void write_summary(Buffer *summary, const Study *study, const Findings *findings) {
+    table_write_text(summary, study_table_of_losses(study, findings));
+    buffer_puts(summary, "\n");
+    if (findings->best >= 0) {
+        table_write_text(summary, study_table_of_reach(study, findings));
+        buffer_puts(summary, "\n");
+    }
+    printable_append(summary, findings->remarks.data, findings->remarks.size);
+    buffer_puts(summary, "\n");
+    printable_append(summary, findings->verdict.data, findings->verdict.size);
+    buffer_puts(summary, "\n");
 }
 
-static Status save_all(const Study *study, const Findings *findings, Arena *arena, Error *error) {
+/* Releases `content`. */
+static Status save(const Study *study, const char *name, Buffer *content, Error *error) {
+    return file_write_buffer(place_of(study_path(study->folder, name).text), content, error);
+}
+
+static Status report(Study *study, Findings *findings, Error *error) {
+    TRY(findings_draw(study, findings, error));
     Buffer content = {0};
     study_write_csv(&content, study);
     TRY(save(study, STUDY_TABLE_NAME, &content, error));
 
     Chart charts[CHART_COUNT];
-    TRY(study_charts(study, findings, arena, charts, error));
+    TRY(study_charts(study, findings, &study->arena, charts, error));
     write_page(&content, study, findings, charts);
     TRY(save(study, STUDY_PAGE_NAME, &content, error));
 
     chart_write_file(&content, (Chart[]){charts[CHART_VALIDATION], charts[CHART_BY_CONTEXT]}, 2);
-    return save(study, STUDY_CHART_NAME, &content, error);
+    TRY(save(study, STUDY_CHART_NAME, &content, error));
+
+    json_write(&study->results.json, study_json(study, findings), JSON_INDENT(2));
+    write_summary(&study->results.summary, study, findings);
+    return results_check(&study->results, error);
 }
 
-Status study_report_write(const Study *study, const Findings *findings, Error *error) {
-    Arena arena = {0};
-    Status status = save_all(study, findings, &arena, error);
-    arena_free(&arena);
+Status study_report(Study *study, Error *error) {
+    Findings findings;
+    Status status = report(study, &findings, error);
+    findings_free(&findings);
     return status;
 }

@@ -2,9 +2,9 @@
 #ifndef COMPARE_REPORT_H
 #define COMPARE_REPORT_H
 
-#include "compare/findings.h"
+#include "compare/study.h"
 
-/* Writes results.csv, report.html and chart.svg into the study's folder. */
-Status study_report_write(const Study *study, const Findings *findings, Error *error);
+/* Writes results.csv, report.html and chart.svg into the study's folder, and fills in its results. */
+Status study_report(Study *study, Error *error);
 
 #endif

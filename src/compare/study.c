@@ -15,8 +15,8 @@
 #include "optim/schedule.h"
 #include "report/run_page.h"
 #include "run/folder.h"
-#include "run/ranks.h"
 #include "run/recipe.h"
+#include "store/state_file.h"
 
 enum { MAX_NAME_PART = 80 };
 
@@ -24,31 +24,49 @@ static const char *const OUTPUTS[] = {STUDY_TABLE_NAME, STUDY_PAGE_NAME, STUDY_C
 
 /* Puts the variant's name before the message of a failure. */
 static Status blame(const Variant *variant, Status status, Error *error) {
-    if (status == SCRAWL_OK || !error)
+    if (status == SCRAWL_OK)
         return status;
-    Error cause = *error;
-    return FAIL(error, status, "%s: %s", variant->name, cause.message);
+    return FAIL(error, status, "%s: %s", variant->name, error->message);
+}
+
+StudyPath study_path(const char *folder, const char *name) {
+    StudyPath path;
+    size_t length = strlen(folder);
+    snprintf(path.text, sizeof path.text, "%s%s%s", folder, length && folder[length - 1] != '/' ? "/" : "",
+             name);
+    return path;
+}
+
+static void note_once(void *context, const char *message) {
+    Study *study = context;
+    if (strstr(buffer_text(&study->said), message))
+        return;
+    buffer_printf(&study->said, "%s\n", message);
+    const Trial *trial = study->current;
+    note(&study->request.notes, "%s%s%s", trial ? trial->name : "", trial ? ": " : "", message);
+}
+
+Notes study_notes(Study *study) {
+    return (Notes){note_once, study};
 }
 
 /* Trials ----------------------------------------------------------------------------------------- */
 
 /* "pos-rope-seed-1". A name that loses something on the way gets its checksum, to stay unique. */
-static const char *name_trial(const char *variant, uint64_t seed, Arena *arena) {
-    Buffer name = {0};
+static void name_trial(Trial *trial, const char *variant) {
+    char *end = trial->name;
     size_t length = strlen(variant);
     bool lossy = length > MAX_NAME_PART;
     for (size_t i = 0; i < MIN(length, MAX_NAME_PART); i++) {
         char c = variant[i];
         bool plain = (c >= 'a' && c <= 'z') || isdigit((unsigned char)c) || c == '.' || c == '-';
         lossy |= !plain && c != '=' && c != ' ';
-        buffer_append(&name, plain ? &c : "-", 1);
+        *end++ = (char)(plain ? c : '-');
     }
     if (lossy)
-        buffer_printf(&name, "-%08lx", crc32(0, (const Bytef *)variant, (uInt)length));
-    buffer_printf(&name, "-seed-%" PRIu64, seed);
-    const char *copy = name.failed ? NULL : arena_copy(arena, name.data, name.size + 1);
-    buffer_free(&name);
-    return copy;
+        end += snprintf(end, sizeof "-12345678", "-%08" PRIx32,
+                        (uint32_t)crc32(0, (const Bytef *)variant, (uInt)length));
+    snprintf(end, (size_t)(trial->name + sizeof trial->name - end), "-seed-%" PRIu64, trial->seed);
 }
 
 static Status list_trials(Study *study, Error *error) {
@@ -61,29 +79,26 @@ static Status list_trials(Study *study, Error *error) {
         Trial *trial = &study->trials[i];
         trial->variant = i % study->variants.count;
         trial->seed = study->request.settings.seed + (uint64_t)(i / study->variants.count);
-        trial->name = name_trial(study->variants.list[trial->variant].name, trial->seed, &study->arena);
-        if (!trial->name)
-            return FAIL_NO_MEMORY(error, "the list of runs");
+        name_trial(trial, study->variants.list[trial->variant].name);
     }
     return SCRAWL_OK;
 }
 
 /* `folder` is the trial's own, or NULL. */
-static RunRequest run_request(const Study *study, const Trial *trial, const char *folder) {
+static RunRequest run_request(Study *study, const Trial *trial, const char *folder) {
     RunRequest request = {.settings = study->variants.list[trial->variant].settings,
                           .corpus = study->workloads[trial->variant].corpus,
                           .save = folder != NULL,
                           .folder = folder,
                           .mode = SCRAWL_FOLDER_EITHER,
-                          .notes = study->request.notes};
+                          .notes = study_notes(study)};
     request.settings.seed = trial->seed;
     request.settings.preset_named = true; /* so a time picks the steps only, and never the model's size */
     if (request.settings.precision == PRECISION_AUTO && !settings_given(&request.settings, "precision"))
         request.settings.precision = PRECISION_FP32; /* auto would differ between variants of two sizes */
-    const Team *team = study->request.team;
-    if (team && trial->turn >= 0 && request.settings.threads == SETTING_AUTO) {
+    if (trial->threads && request.settings.threads == SETTING_AUTO) {
         char threads[16]; /* as if given, or a resumed run would keep the threads of its last machine */
-        snprintf(threads, sizeof threads, "%d", team->threads);
+        snprintf(threads, sizeof threads, "%d", trial->threads);
         (void)settings_set(&request.settings, "threads", threads, NULL);
     }
     return request;
@@ -115,6 +130,7 @@ static Status weigh_variants(Study *study, Error *error) {
         /* Roughly a character's multiply-adds. */
         double cost = (double)settings.layers * settings.width * (12.0 * settings.width + settings.context);
         workload->work = time > 0 ? time : trained * cost;
+        study->work_in_all += workload->work * study->request.seeds;
         least_trained = fmin(least_trained, trained);
         longest_context = MAX(longest_context, settings.context);
         available = MIN(available, corpus->validation.count - 1);
@@ -123,27 +139,14 @@ static Status weigh_variants(Study *study, Error *error) {
     return SCRAWL_OK;
 }
 
-static bool holds(const char *folder, const char *name) {
-    char *path = path_join(folder, name);
-    bool found = path && path_exists(path);
-    free(path);
-    return found;
-}
-
-static bool holds_run(const char *parent, const char *name) {
-    char *path = path_join(parent, name);
-    RunFolder folder = {0};
-    bool found =
-        path && run_folder_open(&folder, path, NULL) == SCRAWL_OK && path_exists(folder.paths[RUN_STATE]);
-    run_folder_close(&folder);
-    free(path);
-    return found;
+static bool holds_run(const char *folder, const char *name) {
+    return path_exists(study_path(study_path(folder, name).text, STATE_FILE_NAME).text);
 }
 
 static bool holds_work(const char *folder) {
     bool found = false;
     for (size_t i = 0; i < COUNT_OF(OUTPUTS); i++)
-        found = found || holds(folder, OUTPUTS[i]);
+        found = found || path_exists(study_path(folder, OUTPUTS[i]).text);
     DIR *listing = opendir(folder);
     for (struct dirent *entry; !found && listing && (entry = readdir(listing));)
         found = strcmp(entry->d_name, "..") != 0 && holds_run(folder, entry->d_name);
@@ -165,80 +168,86 @@ static Status check_folder(const Study *study, const char *folder, Error *error)
 }
 
 /* A later seed can be refused only for what its folder holds. */
-static Status check_trial(const Study *study, const Trial *trial, Error *error) {
+static Status check_trial(Study *study, const Trial *trial, Error *error) {
     const char *parent = study->request.folder;
-    if (trial->seed != study->request.settings.seed && !(parent && holds(parent, trial->name)))
+    StudyPath folder = study_path(parent ? parent : "", trial->name);
+    if (trial->seed != study->request.settings.seed && !(parent && path_exists(folder.text)))
         return SCRAWL_OK;
-    char *folder = parent ? path_join(parent, trial->name) : NULL;
-    if (parent && !folder)
-        return FAIL_NO_MEMORY(error, "a path");
-    RunRequest request = run_request(study, trial, folder);
-    Status status = run_check(&request, error);
-    free(folder);
-    return blame(&study->variants.list[trial->variant], status, error);
+    RunRequest request = run_request(study, trial, parent ? folder.text : NULL);
+    return blame(&study->variants.list[trial->variant], run_check(&request, error), error);
 }
 
-static Status check_writable(const char *folder, const char *name, Error *error) {
-    char *path = path_join(folder, name);
-    if (!path)
-        return FAIL_NO_MEMORY(error, "a path");
-    AtomicFile file;
-    Status status = atomic_file_open(&file, place_of(path), error);
-    if (status == SCRAWL_OK)
-        atomic_file_discard(&file);
-    free(path);
-    return status;
-}
-
-static Status make_folder(Study *study, Error *error) {
-    if (!study->request.folder)
-        return run_folder_make_default(study->request.paths[0], &study->folder, error);
-    study->folder = strdup(study->request.folder);
-    if (!study->folder)
-        return FAIL_NO_MEMORY(error, "a path");
-    TRY(folder_make(study->folder, error));
-    for (size_t i = 0; i < COUNT_OF(OUTPUTS); i++)
-        TRY(check_writable(study->folder, OUTPUTS[i], error));
-    return SCRAWL_OK;
-}
-
-Status study_plan(const StudyRequest *request, Study *study, Error *error) {
-    study->request = *request;
-    bool leads = team_leads(request->team);
-    if (!leads)
-        study->request.folder = NULL;
-    TRY(together_check_paths(request->team, request->paths, request->path_count, error));
+Status study_plan(Study *study, Error *error) {
+    const StudyRequest *request = &study->request;
     Variants *variants = &study->variants;
     TRY(variants_expand(&request->settings, request->vary, request->vary_count, &study->arena, variants,
                         error));
     for (const Variant *variant = variants->list; variant < variants->list + variants->count; variant++)
         TRY(blame(variant, check_settings(&variant->settings, error), error));
     TRY(list_trials(study, error));
-    if (study->request.folder)
+    if (request->folder)
         TRY(check_folder(study, request->folder, error));
     TRY(study_load_texts(study, error));
     for (int i = 0; i < study->trial_count; i++)
         TRY(check_trial(study, &study->trials[i], error));
-    TRY(weigh_variants(study, error));
-    return leads ? make_folder(study, error) : SCRAWL_OK;
+    return weigh_variants(study, error);
+}
+
+Status study_make_folder(Study *study, Error *error) {
+    if (!study->request.folder)
+        return run_folder_make_default(study->request.paths[0], &study->folder, error);
+    study->folder = strdup(study->request.folder);
+    if (!study->folder)
+        return FAIL_NO_MEMORY(error, "a path");
+    TRY(folder_make(study->folder, error));
+    for (size_t i = 0; i < COUNT_OF(OUTPUTS); i++) { /* so as not to find out after the last run */
+        StudyPath path = study_path(study->folder, OUTPUTS[i]);
+        AtomicFile file;
+        TRY(atomic_file_open(&file, place_of(path.text), error));
+        atomic_file_discard(&file);
+    }
+    return SCRAWL_OK;
 }
 
 /* Running ---------------------------------------------------------------------------------------- */
 
+/* The callback of each run, and with NULL the call between runs. */
+static int report_progress(void *context, const scrawl_progress *training) {
+    const Study *study = context;
+    scrawl_study_progress progress = {.runs = study->trial_count, .training = training};
+    double work = study->work_done;
+    if (training) {
+        progress.run = study->current - study->trials + 1;
+        progress.name = study->current->name;
+        work +=
+            study->workloads[study->current->variant].work * (double)training->step / (double)training->steps;
+    }
+    progress.share = fmin(work / study->work_in_all, 1);
+    return study->request.callback && study->request.callback(study->request.callback_context, &progress);
+}
+
+Status study_check_stop(Study *study, Error *error) {
+    if (report_progress(study, NULL))
+        return FAIL(error, SCRAWL_STOPPED,
+                    "stopped and saved; a study in the same folder continues from here");
+    return SCRAWL_OK;
+}
+
 /* Long windows may not fit in memory where training did. That is no reason to lose the comparison. */
-static void measure_reach(const Study *study, Trial *trial) {
+static void measure_reach(Study *study, Trial *trial) {
     const Workload *workload = &study->workloads[trial->variant];
     const Tokens *validation = &workload->corpus->validation;
     size_t predictions = (size_t)((double)study->reach_characters * workload->loss_scale);
     Tokens text = tokens_slice(validation, 0, MIN(predictions + 1, validation->count));
     Machine machine;
     Error error;
+    Notes notes = study_notes(study);
     Settings settings = trial->run.record.settings;
     settings.precision = PRECISION_FP32; /* as in validation */
     if (machine_for_training(&settings, NULL, &machine, &error) != SCRAWL_OK ||
         reach_measure(trial->run.model, &machine, &text, trial->reach, &error) != SCRAWL_OK)
-        note(&study->request.notes, "%s is not measured at every context: %s",
-             study->variants.list[trial->variant].name, error.message);
+        note(&notes, "%s is not measured at every context: %s", study->variants.list[trial->variant].name,
+             error.message);
 }
 
 /* A report names its folder, which on another rank was a temporary one. */
@@ -252,16 +261,13 @@ static Status rewrite_report(const Study *study, const Trial *trial, Error *erro
     return status;
 }
 
-Status study_run_trial(Study *study, Trial *trial, scrawl_progress_callback callback, void *context,
-                       Error *error) {
-    char *folder = path_join(study->folder, trial->name);
-    if (!folder)
-        return FAIL_NO_MEMORY(error, "a path");
-    RunRequest request = run_request(study, trial, folder);
-    request.callback = callback;
-    request.callback_context = context;
+Status study_run_trial(Study *study, Trial *trial, Error *error) {
+    StudyPath folder = study_path(study->folder, trial->name);
+    RunRequest request = run_request(study, trial, folder.text);
+    request.callback = report_progress;
+    request.callback_context = study;
+    study->current = trial;
     Status status = run_train(&request, &trial->run, error);
-    free(folder);
     if (status == SCRAWL_OK && trial->measured)
         status = rewrite_report(study, trial, error);
     if (status != SCRAWL_OK && status != SCRAWL_DIVERGED)
@@ -276,6 +282,7 @@ Status study_run_trial(Study *study, Trial *trial, scrawl_progress_callback call
     if (!trial->measured && !trial->diverged)
         measure_reach(study, trial);
     trial->measured = trial->complete = true;
+    study->work_done += study->workloads[trial->variant].work;
     if (trial != study_trial(study, trial->variant, 0)) {
         model_free(trial->run.model);
         trial->run.model = NULL;
@@ -284,10 +291,17 @@ Status study_run_trial(Study *study, Trial *trial, scrawl_progress_callback call
 }
 
 void study_free(Study *study) {
+    if (!study)
+        return;
     for (int i = 0; i < study->trial_count; i++)
         run_free(&study->trials[i].run);
     for (int i = 0; i < study->variants.count; i++)
         corpus_free(&study->corpora[i]);
     free(study->folder);
+    buffer_free(&study->paths);
+    buffer_free(&study->vary);
+    buffer_free(&study->said);
+    results_free(&study->results);
     arena_free(&study->arena);
+    free(study);
 }

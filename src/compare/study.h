@@ -1,32 +1,36 @@
 /* A comparison: every variant trained on every seed, each as an ordinary run in a folder of its own.
  *
- *   study_plan, then study_run_trial for each trial, then findings_draw (compare/findings.h).
+ *   study_plan, then study_run_trial for each trial, then study_report (compare/report.h).
  *
  * Trials share nothing but the text, so any process may run any of them, in any order. Running one
  * that is finished only reads it back. */
 #ifndef COMPARE_STUDY_H
 #define COMPARE_STUDY_H
 
+#include <limits.h>
+
 #include "compare/reach.h"
 #include "compare/variants.h"
+#include "report/results.h"
 #include "run/run.h"
+#include "scrawl/compare.h"
 
 #define STUDY_TABLE_NAME "results.csv"
 #define STUDY_PAGE_NAME "report.html"
 #define STUDY_CHART_NAME "chart.svg"
 
-enum { MAX_SEEDS = 100 };
+enum { MAX_SEEDS = SCRAWL_MAX_SEEDS, TRIAL_NAME_SIZE = 128 };
 
+/* scrawl/compare.h gives the meaning of each part. */
 typedef struct {
-    Settings settings;       /* of all variants; its seed is the first */
-    const char *const *vary; /* see variants_expand */
-    int vary_count;
-    int seeds;                /* 1 to MAX_SEEDS */
-    const char *const *paths; /* of the text */
-    int path_count;
-    const char *folder; /* or NULL: the first free runs/<text's name>-N */
+    Settings settings;
+    const char *const *vary, *const *paths;
+    int vary_count, path_count, seeds;
+    const char *folder;
     Notes notes;
-    Team *team; /* or NULL; see compare/rounds.h */
+    scrawl_study_callback callback;
+    void *callback_context;
+    scrawl_team *team; /* for compare/rounds.c alone */
 } StudyRequest;
 
 /* What a variant trains on. */
@@ -40,9 +44,10 @@ typedef struct {
 typedef struct {
     int variant;
     uint64_t seed;
-    const char *name;        /* of its folder, within the study's */
-    int turn;                /* in a team: its place, from 1, among the runs to train; else 0 or less */
-    bool measured, complete; /* `reach` is filled in; all of the following is */
+    char name[TRIAL_NAME_SIZE]; /* of its folder, within the study's */
+    int turn;                   /* in a team: its place, from 1, among the runs to train; else 0 or -1 */
+    int threads;                /* to train on, unless the settings say; or 0 */
+    bool measured, complete;    /* `reach` is filled in; all of the following is */
 
     Run run;                   /* without its model, unless this is the first seed */
     double loss;               /* the last step's validation loss, in the study's unit; NaN if it has none */
@@ -50,8 +55,11 @@ typedef struct {
     Reach reach[REACH_LEVELS]; /* of the kept weights, in the run's own unit */
 } Trial;
 
-typedef struct {
+typedef struct scrawl_study {
     StudyRequest request;
+    Buffer paths, vary; /* the arrays of the request */
+    bool started;
+
     Variants variants;
     Workload workloads[MAX_VARIANTS];
     bool bytes;              /* losses are in nats a byte, not a character */
@@ -61,20 +69,39 @@ typedef struct {
     Trial *trials; /* seed by seed, so that a machine that slows down slows every variant */
     int trial_count;
 
+    const Trial *current;          /* that was begun last, or NULL */
+    double work_done, work_in_all; /* by this process */
+    Buffer said;                   /* the notes so far: every run would repeat them */
+    Results results;
+
     Corpus corpora[MAX_VARIANTS]; /* one for each way of reading the text */
     Arena arena;
 } Study;
 
-/* Reads the text, lists the trials and makes the folder. Before it writes anything, it refuses a variant
- * that cannot run, losses that cannot be compared, and a folder that holds other work. `study` is zeroed,
- * does not move, and is to be freed whatever the status. The request's strings must outlive it. */
-Status study_plan(const StudyRequest *request, Study *study, Error *error);
+/* Reads the text and lists the trials. It writes nothing, and refuses a variant that cannot run, losses that
+ * cannot be compared, and a folder that holds other work. */
+Status study_plan(Study *study, Error *error);
+
+Status study_make_folder(Study *study, Error *error);
 
 /* Trains, resumes or reads one trial, and measures it. Divergence is a result, not a failure. */
-Status study_run_trial(Study *study, Trial *trial, scrawl_progress_callback callback, void *context,
-                       Error *error);
+Status study_run_trial(Study *study, Trial *trial, Error *error);
 
+/* Calls the callback between runs: SCRAWL_STOPPED if it asks for that. */
+Status study_check_stop(Study *study, Error *error);
+
+/* Frees the struct too. NULL is allowed. */
 void study_free(Study *study);
+
+/* A path in a study's folder. One that does not fit is too long for the system as well, which refuses it. */
+typedef struct {
+    char text[PATH_MAX + TRIAL_NAME_SIZE];
+} StudyPath;
+
+StudyPath study_path(const char *folder, const char *name);
+
+/* The notes of the request, each given once and after the name of the run that it is about. */
+Notes study_notes(Study *study);
 
 /* `seed` counts from 0. */
 static inline Trial *study_trial(const Study *study, int variant, int seed) {

@@ -2,85 +2,81 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/number.h"
 #include "base/printable.h"
 
-static Table table_with_heading(const char *const *names) {
-    Table table = {0};
-    for (; names[table.columns]; table.columns++)
-        table_add(&table, "%s", names[table.columns]);
-    return table;
-}
-
-static void add_nats(Table *table, double nats, bool with_sign) {
-    table_add(table, "%s", isfinite(nats) ? nats_text(nats, with_sign).text : "-");
+static void add_nats(Buffer *table, double nats, bool with_sign) {
+    buffer_printf(table, "\t%s", isfinite(nats) ? nats_text(nats, with_sign).text : "-");
 }
 
 /* Two cells. */
-static void add_difference(Table *table, Interval gap) {
+static void add_difference(Buffer *table, Interval gap) {
     add_nats(table, gap.mean, true);
+    add_nats(table, gap.low, true);
     if (isfinite(gap.low))
-        table_add(table, "%s to %s", nats_text(gap.low, true).text, nats_text(gap.high, true).text);
-    else
-        table_add(table, "-");
+        buffer_printf(table, " to %s", nats_text(gap.high, true).text);
 }
 
-Table study_table_of_losses(const Study *study, const Findings *findings) {
-    Table table = table_with_heading(
-        (const char *[]){"variant", "loss", "sd", "difference", "95% interval", "parameters", "time", NULL});
+static Printable name_of(const Study *study, int variant) {
+    return printable(study->variants.list[variant].name);
+}
+
+Buffer study_table_of_losses(const Study *study, const Findings *findings) {
+    Buffer table = {0};
+    buffer_puts(&table, "variant\tloss\tsd\tdifference\t95% interval\tparameters\ttime\n");
     for (int i = 0; i < study->variants.count; i++) {
         const Outcomes *outcomes = &findings->variants[i];
-        table_add(&table, "%s", study->variants.list[i].name);
-        table_add(&table, "%s", outcomes->diverged ? "diverged" : nats_text(outcomes->loss.mean, false).text);
+        buffer_printf(&table, "%s\t%s", name_of(study, i).text,
+                      outcomes->diverged ? "diverged" : nats_text(outcomes->loss.mean, false).text);
         add_nats(&table, outcomes->loss.deviation, false);
-        if (outcomes->diverged) {
-            table_add(&table, "-");
-            table_add(&table, "%d of %d diverged", outcomes->diverged, study->request.seeds);
-        } else if (i == findings->best) {
-            table_add(&table, "reference");
-            table_add(&table, "%s", "");
-        } else {
+        if (outcomes->diverged)
+            buffer_printf(&table, "\t-\t%d of %d diverged", outcomes->diverged, study->request.seeds);
+        else if (i == findings->best)
+            buffer_puts(&table, "\treference\t");
+        else
             add_difference(&table, findings_difference(study, findings, i, findings->best));
-        }
-        table_add(&table, "%" PRId64, study_trial(study, i, 0)->run.record.progress.parameters);
-        table_add(&table, "%.1f s", outcomes->seconds);
+        buffer_printf(&table, "\t%" PRId64 "\t%.1f s\n",
+                      study_trial(study, i, 0)->run.record.progress.parameters, outcomes->seconds);
     }
     return table;
 }
 
-Table study_table_of_reach(const Study *study, const Findings *findings) {
-    Table table = {.columns = 2 + REACH_LEVELS};
-    table_add(&table, "variant");
-    table_add(&table, "context");
+Buffer study_table_of_reach(const Study *study, const Findings *findings) {
+    Buffer table = {0};
+    buffer_puts(&table, "variant\tcontext");
     for (int level = 0; level < REACH_LEVELS; level++)
-        table_add(&table, "loss at %dx", 1 << level);
+        buffer_printf(&table, "\tloss at %dx", 1 << level);
     for (int i = 0; i < study->variants.count; i++) {
         const Reach *reach = study_trial(study, i, 0)->reach;
-        table_add(&table, "%s", study->variants.list[i].name);
-        table_add(&table, "%d", reach[0].context);
+        buffer_printf(&table, "\n%s\t%d", name_of(study, i).text, reach[0].context);
         for (int level = 0; level < REACH_LEVELS; level++) {
             double loss = findings->variants[i].reach[level].mean;
-            table_add(&table, "%s",
-                      isfinite(loss) ? nats_text(loss, false).text : reach_excuse(reach[level].outcome));
+            buffer_printf(&table, "\t%s",
+                          isfinite(loss) ? nats_text(loss, false).text : reach_excuse(reach[level].outcome));
         }
     }
+    buffer_puts(&table, "\n");
     return table;
 }
 
-Table study_table_of_pairs(const Study *study, const Findings *findings) {
-    Table table = table_with_heading((const char *[]){"pair", "difference", "95% interval", "clear", NULL});
+Buffer study_table_of_pairs(const Study *study, const Findings *findings) {
+    Buffer table = {0};
+    buffer_puts(&table, "pair\tdifference\t95% interval\tclear\n");
     for (int a = 0; a < study->variants.count; a++)
         for (int b = 0; b < a; b++) {
             Interval gap = findings_difference(study, findings, a, b);
             if (isnan(gap.mean))
                 continue;
-            table_add(&table, "%s minus %s", study->variants.list[a].name, study->variants.list[b].name);
+            buffer_printf(&table, "%s minus %s", name_of(study, a).text, name_of(study, b).text);
             add_difference(&table, gap);
-            table_add(&table, "%s", interval_excludes_zero(gap) ? "yes" : "no");
+            buffer_puts(&table, interval_excludes_zero(gap) ? "\tyes\n" : "\tno\n");
         }
     return table;
 }
+
+/* CSV -------------------------------------------------------------------------------------------- */
 
 static void write_number(Buffer *csv, double value) {
     buffer_printf(csv, ",%s", isfinite(value) ? number_format(value).text : "");
@@ -108,4 +104,60 @@ void study_write_csv(Buffer *csv, const Study *study) {
         printable_csv(csv, buffer_text(&trial->run.command));
         buffer_puts(csv, "\n");
     }
+}
+
+/* JSON ------------------------------------------------------------------------------------------- */
+
+static json_t *json_of_reach(const Study *study, const Findings *findings, int variant) {
+    json_t *levels = json_array();
+    for (int level = 0; level < REACH_LEVELS; level++)
+        json_add(&levels, NULL,
+                 json_pack("{s:i, s:o}", "context", study_trial(study, variant, 0)->reach[level].context,
+                           "loss", json_finite(findings->variants[variant].reach[level].mean)));
+    return levels;
+}
+
+static json_t *json_of_variant(const Study *study, const Findings *findings, int variant) {
+    json_t *losses = json_array(), *runs = json_array();
+    for (int seed = 0; seed < study->request.seeds; seed++) {
+        const Trial *trial = study_trial(study, variant, seed);
+        json_add(&losses, NULL, json_finite(trial->loss));
+        json_add(&runs, NULL,
+                 json_pack("{s:o, s:o}", "folder", json_text(trial->run.folder), "command",
+                           json_text(buffer_text(&trial->run.command))));
+    }
+    const Outcomes *outcomes = &findings->variants[variant];
+    return json_pack("{s:o, s:o, s:o, s:o, s:I, s:f, s:b, s:o, s:o}",       //
+                     "name", json_text(study->variants.list[variant].name), //
+                     "val_losses", losses,                                  //
+                     "mean", json_finite(outcomes->loss.mean),              //
+                     "sd", json_finite(outcomes->loss.deviation),           //
+                     "parameters", (json_int_t)study_trial(study, variant, 0)->run.record.progress.parameters,
+                     "seconds", outcomes->seconds,                          //
+                     "diverged", outcomes->diverged,                        //
+                     "by_context", json_of_reach(study, findings, variant), //
+                     "runs", runs);
+}
+
+static json_t *json_of_difference(const Study *study, const Findings *findings, int a, int b) {
+    Interval gap = findings_difference(study, findings, a, b);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "variant", json_text(study->variants.list[a].name),
+                     "minus", json_text(study->variants.list[b].name), "mean", json_finite(gap.mean), "low",
+                     json_finite(gap.low), "high", json_finite(gap.high), "clear",
+                     interval_excludes_zero(gap));
+}
+
+json_t *study_json(const Study *study, const Findings *findings) {
+    json_t *variants = json_array(), *differences = json_array(), *notes = json_array();
+    for (int a = 0; a < study->variants.count; a++) {
+        json_add(&variants, NULL, json_of_variant(study, findings, a));
+        for (int b = 0; b < a; b++)
+            if (!findings->variants[a].diverged && !findings->variants[b].diverged)
+                json_add(&differences, NULL, json_of_difference(study, findings, a, b));
+    }
+    for (const char *line = buffer_text(&findings->remarks), *end; (end = strchr(line, '\n')); line = end + 1)
+        json_add(&notes, NULL, json_bytes(line, (size_t)(end - line)));
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "verdict", json_text(buffer_text(&findings->verdict)),
+                     "variants", variants, "differences", differences, "notes", notes, "folder",
+                     json_text(study->folder));
 }

@@ -43,7 +43,8 @@ static Status load_text(Study *study, int index, Error *error) {
     if (index > 0)
         TRY(check_readable_again(request, variant, error));
     study->workloads[index].corpus = &study->corpora[index];
-    return run_load_corpus(&variant->settings, request->paths, request->path_count, NULL, &request->notes,
+    Notes notes = study_notes(study);
+    return run_load_corpus(&variant->settings, request->paths, request->path_count, NULL, &notes,
                            &study->corpora[index], error);
 }
 

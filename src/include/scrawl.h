@@ -3,8 +3,10 @@
 #define SCRAWL_H
 
 #include "scrawl/blocks.h"
+#include "scrawl/compare.h"
 #include "scrawl/custom.h"
 #include "scrawl/export.h"
+#include "scrawl/inspect.h"
 #include "scrawl/machine.h"
 #include "scrawl/model.h"
 #include "scrawl/ops.h"

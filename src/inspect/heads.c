@@ -21,6 +21,18 @@ static Tensor *find_in_mixer(const Block *block, const char *part) {
     return scrawl_find(block->tape, name);
 }
 
+/* The first reader of `output`, from `node` on. All else that the rest of the model needs of the layers so
+ * far is that node's other computed input, the residual stream, and a name keeps its memory from being
+ * reused. */
+static const Node *find_projection(const Node *node, const Tensor *output, const char *stream_name) {
+    while (node->inputs[0] != output)
+        node = node->next;
+    for (int i = 1; i < MAX_INPUTS; i++)
+        if (node->inputs[i] && node->inputs[i]->kind == TENSOR_RESULT)
+            scrawl_name(node->tape, node->inputs[i], stream_name);
+    return node;
+}
+
 LayerView *heads_record_maps(Tape *tape, const Settings *settings) {
     LayerView *layers = arena_take(&tape->arena, settings->layers, sizeof *layers);
     if (!layers)
@@ -34,6 +46,7 @@ LayerView *heads_record_maps(Tape *tape, const Settings *settings) {
         view->k = find_in_mixer(&block, "k");
         view->v = find_in_mixer(&block, "v");
         view->output = find_in_mixer(&block, "mixed");
+        view->projection = find_projection(layer ? view[-1].projection : tape->first, view->output, name);
         view->options = block_attention_options(&block, view->q);
         int n = view->q->shape.rows;
         Tensor *identities = tape_constant(tape, (Shape){1, n, settings->heads * n}, fill_identities, 0);
@@ -71,6 +84,7 @@ Status heads_read(const LayerView *layers, int layer_count, Arena *arena, Inspec
         InspectedHead *head = &inspection->heads[h];
         head->layer = h / heads;
         head->index = h % heads;
+        head->loss_rise = NAN;
         head->weights = copy_head(layers[head->layer].maps, head->index, heads, arena);
         if (!head->weights)
             return FAIL_NO_MEMORY(error, "the attention maps");

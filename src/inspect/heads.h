@@ -14,10 +14,11 @@ typedef struct {
     Tensor *q, *k, *v, *output; /* the model's own, [1, n, heads * d] */
     Tensor *maps;               /* [1, n, heads * n] */
     scrawl_attention_options options;
+    const Node *projection; /* that reads `output`, and adds the result to the residual stream */
 } LayerView;
 
-/* Adds the maps to a tape that holds a PASS_INSPECT of one sequence. Gives a view of each layer, which
- * the tape owns. Errors stay on the tape. */
+/* Adds the maps to a tape that holds a PASS_INSPECT of one sequence, and lets it be replayed from any layer's
+ * projection. Gives a view of each layer, which the tape owns. Errors stay on the tape. */
 LayerView *heads_record_maps(Tape *tape, const Settings *settings);
 
 /* After a forward pass: every head's weights, entropy and distance. */

@@ -13,7 +13,7 @@
 enum {
     MAX_MAP_CELLS = 1 << 23, /* over all heads: a page of up to about 20 MB */
     STEP_MAPS = 4,           /* scores, scaled, masked and weights */
-    NOTE_SIZE = 320
+    MAX_REPLAYS = 128        /* the loss rises cost about this many passes of the whole model, at most */
 };
 
 /* The model on a tape, with the prompt as its one sequence. */
@@ -29,9 +29,13 @@ static bool has_maps(const Settings *settings) {
 }
 
 /* Free reading->tape whatever the status. */
-static Status reading_open(const Model *model, const Machine *machine, const int32_t *ids, int count,
-                           Pass pass, Reading *reading, Error *error) {
-    *reading = (Reading){.tape = tape_create(model->parameters, machine), .count = count};
+static Status reading_open(const InspectRequest *request, const int32_t *ids, int count, Reading *reading,
+                           Error *error) {
+    const Model *model = request->model;
+    Machine machine;
+    TRY(machine_for_use(&request->settings, &request->notes, &machine, error));
+    Pass pass = has_maps(&model->settings) ? PASS_INSPECT : PASS_PREDICT;
+    *reading = (Reading){.tape = tape_create(model->parameters, &machine), .count = count};
     if (!reading->tape)
         return FAIL_NO_MEMORY(error, "the inspection");
     Transformer transformer =
@@ -48,9 +52,8 @@ static Status reading_open(const Model *model, const Machine *machine, const int
     return SCRAWL_OK;
 }
 
-/* Runs the model, and gives its mean loss over the characters after the first. */
-static double reading_run(const Reading *reading) {
-    scrawl_forward(reading->tape);
+/* Over the characters after the first. */
+static double mean_loss(const Reading *reading) {
     double sum = 0;
     for (int i = 0; i + 1 < reading->count; i++)
         sum += reading->transformer.losses->values[i];
@@ -105,37 +108,45 @@ static Status read_characters(const Reading *reading, const Tokenizer *tokenizer
     return SCRAWL_OK;
 }
 
-/* A head reaches the rest of the model only through its columns of the output matrix [w, w], so
- * zeroing them switches it off. `reading` runs on `copy`, which is left equal to `model`. */
-static double loss_without(const InspectedHead *head, const Model *model, Model *copy,
-                           const Reading *reading) {
-    char name[PARAMETER_NAME_SIZE];
-    snprintf(name, sizeof name, "blocks.%d.mixer.output", head->layer);
-    const Parameter *output = parameters_find(copy->parameters, name);
-    float *matrix = copy->parameters->values + output->offset;
-    size_t size = output->cols / model->settings.heads;
-    for (size_t row = 0; row < (size_t)output->rows; row++)
-        memset(matrix + row * output->cols + head->index * size, 0, size * sizeof(float));
-    double loss = reading_run(reading);
-    memcpy(matrix, model->parameters->values + output->offset, parameter_size(output) * sizeof(float));
-    return loss;
+/* Zeroes the head's columns of its layer's output [n, heads * d], and runs the model from there on. That
+ * leaves this layer and the earlier ones as they were, and spoils the later ones. */
+static void measure_loss_rise(const Reading *reading, InspectedHead *head, float *kept,
+                              Inspection *inspection) {
+    const LayerView *view = &reading->layers[head->layer];
+    float *output = view->output->values;
+    size_t width = view->output->shape.cols, size = width / view->options.heads;
+    memcpy(kept, output, reading->count * width * sizeof *kept);
+    for (size_t row = 0; row < (size_t)reading->count; row++)
+        memset(output + row * width + head->index * size, 0, size * sizeof *output);
+    for (const Node *node = view->projection; node && node->previous->output != reading->transformer.losses;
+         node = node->next) {
+        node->op->forward(node);
+        inspection->ops_replayed++;
+    }
+    head->loss_rise = mean_loss(reading) - inspection->loss;
+    memcpy(output, kept, reading->count * width * sizeof *kept);
 }
 
-static Status measure_loss_rises(const InspectRequest *request, const int32_t *ids, Inspection *inspection,
-                                 Error *error) {
-    const Model *model = request->model;
-    Model *copy;
-    TRY(model_create_zeroed(&model->settings, &model->tokenizer, &copy, error));
-    memcpy(copy->parameters->values, model->parameters->values, model->parameters->size * sizeof(float));
-    Reading reading;
-    Status status =
-        reading_open(copy, request->machine, ids, inspection->count, PASS_PREDICT, &reading, error);
-    for (int h = 0; status == SCRAWL_OK && h < inspection->head_count; h++)
-        inspection->heads[h].loss_rise =
-            loss_without(&inspection->heads[h], model, copy, &reading) - inspection->loss;
-    scrawl_tape_free(reading.tape);
-    model_free(copy);
-    return status;
+/* Every head needs a pass of its own through the layers after it, so all of them together cost
+ * heads * layers / 2 passes of the model. Past MAX_REPLAYS, only the layer that was asked for is measured. */
+static Status measure_loss_rises(const InspectRequest *request, const Reading *reading, Arena *arena,
+                                 Inspection *inspection, Error *error) {
+    float *kept = arena_take(arena, tensor_size(reading->layers[0].output), sizeof *kept);
+    if (!kept)
+        return FAIL_NO_MEMORY(error, "the inspection");
+    int heads = request->model->settings.heads, skipped = 0;
+    for (int layer = request->model->settings.layers; layer-- > 0;) {
+        bool affordable = inspection->ops_replayed < MAX_REPLAYS * (size_t)reading->tape->node_count;
+        skipped += !affordable;
+        for (int h = 0; h < heads && (affordable || layer == request->layer); h++)
+            measure_loss_rise(reading, &inspection->heads[layer * heads + h], kept, inspection);
+    }
+    if (skipped)
+        snprintf(inspection->notes[inspection->note_count++], NOTE_SIZE,
+                 "This model has too many heads to switch each off in turn, so below layer %d a loss rise is "
+                 "measured only in the layer that `layer` names.",
+                 skipped);
+    return SCRAWL_OK;
 }
 
 static const InspectedHead *choose_head(const InspectRequest *request, const Inspection *inspection) {
@@ -144,7 +155,8 @@ static const InspectedHead *choose_head(const InspectRequest *request, const Ins
         const InspectedHead *head = &inspection->heads[h];
         bool allowed = (request->layer == ANY_PLACE || request->layer == head->layer) &&
                        (request->head == ANY_PLACE || request->head == head->index);
-        if (allowed && (!chosen || head->loss_rise > chosen->loss_rise))
+        if (allowed && (!chosen || head->loss_rise > chosen->loss_rise ||
+                        (isnan(chosen->loss_rise) && !isnan(head->loss_rise))))
             chosen = head;
     }
     return chosen;
@@ -153,42 +165,42 @@ static const InspectedHead *choose_head(const InspectRequest *request, const Ins
 static Status fill_in(const InspectRequest *request, const Reading *reading, Arena *arena,
                       Inspection *inspection, Error *error) {
     const Settings *settings = &request->model->settings;
-    inspection->loss = reading_run(reading);
+    scrawl_forward(reading->tape);
+    inspection->loss = mean_loss(reading);
     TRY(read_characters(reading, &request->model->tokenizer, arena, inspection, error));
     if (!has_maps(settings)) {
-        inspection->no_heads_note = "Attention maps, head statistics and steps describe softmax attention, "
-                                    "and this model was trained with another --mixer, so they are left out.";
+        snprintf(inspection->notes[inspection->note_count++], NOTE_SIZE,
+                 "Attention maps, head statistics and steps describe softmax attention, and this model was "
+                 "trained with another `mixer`, so they are left out.");
         return SCRAWL_OK;
     }
     TRY(heads_read(reading->layers, settings->layers, arena, inspection, error));
-    TRY(measure_loss_rises(request, tensor_ids(reading->transformer.inputs), inspection, error));
+    TRY(measure_loss_rises(request, reading, arena, inspection, error));
+    scrawl_forward(reading->tape); /* mends the layers that were spoiled */
     return heads_read_steps(reading->layers, choose_head(request, inspection), arena, &inspection->steps,
                             error);
 }
 
 /* Decides how many of the prompt's `length` characters are shown, and says so if it is not all. */
-static Status fit_prompt(const InspectRequest *request, size_t length, Arena *arena, Inspection *inspection,
-                         Error *error) {
+static Status fit_prompt(const InspectRequest *request, size_t length, Inspection *inspection, Error *error) {
     const Settings *settings = &request->model->settings;
+    int context = (settings_given(&request->settings, "context") ? &request->settings : settings)->context;
+    TRY(model_check_context(settings, context, error));
     if (length == 0)
-        return FAIL(error, SCRAWL_BAD_USAGE, "the prompt is empty; give some text, as in `prompt` 'The fox'");
+        return FAIL(error, SCRAWL_BAD_USAGE, "the prompt is empty; give some text, as in `prompt='The fox'`");
     int drawable =
         (int)fmax(1, sqrt(MAX_MAP_CELLS / ((double)settings->layers * settings->heads + STEP_MAPS)));
-    bool too_large = has_maps(settings) && drawable < request->context;
-    inspection->count = (int)MIN(length, (size_t)(too_large ? drawable : request->context));
+    bool too_large = has_maps(settings) && drawable < context;
+    inspection->count = (int)MIN(length, (size_t)(too_large ? drawable : context));
     inspection->left_out = length - inspection->count;
     if (inspection->left_out == 0)
         return SCRAWL_OK;
 
-    bool can_widen = !too_large && model_check_context(settings, request->context + 1, NULL) == SCRAWL_OK;
-    char *cut_note = arena_take(arena, NOTE_SIZE, 1);
-    if (!cut_note)
-        return FAIL_NO_MEMORY(error, "the inspection");
-    snprintf(cut_note, NOTE_SIZE,
+    bool can_widen = !too_large && model_check_context(settings, context + 1, NULL) == SCRAWL_OK;
+    snprintf(inspection->notes[inspection->note_count++], NOTE_SIZE,
              "The prompt has %zu characters and %s %d, so the model read only the last %d.%s", length,
              too_large ? "a page of this model's maps holds" : "the context is", inspection->count,
              inspection->count, can_widen ? " A larger `context` shows more." : "");
-    inspection->cut_note = cut_note;
     return SCRAWL_OK;
 }
 
@@ -203,7 +215,7 @@ static Status check_request(const InspectRequest *request, Error *error) {
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "in this model `layer` goes from 0 to %d, and `head` from 0 to %d", settings->layers - 1,
                     settings->heads - 1);
-    return model_check_context(settings, request->context, error);
+    return SCRAWL_OK;
 }
 
 Status inspect_prompt(const InspectRequest *request, Arena *arena, Inspection *inspection, Error *error) {
@@ -214,10 +226,9 @@ Status inspect_prompt(const InspectRequest *request, Arena *arena, Inspection *i
     size_t length;
     TRY(tokenizer_encode(&model->tokenizer, request->prompt, "the prompt", &ids, &length, error));
     Reading reading = {0};
-    Status status = fit_prompt(request, length, arena, inspection, error);
+    Status status = fit_prompt(request, length, inspection, error);
     if (status == SCRAWL_OK)
-        status = reading_open(model, request->machine, ids + inspection->left_out, inspection->count,
-                              has_maps(&model->settings) ? PASS_INSPECT : PASS_PREDICT, &reading, error);
+        status = reading_open(request, ids + inspection->left_out, inspection->count, &reading, error);
     if (status == SCRAWL_OK)
         status = fill_in(request, &reading, arena, inspection, error);
     scrawl_tape_free(reading.tape);

@@ -5,19 +5,24 @@
 #include "base/arena.h"
 #include "model/model.h"
 #include "report/inspect_page.h"
+#include "report/results.h"
 
 enum { ANY_PLACE = -1 };
 
+/* scrawl/inspect.h gives the meaning of each part. */
 typedef struct {
     const Model *model;
-    const Machine *machine;
     const char *prompt;
-    int context; /* of a longer prompt, the last `context` characters are inspected */
-    /* The head whose steps are shown. ANY_PLACE leaves the choice to the loss: the head missed most. */
     int layer, head;
+    const char *page, *subject; /* or NULL */
+    Notes notes;
+    Settings settings; /* only those that are given count */
 } InspectRequest;
 
 /* The inspection's memory comes from `arena`, which the caller frees whatever the status. */
 Status inspect_prompt(const InspectRequest *request, Arena *arena, Inspection *inspection, Error *error);
+
+/* Inspects, writes the page if there is to be one, and fills in zeroed `results`. */
+Status inspect_and_report(const InspectRequest *request, Results *results, Error *error);
 
 #endif

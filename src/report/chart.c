@@ -24,13 +24,6 @@ static const char *const DASHES[] = {"none", "7 3", "2 2", "9 3 2 3", "4 4"};
 
 /* Axes ------------------------------------------------------------------------------------------- */
 
-static void include(Axis *axis, double value) {
-    if (isfinite(value)) {
-        axis->low = fmin(axis->low, value);
-        axis->high = fmax(axis->high, value);
-    }
-}
-
 /* Gives an axis that holds one value, or none, some extent. */
 static void open_up(Axis *axis) {
     if (axis->low > axis->high)
@@ -43,7 +36,7 @@ static Axis fit_x(const Chart *chart) {
     Axis x = {INFINITY, -INFINITY, PLOT_LEFT, FRAME_RIGHT, chart->doubling_x, true, chart->x_label};
     for (const Series *series = chart->series; series < chart->series + chart->series_count; series++)
         for (size_t i = 0; i < series->count; i++) {
-            include(&x, series->x[i]);
+            axis_include(&x, series->x[i]);
             x.whole = x.whole && series->x[i] == floor(series->x[i]);
         }
     open_up(&x);
@@ -57,14 +50,14 @@ static Axis fit_y(const Chart *chart, const Axis *x, double top) {
         for (size_t i = 0; i < series->count; i++) {
             if (series->x[i] < from && i + 1 < series->count)
                 continue;
-            include(&y, series->y[i]);
+            axis_include(&y, series->y[i]);
             if (series->low) {
-                include(&y, series->low[i]);
-                include(&y, series->high[i]);
+                axis_include(&y, series->low[i]);
+                axis_include(&y, series->high[i]);
             }
         }
     if (chart->y_from_zero)
-        include(&y, 0);
+        axis_include(&y, 0);
     open_up(&y);
     double step = axis_step(&y);
     y.low = step * floor(y.low / step);

@@ -2,14 +2,13 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/printable.h"
-#include "base/sizes.h"
-#include "report/heatmap.h"
+#include "base/shell.h"
 #include "report/inspect_pointing.h"
 #include "report/page.h"
+#include "report/table.h"
 
 enum {
     WEIGHT_UNITS = 10000, /* the script gets weights as whole numbers of these */
@@ -95,21 +94,14 @@ static double even_entropy(int n) {
     return sum / n;
 }
 
-Table inspect_head_table(const Inspection *inspection) {
-    static const char *const HEADINGS[] = {"layer", "head", "entropy", "mean distance", "loss rise"};
-    Table table = {.columns = COUNT_OF(HEADINGS)};
-    for (int column = 0; column < table.columns; column++)
-        table_add(&table, "%s", HEADINGS[column]);
+Buffer inspect_head_table(const Inspection *inspection) {
+    Buffer table = {0};
+    buffer_puts(&table, "layer\thead\tentropy\tmean distance\tloss rise\n");
     for (int h = 0; h < inspection->head_count; h++) {
         const InspectedHead *head = &inspection->heads[h];
-        table_add(&table, "%d", head->layer);
-        table_add(&table, "%d", head->index);
-        table_add(&table, "%.2f", head->entropy);
-        table_add(&table, "%.1f", head->distance);
-        if (isfinite(head->loss_rise))
-            table_add(&table, "%+.3f", head->loss_rise);
-        else
-            table_add(&table, "-");
+        buffer_printf(&table, "%d\t%d\t%.2f\t%.1f\t", head->layer, head->index, head->entropy,
+                      head->distance);
+        buffer_printf(&table, isfinite(head->loss_rise) ? "%+.3f\n" : "-\n", head->loss_rise);
     }
     return table;
 }
@@ -123,36 +115,12 @@ static void write_head_table(Buffer *page, const Inspection *inspection) {
         "in this prompt's loss when that head alone is switched off: heads can stand in for each "
         "other, and a short prompt is a noisy measure.",
         even_entropy(inspection->count));
-    Table table = inspect_head_table(inspection);
-    table_write_html(page, &table);
+    table_write_html(page, inspect_head_table(inspection));
 }
 
 /* A matrix [n, n] of queries by keys. */
-static Heatmap pair_map(const char *title, const float *values, int n) {
-    return (Heatmap){.title = title,
-                     .x_label = "key position",
-                     .y_label = "query position",
-                     .values = values,
-                     .rows = n,
-                     .cols = n,
-                     .diverging = true};
-}
-
-/* Keys after the query are left blank. */
-static void write_weights(Buffer *page, const char *title, const float *weights, int n, const char *caption) {
-    float *shown = calloc((size_t)n * (size_t)n, sizeof *shown);
-    if (!shown) {
-        page->failed = true;
-        return;
-    }
-    for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++)
-            shown[i * n + j] = j <= i ? weights[i * n + j] : NAN;
-    Heatmap map = pair_map(title, shown, n);
-    map.diverging = false;
-    map.probabilities = true;
-    page_heatmap(page, map, caption);
-    free(shown);
+static Heatmap pair_map(const char *title, const float *values, int n, HeatScale scale) {
+    return (Heatmap){title, "key position", "query position", values, n, n, scale};
 }
 
 static void write_maps(Buffer *page, const Inspection *inspection) {
@@ -165,20 +133,15 @@ static void write_maps(Buffer *page, const Inspection *inspection) {
         const InspectedHead *head = &inspection->heads[h];
         char title[64];
         snprintf(title, sizeof title, "Layer %d, head %d", head->layer, head->index);
-        write_weights(page, title, head->weights, inspection->count, NULL);
+        page_heatmap(page, pair_map(title, head->weights, inspection->count, HEAT_ATTENTION), NULL);
     }
     buffer_puts(page, "</div>\n<div id=\"tip\" hidden></div>\n");
 }
 
 /* A matrix [n, d] of positions by channels. */
 static Heatmap channel_map(const char *title, const float *values, const Inspection *inspection) {
-    return (Heatmap){.title = title,
-                     .x_label = "channel",
-                     .y_label = "position",
-                     .values = values,
-                     .rows = inspection->count,
-                     .cols = inspection->steps.size,
-                     .diverging = true};
+    return (Heatmap){title,      "channel", "position", values, inspection->count, inspection->steps.size,
+                     HEAT_SIGNED};
 }
 
 static void write_steps(Buffer *page, const Inspection *inspection) {
@@ -194,13 +157,15 @@ static void write_steps(Buffer *page, const Inspection *inspection) {
                  "The queries: what each position looks for, after any norm and rotation.");
     page_heatmap(page, channel_map("K", steps->k, inspection), "The keys: what each position offers.");
     page_heatmap(page, channel_map("V", steps->v, inspection), "The values: what each position hands on.");
-    page_heatmap(page, pair_map("Scores", steps->scores, n), "Each query's dot product with each key.");
-    page_heatmap(page, pair_map("Scaled", steps->scaled, n),
+    page_heatmap(page, pair_map("Scores", steps->scores, n, HEAT_SIGNED),
+                 "Each query's dot product with each key.");
+    page_heatmap(page, pair_map("Scaled", steps->scaled, n, HEAT_SIGNED),
                  "The same picture on another scale, which sets how sharp the softmax is.");
-    page_heatmap(page, pair_map("Masked", steps->masked, n),
+    page_heatmap(page, pair_map("Masked", steps->masked, n, HEAT_SIGNED),
                  steps->biased ? "The bias by distance is added, and hidden keys (blank) become \u2212\u221e."
                                : "Hidden keys (blank) become \u2212\u221e.");
-    write_weights(page, "Weights", steps->head->weights, n, "The softmax of each row.");
+    page_heatmap(page, pair_map("Weights", steps->head->weights, n, HEAT_ATTENTION),
+                 "The softmax of each row.");
     page_heatmap(page, channel_map("Output", steps->output, inspection),
                  "Weights times V: each row is a weighted mean of the values.");
     buffer_puts(page, "</div>\n");
@@ -223,11 +188,25 @@ static void write_script(Buffer *page, const Inspection *inspection) {
     buffer_printf(page, "];\n%s</script>\n", INSPECT_SCRIPT);
 }
 
+static bool always(const char *name) {
+    (void)name;
+    return true;
+}
+
+/* A page speaks of the program's flags. */
+static void write_note(Buffer *page, const char *note) {
+    Buffer text = {0};
+    shell_flags(&text, note, always);
+    page_element(page, "p class=\"warning\"", buffer_text(&text));
+    page->failed |= text.failed;
+    buffer_free(&text);
+}
+
 void inspect_page_write(Buffer *page, const char *model_name, const Inspection *inspection) {
     page_begin(page, "Inside the model", INSPECT_STYLE);
     page_element(page, "p class=\"muted\"", model_name);
-    if (inspection->cut_note)
-        page_element(page, "p class=\"warning\"", inspection->cut_note);
+    for (int i = 0; i < inspection->note_count; i++)
+        write_note(page, inspection->notes[i]);
     buffer_puts(page, "<dl class=\"facts\">");
     page_fact(page, "characters", "%d", inspection->count);
     if (isfinite(inspection->loss))
@@ -240,9 +219,6 @@ void inspect_page_write(Buffer *page, const char *model_name, const Inspection *
         write_head_table(page, inspection);
         write_maps(page, inspection);
         write_steps(page, inspection);
-    } else {
-        page_element(page, "h2", "Attention");
-        page_element(page, "p", inspection->no_heads_note);
     }
     write_script(page, inspection);
     page_end(page);

@@ -3,9 +3,8 @@
 #define REPORT_INSPECT_PAGE_H
 
 #include "base/buffer.h"
-#include "report/table.h"
 
-enum { GUESSES = 5, LABEL_SIZE = 16 };
+enum { GUESSES = 5, LABEL_SIZE = 16, NOTE_SIZE = 320 };
 
 typedef struct {
     char label[LABEL_SIZE]; /* the character, spelled so that it can be seen: "a", "\n", "\xc3" */
@@ -23,7 +22,7 @@ typedef struct {
     float *weights;   /* [n, n]: row i is how query i shares its attention among the keys */
     double entropy;   /* of a row, in nats; the mean over rows */
     double distance;  /* sum_j weights[i, j] (i - j); the mean over rows */
-    double loss_rise; /* when this head is switched off */
+    double loss_rise; /* when this head is switched off; NaN if that is not measured */
 } InspectedHead;
 
 /* One head's arithmetic; its weights lie between `masked` and `output`. */
@@ -42,17 +41,19 @@ typedef struct {
     int guess_count; /* GUESSES, or fewer in a tiny vocabulary */
     double loss;     /* the mean surprise; NaN for one character */
 
-    size_t left_out;      /* characters at the prompt's start that are not shown ... */
-    const char *cut_note; /* ... and a sentence that says why; NULL if there are none */
+    size_t left_out; /* characters at the prompt's start that are not shown */
 
-    int head_count;            /* over all layers; 0 for a mixer other than softmax ... */
-    const char *no_heads_note; /* ... and a sentence that says why; else NULL */
-    InspectedHead *heads;      /* layer by layer */
+    int head_count;       /* over all layers; 0 for a mixer other than softmax */
+    InspectedHead *heads; /* layer by layer */
     HeadSteps steps;
+    size_t ops_replayed; /* to find the loss rises */
+
+    char notes[2][NOTE_SIZE]; /* on what is left out: of the prompt, and of the heads */
+    int note_count;
 } Inspection;
 
-/* A row for each head, for the page and for the terminal. */
-Table inspect_head_table(const Inspection *inspection);
+/* A table (report/table.h) with a row for each head. */
+Buffer inspect_head_table(const Inspection *inspection);
 
 void inspect_page_write(Buffer *page, const char *model_name, const Inspection *inspection);
 

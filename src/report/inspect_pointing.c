@@ -64,7 +64,7 @@ const char INSPECT_SCRIPT[] =
     "});\n"
     "\n"
     "all('#maps figure').forEach((figure, head) => {\n"
-    "  const cells = figure.querySelector('image'), tip = byId('tip');\n"
+    "  const cells = figure.querySelector('canvas'), tip = byId('tip');\n"
     "  cells.onpointerleave = () => tip.hidden = true;\n"
     "  cells.onpointermove = cells.onpointerdown = event => {\n"
     "    const box = cells.getBoundingClientRect();\n"

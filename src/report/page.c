@@ -32,7 +32,9 @@ static const char STYLE[] =
     ".facts{display:flex;flex-wrap:wrap;gap:12px 36px;margin:20px 0}\n"
     ".facts dt{color:var(--muted);font-size:.85em}.facts dd{margin:0;font-size:1.3em;font-weight:600}\n"
     ".grid{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,380px),1fr));gap:20px 32px}\n"
-    "figure{margin:0;max-width:560px}figure>h3{margin-top:.6em}figure>svg{display:block;width:100%}\n"
+    "figure{margin:0;max-width:560px}figure>h3{margin-top:.6em}figure>svg,.heat>svg{display:block;width:100%}"
+    "\n"
+    ".heat{position:relative}.heat canvas{position:absolute;image-rendering:pixelated}\n"
     "figcaption{margin-top:6px;color:var(--muted);font-size:.88em}\n"
     ".scroll{overflow-x:auto;margin:1em 0}\n"
     "table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
@@ -62,6 +64,7 @@ void page_begin(Buffer *page, const char *title, const char *style) {
 }
 
 void page_end(Buffer *page) {
+    heatmap_write_script(page);
     buffer_puts(page, "</body>\n</html>\n");
 }
 

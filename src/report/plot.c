@@ -16,12 +16,18 @@ static const char STYLE[] =
     "svg .rule{stroke:var(--rule)}svg .axis{stroke:var(--muted)}\n"
     "svg .line{fill:none;stroke:currentColor;stroke-width:2;stroke-linejoin:round}\n"
     "svg .band{fill:currentColor;opacity:.18}svg circle{fill:currentColor}\n"
-    "svg image{image-rendering:pixelated}\n"
     ".c0{color:var(--accent)}.c1{color:var(--second)}.c2{color:#009e73}.c3{color:#cc79a7}\n"
     ".c4{color:var(--muted)}.c5{color:#e69f00}.c6{color:#56b4e9}\n";
 
 void plot_style(Buffer *out) {
     buffer_puts(out, STYLE);
+}
+
+void axis_include(Axis *axis, double value) {
+    if (isfinite(value)) {
+        axis->low = fmin(axis->low, value);
+        axis->high = fmax(axis->high, value);
+    }
 }
 
 double axis_place(const Axis *axis, double value) {

@@ -16,6 +16,9 @@ typedef struct {
     const char *label;
 } Axis;
 
+/* Widens the axis to hold a value, if that is finite. */
+void axis_include(Axis *axis, double value);
+
 double axis_place(const Axis *axis, double value);
 
 /* The distance between ticks on a linear axis: 1, 2 or 5 times a power of ten. */

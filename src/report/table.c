@@ -5,63 +5,49 @@
 #include "base/sizes.h"
 #include "report/page.h"
 
-void table_add(Table *table, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&table->cells, format, arguments);
-    va_end(arguments);
-    buffer_append(&table->cells, "", 1);
+typedef struct {
+    const char *text; /* NULL before the first */
+    int size, row, column;
+} Cell;
+
+static bool next_cell(const Buffer *table, Cell *cell) {
+    if (!cell->text)
+        cell->text = table->failed ? "" : buffer_text(table);
+    else if (cell->text[cell->size] == '\t')
+        *cell = (Cell){cell->text + cell->size + 1, 0, cell->row, cell->column + 1};
+    else
+        *cell = (Cell){cell->text + cell->size + 1, 0, cell->row + 1, 0};
+    cell->size = (int)strcspn(cell->text, "\t\n");
+    return cell->text[cell->size] != '\0';
 }
 
-/* The cell after `cell`, or the first after NULL; NULL past the last. */
-static const char *next_cell(const Table *table, const char *cell) {
-    if (table->cells.failed || table->cells.size == 0)
-        return NULL;
-    const char *next = cell ? cell + strlen(cell) + 1 : table->cells.data;
-    return next < table->cells.data + table->cells.size ? next : NULL;
-}
-
-static int count_characters(const char *text) {
+static int count_characters(Cell cell) {
     int count = 0;
-    for (; *text; text++)
-        count += (*text & 0xC0) != 0x80;
+    for (int i = 0; i < cell.size; i++)
+        count += (cell.text[i] & 0xC0) != 0x80;
     return count;
 }
 
-static void release(Buffer *out, Table *table) {
-    out->failed |= table->cells.failed;
-    buffer_free(&table->cells);
-}
-
-void table_write_text(Buffer *out, Table *table) {
-    int widths[TABLE_MAX_COLUMNS] = {0}, index = 0;
-    for (const char *cell = NULL; (cell = next_cell(table, cell)); index++)
-        widths[index % table->columns] = MAX(widths[index % table->columns], count_characters(cell));
-
-    int spaces = 0; /* held back, so that no line ends in any */
-    index = 0;
-    for (const char *cell = NULL; (cell = next_cell(table, cell)); index++) {
-        int column = index % table->columns, padding = widths[column] - count_characters(cell);
-        spaces = column == 0 ? 0 : spaces + 2 + padding;
-        if (cell[0]) {
-            buffer_printf(out, "%*s%s", spaces, "", cell);
-            spaces = 0;
-        }
-        if (column == 0)
-            spaces = padding;
-        if (column + 1 == table->columns)
-            buffer_puts(out, "\n");
+void table_write_text(Buffer *out, Buffer table) {
+    int widths[TABLE_MAX_COLUMNS] = {0};
+    for (Cell cell = {0}; next_cell(&table, &cell);)
+        widths[cell.column] = MAX(widths[cell.column], count_characters(cell));
+    for (Cell cell = {0}; next_cell(&table, &cell);) {
+        int padding = widths[cell.column] - count_characters(cell);
+        buffer_printf(out, "%*s%.*s%*s%s", cell.column ? 2 + padding : 0, "", cell.size, cell.text,
+                      cell.column ? 0 : padding, "", cell.text[cell.size] == '\n' ? "\n" : "");
     }
-    release(out, table);
+    out->failed |= table.failed;
+    buffer_free(&table);
 }
 
-void table_write_html(Buffer *page, Table *table) {
+void table_write_html(Buffer *page, Buffer table) {
     buffer_puts(page, "<div class=\"scroll\"><table>\n");
-    int index = 0;
-    for (const char *cell = NULL; (cell = next_cell(table, cell)); index++) {
-        buffer_puts(page, index % table->columns == 0 ? "<tr>" : "");
-        page_element(page, index < table->columns ? "th" : "td", cell);
+    for (Cell cell = {0}; next_cell(&table, &cell);) {
+        buffer_puts(page, cell.column == 0 ? "<tr>" : "");
+        page_printf(page, cell.row == 0 ? "th" : "td", "%.*s", cell.size, cell.text);
     }
     buffer_puts(page, "</table></div>\n");
-    release(page, table);
+    page->failed |= table.failed;
+    buffer_free(&table);
 }

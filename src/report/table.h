@@ -1,5 +1,5 @@
-/* A table of text, for a terminal or a page. Start with `Table table = {.columns = n};` and add cells row
- * by row. The first row is the heading; the first column is aligned left and the others right. */
+/* A table is lines of text with tabs between the cells, so a cell of users' text goes through printable().
+ * The first line is the heading; the first column is aligned left and the others right. */
 #ifndef REPORT_TABLE_H
 #define REPORT_TABLE_H
 
@@ -7,15 +7,8 @@
 
 enum { TABLE_MAX_COLUMNS = 16 };
 
-typedef struct {
-    int columns;
-    Buffer cells; /* each followed by a NUL */
-} Table;
-
-void table_add(Table *table, const char *format, ...) PRINTF_LIKE(2);
-
-/* Both release the table. The text is as the cells gave it, control characters included. */
-void table_write_text(Buffer *out, Table *table);
-void table_write_html(Buffer *page, Table *table);
+/* For a terminal and for a page. Both release the table. */
+void table_write_text(Buffer *out, Buffer table);
+void table_write_html(Buffer *page, Buffer table);
 
 #endif

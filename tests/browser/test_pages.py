@@ -115,13 +115,26 @@ class Pages(unittest.TestCase):
     def test_pointing_at_a_map_reads_its_cell(self):
         self.browser.open(self.pages["inspect"])
         self.assertEqual(len(self.each("#maps figure", "1")), 4)
-        self.browser.point_at("#maps image:first-of-type", 2, 3.5 / len(PROMPT), 8.5 / len(PROMPT))
+        self.browser.point_at("#maps canvas:first-of-type", 2, 3.5 / len(PROMPT), 8.5 / len(PROMPT))
         cell, share = self.text_of("#tip").split(": ")
         self.assertEqual(cell, f"{PROMPT[8]} at 8 → {PROMPT[3]} at 3")
         self.assertAlmostEqual(
             float(share[:-1]), self.browser.evaluate("WEIGHTS[2][8][3]") / 100, delta=0.051
         )
         self.assertEqual(self.browser.complaints(), [])
+
+    def test_maps_are_painted(self) -> None:
+        def pixel(selector: str, x: int, y: int) -> list[int]:
+            colours: list[list[int]] = self.each(selector, f"[...element.getContext('2d').getImageData({x}, {y}, 1, 1).data]")
+            return colours[0]
+
+        self.browser.open(self.pages["inspect"])
+        self.assertEqual(pixel("#maps canvas", 0, 0), [253, 231, 37, 255])  # the first weight is 1
+        self.assertEqual(pixel("#maps canvas", 1, 0), [0, 0, 0, 0])  # a later key is blank
+        self.assertEqual(pixel("#maps canvas:last-of-type", 0, 62), [68, 1, 84, 255])
+        self.assertEqual(pixel("#steps canvas:last-of-type", 0, 31), [245, 245, 243, 255])  # zero
+        self.browser.open(self.pages["compare"])
+        self.assertEqual(pixel("canvas", 0, 0)[3], 255)
 
     def test_the_steps_are_named(self):
         self.browser.open(self.pages["inspect"])

@@ -46,7 +46,7 @@ START_TEST(a_prompt_beyond_the_context_is_cut_openly_or_given_more) {
     Outcome cut = SCRAWL("inspect", "run", "--prompt", "01234567890123456789", "-o", "a.html", "--json");
     ck_assert_double_eq(number_in(cut, "left_out"), 4);
     assert_contains(cut.err, "A larger --context");
-    assert_contains(read_whole(temp_path("a.html"), NULL), "only the last 16");
+    assert_contains(read_whole(temp_path("a.html"), NULL), "only the last 16. A larger --context");
     Outcome whole = SCRAWL("inspect", "run", "--prompt", "01234567890123456789", "--context", "32", "--json");
     ck_assert_double_eq(number_in(whole, "characters"), 20);
 }

@@ -10,7 +10,7 @@
 
 enum { LENGTH = 70 }; /* more than a tile of the fused kernel */
 
-static Machine machine;
+static Settings one_thread;
 static Arena arena;
 static Model *model;
 
@@ -23,7 +23,7 @@ static void make_model(const char *changes) {
     char name[32], value[32], *text = formatted("layers=2 heads=3 width=24 context=%d %s", LENGTH, changes);
     for (int used; sscanf(text, " %31[^=]=%31s%n", name, value, &used) == 2; text += used)
         assert_ok(settings_set(&settings, name, value, &error), error);
-    assert_ok(machine_default(1, &machine, &error), error);
+    assert_ok(settings_set(&one_thread, "threads", "1", &error), error);
     assert_ok(
         model_create(&settings, &(Tokenizer){symbols, COUNT_OF(symbols), &CHARACTER_TOKENS}, &model, &error),
         error);
@@ -54,15 +54,19 @@ static char *letters(int count) {
 static Inspection inspect(const char *prompt, int layer, int head) {
     Inspection inspection;
     Error error;
-    InspectRequest request = {model, &machine, prompt, model->settings.context, layer, head};
+    InspectRequest request = {model, prompt, layer, head, .settings = one_thread};
     assert_ok(inspect_prompt(&request, &arena, &inspection, &error), error);
     return inspection;
 }
 
-static const char *const VARIANTS[] = {
-    "pos=learned",  "pos=sinusoidal dropout=0.5", "pos=rope qk-norm=on norm=rms token-shift=on", "pos=alibi",
-    "pos=relative", "pos=none attention-scale=1", "pos=alibi window=9 global-tokens=2",
-};
+static const char *const VARIANTS[] = {"pos=learned",
+                                       "pos=sinusoidal dropout=0.5",
+                                       "pos=rope qk-norm=on norm=rms token-shift=on",
+                                       "pos=alibi",
+                                       "pos=relative",
+                                       "pos=none attention-scale=1",
+                                       "pos=alibi window=9 global-tokens=2",
+                                       "residual=off"};
 
 /* steps.output is the model's own tensor, which the fused kernel wrote. */
 START_TEST(each_map_times_v_is_the_fused_output) {
@@ -119,7 +123,7 @@ END_TEST
 
 /* Zeroing a head's rows of the value matrix silences it in another way. */
 START_TEST(the_loss_rise_is_that_of_a_model_without_the_head) {
-    make_model("");
+    make_model(VARIANTS[_i]);
     Inspection whole = inspect(letters(LENGTH), ANY_PLACE, ANY_PLACE);
     for (int h = 0; h < 6; h++) {
         float kept[8][24], *rows = weights_named(formatted("blocks.%d.mixer.value", h / 3)) + h % 3 * 8 * 24;
@@ -131,6 +135,34 @@ START_TEST(the_loss_rise_is_that_of_a_model_without_the_head) {
         ck_assert_double_eq_tol(whole.heads[h].loss_rise, rise, 1e-5);
         ck_assert_double_ge(whole.steps.head->loss_rise, whole.heads[h].loss_rise);
     }
+}
+END_TEST
+
+static Inspection inspect_deep(int layers, int layer) {
+    release();
+    make_model(formatted("layers=%d heads=8 width=8", layers));
+    return inspect("abc", layer, ANY_PLACE);
+}
+
+/* The heads of a layer cost what those of the last one do, and a whole layer for each that follows. */
+START_TEST(a_head_is_switched_off_without_running_the_layers_before_it) {
+    size_t last = inspect_deep(1, 0).ops_replayed;
+    size_t whole_layer = inspect_deep(2, 0).ops_replayed - 2 * last;
+    ck_assert_uint_eq(inspect_deep(8, 0).ops_replayed, 8 * last + (1 + 2 + 3 + 4 + 5 + 6 + 7) * whole_layer);
+}
+END_TEST
+
+START_TEST(the_work_on_a_deep_model_grows_with_its_layers_and_not_their_square) {
+    size_t work = inspect_deep(40, ANY_PLACE).ops_replayed;
+    Inspection deep = inspect_deep(160, ANY_PLACE);
+    ck_assert_uint_lt(deep.ops_replayed, 5 * work);
+    assert_contains(deep.notes[0], "`layer`");
+    ck_assert(isnan(deep.heads[0].loss_rise) && isfinite(deep.steps.head->loss_rise));
+
+    double rise = inspect("abc", 0, ANY_PLACE).heads[0].loss_rise;
+    memset(weights_named("blocks.0.mixer.value"), 0, sizeof(float[8]));
+    ck_assert_double_gt(fabs(rise), 1e-4);
+    ck_assert_double_eq_tol(rise, inspect("abc", 159, 0).loss - deep.loss, 1e-5);
 }
 END_TEST
 
@@ -154,10 +186,10 @@ START_TEST(of_a_long_prompt_the_end_is_shown_with_a_note) {
     make_model("");
     const char *prompt = letters(LENGTH + 30);
     Inspection cut = inspect(prompt, 0, 0), end = inspect(prompt + 30, 0, 0);
-    ck_assert(cut.left_out == 30 && cut.count == LENGTH && !end.cut_note);
+    ck_assert(cut.left_out == 30 && cut.count == LENGTH && !end.note_count);
     ck_assert_double_eq(cut.loss, end.loss);
-    assert_contains(cut.cut_note, "has 100 characters and the context is 70");
-    assert_lacks(cut.cut_note, "--context"); /* which learned positions rule out */
+    assert_contains(cut.notes[0], "has 100 characters and the context is 70");
+    assert_lacks(cut.notes[0], "`context`"); /* which learned positions rule out */
 }
 END_TEST
 
@@ -165,7 +197,7 @@ START_TEST(a_long_context_cannot_make_a_page_too_large_to_open) {
     make_model("layers=1 heads=1 width=2 context=4096");
     Inspection cut = inspect(letters(4096), 0, 0);
     ck_assert_int_lt(cut.count, 1500);
-    assert_contains(cut.cut_note, "a page of this model's maps holds");
+    assert_contains(cut.notes[0], "a page of this model's maps holds");
 }
 END_TEST
 
@@ -174,7 +206,7 @@ START_TEST(predictions_that_overflow_are_refused) {
     for (int c = 0; c < 24; c++)
         weights_named("norm")[c] = 3e38F;
     Inspection inspection;
-    InspectRequest request = {model, &machine, "abc", LENGTH, 0, 0};
+    InspectRequest request = {model, "abc", .settings = one_thread};
     ck_assert_int_eq(inspect_prompt(&request, &arena, &inspection, NULL), SCRAWL_DIVERGED);
 }
 END_TEST
@@ -215,7 +247,9 @@ Suite *inspect_inspect_suite(void) {
     tcase_add_loop_test(tests, each_map_times_v_is_the_fused_output, 0, COUNT_OF(VARIANTS));
     tcase_add_loop_test(tests, the_steps_lead_to_the_weights, 0, COUNT_OF(VARIANTS));
     tcase_add_test(tests, a_head_without_queries_looks_evenly);
-    tcase_add_test(tests, the_loss_rise_is_that_of_a_model_without_the_head);
+    tcase_add_loop_test(tests, the_loss_rise_is_that_of_a_model_without_the_head, 0, COUNT_OF(VARIANTS));
+    tcase_add_test(tests, a_head_is_switched_off_without_running_the_layers_before_it);
+    tcase_add_test(tests, the_work_on_a_deep_model_grows_with_its_layers_and_not_their_square);
     tcase_add_test(tests, the_guesses_are_the_least_surprising_continuations);
     tcase_add_test(tests, of_a_long_prompt_the_end_is_shown_with_a_note);
     tcase_add_test(tests, a_long_context_cannot_make_a_page_too_large_to_open);

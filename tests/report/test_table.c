@@ -1,20 +1,17 @@
 #include "report/table.h"
 #include "support/expect.h"
 
-static Table example(void) {
-    const char *cells[] = {"name", "n", "note", "é<b>", "100", "", "longer", "", "x"};
-    Table table = {.columns = 3};
-    for (int i = 0; i < 9; i++)
-        table_add(&table, "%s", cells[i]);
+static Buffer example(void) {
+    Buffer table = {0};
+    buffer_puts(&table, "name\tn\tnote\né<b>\t100\t-\nlonger\t\tx\n");
     return table;
 }
 
 START_TEST(text_lines_up) {
     Buffer out = {0};
-    Table table = example();
-    table_write_text(&out, &table);
+    table_write_text(&out, example());
     ck_assert_str_eq(out.data, "name      n  note\n"
-                               "é<b>    100\n"
+                               "é<b>    100     -\n"
                                "longer          x\n");
     buffer_free(&out);
 }
@@ -22,8 +19,7 @@ END_TEST
 
 START_TEST(cells_stay_text_in_a_page) {
     Buffer out = {0};
-    Table table = example();
-    table_write_html(&out, &table);
+    table_write_html(&out, example());
     assert_contains(out.data, "<th>note</th>\n<tr><td>é&lt;b&gt;</td>");
     buffer_free(&out);
 }
