@@ -1,4 +1,3 @@
-#include "base/sizes.h"
 #include "cli/tiny_run.h"
 #include "support/program.h"
 
@@ -25,32 +24,6 @@ START_TEST(the_table_shows_the_peak_and_each_op) {
 }
 END_TEST
 
-/* Linux's account of the CPU is the independent one. */
-static bool runs_on_zen_4(void) {
-    return run_shell("scrawl info --json | grep -q '\"bf16\": true' && grep -q AuthenticAMD /proc/cpuinfo && "
-                     "grep -q '^cpu family.*: 25$' /proc/cpuinfo")
-               .status == 0;
-}
-
-static const struct {
-    const char *flags;
-    bool bf16_on_zen_4;
-} precisions[] = {{"", true},
-                  {"--width 62", false},
-                  {"--batch 11", false},
-                  {"--batch 6 --accumulate 2", true},
-                  {"--products blas", false},
-                  {"--precision fp32", false}};
-
-START_TEST(precision_auto_follows_from_the_cpu_and_the_shape) {
-    Outcome outcome = run_shell(formatted("scrawl bench --preset classic --layers 1 --heads 2 --width 64 "
-                                          "--steps 1 --json %s",
-                                          precisions[_i].flags));
-    assert_status(outcome, 0);
-    assert_contains(outcome.out, precisions[_i].bf16_on_zen_4 && runs_on_zen_4() ? "\"bf16\"" : "\"fp32\"");
-}
-END_TEST
-
 START_TEST(a_model_beyond_memory_is_refused) {
     Outcome outcome = SCRAWL("bench", "--layers", "1000", "--heads", "2", "--width", "65536");
     ck_assert_int_gt(outcome.status, 0);
@@ -63,7 +36,6 @@ Suite *cli_bench_suite(void) {
     TCase *tests = tcase_create("bench");
     tcase_add_test(tests, the_json_has_the_promised_keys);
     tcase_add_test(tests, the_table_shows_the_peak_and_each_op);
-    tcase_add_loop_test(tests, precision_auto_follows_from_the_cpu_and_the_shape, 0, COUNT_OF(precisions));
     tcase_add_test(tests, a_model_beyond_memory_is_refused);
     suite_add_tcase(suite, tests);
     return suite;

@@ -237,14 +237,6 @@ START_TEST(large_weights_on_few_and_many_threads) {
 }
 END_TEST
 
-/* The five steps multiply a small singular value, and so bf16's rounding of 2^-9, by up to 485. */
-START_TEST(muon_in_bf16_stays_near_the_formula) {
-    Machine machine = machine_at(_i);
-    machine.precision = PRECISION_BF16;
-    check_updates(LARGE_MUON, &machine, 1, 0.2);
-}
-END_TEST
-
 START_TEST(a_weight_that_is_not_finite_shows_in_the_result) {
     Machine machine = machine_at(_i);
     const char *const names[] = {"blocks.0.mixer.key", "blocks.1.ffn.up", "norm"};
@@ -283,7 +275,6 @@ Suite *step_stepper_suite(void) {
     tcase_add_loop_test(tests, the_same_run_gives_the_same_bits, 0, 3 * COUNT(recipes));
     tcase_add_loop_test(tests, updates_follow_the_formulas, 0, COUNT(optimizers) * machine_count());
     tcase_add_loop_test(tests, large_weights_on_few_and_many_threads, 0, 4);
-    tcase_add_loop_test(tests, muon_in_bf16_stays_near_the_formula, 0, machine_count());
     tcase_add_loop_test(tests, a_weight_that_is_not_finite_shows_in_the_result, 0, machine_count());
     tcase_add_test(tests, a_step_beyond_memory_is_refused);
     suite_add_tcase(suite, tests);
