@@ -5,12 +5,27 @@ static const struct {
     const char *file, *header;
     bool allowed;
 } CASES[] = {
-    {"ops/add.c", "\"autograd/tape.h\"", true},  {"ops/add.c", "\"ops/ops.h\"", true},
-    {"kernels/blas.c", "<cblas.h>", true},       {"examples/a.c", "<scrawl/ops.h>", true},
-    {"autograd/tape.h", "\"ops/ops.h\"", false}, {"base/a.c", "<cli/flags.h>", false},
-    {"base/a.c", "\"../cli/flags.h\"", false},   {"include/scrawl/a.h", "\"base/arena.h\"", false},
-    {"examples/a.c", "\"base/arena.h\"", false}, {"ops/add.c", "<cblas.h>", false},
+    {"ops/add.c", "\"autograd/tape.h\"", true},
+    {"ops/add.c", "\"ops/ops.h\"", true},
+    {"kernels/blas.c", "<cblas.h>", true},
+    {"examples/a.c", "<scrawl/ops.h>", true},
+    {"autograd/tape.h", "\"ops/ops.h\"", false},
+    {"base/a.c", "<cli/flags.h>", false},
+    {"base/a.c", "\"../cli/flags.h\"", false},
+    {"include/scrawl/a.h", "\"base/arena.h\"", false},
+    {"examples/a.c", "\"base/arena.h\"", false},
+    {"ops/add.c", "<cblas.h>", false},
     {"unlisted/a.c", "<stdio.h>", false},
+    {"cli/a.c", "\"scrawl.h\"", true},
+    {"cli/a.c", "\"scrawl/model.h\"", true},
+    {"cli/a.c", "\"base/arena.h\"", true},
+    {"cli/a.c", "\"cli/output.h\"", true},
+    {"cli/a.c", "\"api/train.h\"", false},
+    {"cli/a.h", "\"team/team.h\"", false},
+    {"cli/a.c", "\"./run/run.h\"", false},
+    {"cli/a.c", "<mpi.h>", false},
+    {"cli/join_mpi.c", "<mpi.h>", true},
+    {"model/a.c", "\"store/model_file.h\"", false},
 };
 
 START_TEST(an_include_against_the_order_is_named) {
