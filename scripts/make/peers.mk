@@ -2,8 +2,9 @@
 # make parity-vectors    rewrite the small cases in tests/step/parity/, which `make test` checks
 # make bench-peers       speed and memory beside PyTorch and llama.cpp, as Markdown;
 #                        PEERS='step memory --shapes small' picks parts, and PEERS=--help lists them
+# make test-turns        check how the benchmarks treat a busy host
 
-.PHONY: parity parity-vectors bench-peers
+.PHONY: parity parity-vectors bench-peers test-turns
 
 parity: $(call python_packages,torch)
 	@rm -rf $(BUILD)/parity
@@ -15,3 +16,6 @@ parity-vectors: $(call python_packages,torch)
 
 bench-peers: $(PROGRAM) $(call python_packages,torch)
 	@$(PYTHON) scripts/peers/bench.py --program $(PROGRAM) $(PEERS)
+
+test-turns:
+	@PYTHONPATH=scripts/peers python3 -B tests/scripts/test_turns.py

@@ -1,6 +1,7 @@
 """Measures scrawl beside PyTorch and llama.cpp, in turns, and prints Markdown tables.
 
-Run it on a quiet machine. Commands go to standard error as they start.
+A round on a host that looks busy is repeated, and a ratio is marked if that did not help.
+Commands go to standard error as they start.
 """
 
 import argparse
@@ -17,7 +18,8 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean, median
 
-from sides import FEWEST_STEPS, Finished, PyTorch, SideFailedError, in_turns, ratio, run
+from sides import FEWEST_STEPS, Finished, PyTorch, SideFailedError, run
+from turns import Turns, in_turns
 
 SIZES = ("layers", "heads", "width", "context", "batch")
 SHAPES = {"small": "4,4,128,64,12", "wide": "6,6,384,256,8", "long": "4,4,128,2048,1"}
@@ -43,9 +45,13 @@ def our_step(options: Options, shape: str, *flags: object) -> Callable[[], float
     return lambda: our_bench(options, shape, f"--time={options.seconds}", *flags).number("step_ms")
 
 
+def measure(options: Options, *sides: Callable[[], float]) -> Turns:
+    return in_turns(sides, rounds=options.rounds, repeats=options.repeats, threads=options.threads)
+
+
 def timed_pair(options: Options, ours: Callable[[], float], other: Callable[[], float]) -> list[str]:
-    our_times, other_times = in_turns(options.rounds, ours, other)
-    return [f"{median(our_times):.1f}", f"{median(other_times):.1f}", ratio(other_times, our_times)]
+    turns = measure(options, ours, other)
+    return [f"{turns.median(0):.1f}", f"{turns.median(1):.1f}", turns.ratio(1, 0)]
 
 
 def step(options: Options) -> Rows:
@@ -100,11 +106,9 @@ def threads(options: Options) -> Rows:
     yield ["shape", f"{count} threads ms", "1 thread ms", "speed-up", f"of {count} separate processes"]
     for shape in options.shapes:
         one = our_step(options, shape, *FP32, "--threads=1")
-        shared, alone, apart = in_turns(
-            options.rounds, our_step(options, shape, *FP32), one, partial(side_by_side, one, count)
-        )
-        times = [f"{median(shared):.1f}", f"{median(alone):.1f}"]
-        yield [shape, *times, ratio(alone, shared), ratio(alone, apart)]
+        turns = measure(options, our_step(options, shape, *FP32), one, partial(side_by_side, one, count))
+        times = [f"{turns.median(0):.1f}", f"{turns.median(1):.1f}"]
+        yield [shape, *times, turns.ratio(1, 0), turns.ratio(1, 2)]
 
 
 def products(options: Options) -> Rows:
@@ -149,35 +153,42 @@ def train(options: Options, preset: str, folder: str, *flags: object) -> Finishe
     return run(options.program, "train", options.text, "-o", folder, *settings, "--json", "--quiet")
 
 
+def preset_row(options: Options, preset: str, peer: PyTorch) -> list[str]:
+    runs = []
+
+    def our_seconds() -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            runs.append(train(options, preset, f"{folder}/run"))
+        return runs[-1].seconds
+
+    turns = measure(
+        options, our_seconds, lambda: CLASSIC_STEPS * fmean(peer.step_seconds(options.torch_steps))
+    )
+    losses = [f"{runs[0].number(key):.4f}" for key in ("val_loss", "best_val_loss")]
+    costs = [f"{turns.median(0):.1f}", f"{runs[0].megabytes:.0f}"]
+    return [preset, *losses, *costs, f"{turns.median(1):.1f}", turns.ratio(0, 1)]
+
+
 def presets(options: Options) -> Rows:
     """A whole command, against PyTorch's 2,000 `classic` steps without its start-up and validation"""
-    steps = options.torch_steps
-    yardstick = f"PyTorch s, from {steps:,} steps before and after"
+    yardstick = f"PyTorch s, from {options.torch_steps:,} steps"
     yield ["preset", "last validation loss", "best", "seconds", "MB", yardstick, "share"]
     with PyTorch(*shape_flags(options, "small")) as peer:
-        before = peer.step_seconds(steps)
         for preset in options.presets:
-            with tempfile.TemporaryDirectory() as folder:
-                ours = train(options, preset, f"{folder}/run")
-            after = peer.step_seconds(steps)
-            theirs = CLASSIC_STEPS * fmean(before + after)
-            losses = [f"{ours.number(key):.4f}" for key in ("val_loss", "best_val_loss")]
-            costs = [f"{ours.seconds:.1f}", f"{ours.megabytes:.0f}"]
-            yield [preset, *losses, *costs, f"{theirs:.1f}", f"{ours.seconds / theirs:.2f}"]
-            before = after
+            yield preset_row(options, preset, peer)
 
 
 def our_sampling(options: Options, model: str, thread_count: int) -> float:
-    """Whole commands: start-up, choosing and printing characters, and refilling the cache all count."""
+    """Seconds a character in a whole command: start-up, choosing, printing and refilling the cache count."""
     flags = ("-n", options.characters, f"--threads={thread_count}", *FP32, "--seed=1", "--quiet")
-    return float(options.characters / run(options.program, "sample", model, *flags).seconds)
+    return float(run(options.program, "sample", model, *flags).seconds / options.characters)
 
 
 def llama_sampling(options: Options, gguf: str, length: int, thread_count: int) -> float:
-    """llama-bench times the model alone, from an empty cache to a full context."""
+    """Seconds a character by llama-bench: the model alone, from an empty cache to a full context."""
     repeats = max(1, options.characters // length // 4)
     flags = ("-p", 0, "-n", length, "-t", thread_count, "-r", repeats, "-ngl", 0, "-o", "json")
-    return float(median(json.loads(run(options.llama_bench, "-m", gguf, *flags).output)[0]["samples_ts"]))
+    return 1 / median(json.loads(run(options.llama_bench, "-m", gguf, *flags).output)[0]["samples_ts"])
 
 
 def sampling(options: Options) -> Rows:
@@ -189,12 +200,17 @@ def sampling(options: Options) -> Rows:
         run(options.program, "export", model, "--format=gguf", "-o", gguf)
         length = int(json.loads(run(options.program, "info", model, "--json").output)["settings"]["context"])
         for count in sorted({1, options.threads}):
-            ours, theirs = in_turns(
-                options.rounds,
+            turns = measure(
+                options,
                 partial(our_sampling, options, model, count),
                 partial(llama_sampling, options, gguf, length, count),
             )
-            yield [str(count), f"{median(ours):,.0f}", f"{median(theirs):,.0f}", ratio(ours, theirs)]
+            yield [
+                str(count),
+                f"{1 / turns.median(0):,.0f}",
+                f"{1 / turns.median(1):,.0f}",
+                turns.ratio(1, 0),
+            ]
 
 
 PARTS = {
@@ -213,11 +229,12 @@ def parse_options() -> Options:
     add("--shapes", nargs="+", default=list(SHAPES), help=f"names, or {','.join(SIZES)}")
     add("--threads", type=int, default=min(2, os.cpu_count() or 1), help="for both sides")
     add("--rounds", type=int, default=3, help="turns for each side")
+    add("--repeats", type=int, default=6, help="further rounds at most, while the host looks busy")
     add("--seconds", type=float, default=2, help="of steps in a turn")
     add("--longest-context", type=int, default=16384, help="for the part `context`")
     add("--text", default="data/tinyshakespeare.txt", help="for `presets` and `sampling`")
     add("--presets", nargs="+", default=["quick", "default"], help="for `presets`")
-    add("--torch-steps", type=int, default=100, help="timed around each preset; 2000 runs them in full")
+    add("--torch-steps", type=int, default=100, help="timed in a turn of `presets`; 2000 runs them in full")
     add("--llama-bench", default="llama-bench", help="llama.cpp's program, for `sampling`")
     add("--characters", type=int, default=10000, help="sampled in a turn")
     options = parser.parse_args()

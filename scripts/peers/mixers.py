@@ -91,7 +91,7 @@ def print_speeds(program: Path, longest: int, seconds: float) -> None:
         {name: [op_milliseconds(done, MIXERS[name].op) for done in runs] for name, runs in results.items()},
     )
     print_growth(
-        "Peak resident memory of the process, in MB. Linux reports no less than this script's own:",
+        "Peak resident memory of the process, in MB. Its floor is the size of the Python that starts it:",
         {name: [done.megabytes for done in runs] for name, runs in results.items()},
     )
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
-from torch_model import Optimizer, Settings, Transformer, role
+from torch_model import Optimizer, Settings, Transformer, role, scrawl_gradients, scrawl_weights
 
 STEPS = 10
 VOCABULARY = 11
@@ -52,14 +52,13 @@ def cases(*, small: bool) -> dict[str, Settings]:
 def model_of_order_one(settings: Settings) -> Transformer:
     """At the usual 0.02 a wrong gradient hides in the noise. Multiples of 1/256 are exact as floats."""
     model = Transformer(settings, VOCABULARY)
-    for name, weight in model.named_parameters():
+    for name, weight in scrawl_weights(model.named_parameters()).items():
         mean, deviation = (0.8, 0.3) if role(name) == "gain" else (0.0, weight.shape[-1] ** -0.5)
-        weight.data = (256 * (mean + deviation * torch.randn_like(weight))).round() / 256
+        weight.copy_((256 * (mean + deviation * torch.randn_like(weight))).round() / 256)
     return model
 
 
-def numbers(tensor: Tensor | None) -> list[float]:
-    assert tensor is not None
+def numbers(tensor: Tensor) -> list[float]:
     return [float(f"{value:.8g}") for value in tensor.flatten().tolist()]
 
 
@@ -96,9 +95,11 @@ def vectors(settings: Settings) -> dict[str, object]:
         "inputs": inputs.flatten().tolist(),
         "targets": targets.flatten().tolist(),
         "rate_shares": shares,
-        "weights": {name: numbers(weight) for name, weight in model.named_parameters()},
+        "weights": {
+            name: numbers(weight) for name, weight in scrawl_weights(model.named_parameters()).items()
+        },
         "logits": numbers(model(inputs[0])),
-        "gradients": {name: numbers(weight.grad) for name, weight in model.named_parameters()},
+        "gradients": {name: numbers(gradient) for name, gradient in scrawl_gradients(model).items()},
         **runs,
     }
 

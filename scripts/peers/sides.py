@@ -1,4 +1,4 @@
-"""The sides of a benchmark, each in a process of its own, and measuring them in turns."""
+"""The sides of a benchmark, each in a process of its own."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
@@ -93,20 +93,3 @@ class PyTorch:
     ) -> None:
         if self.process.returncode is None:
             _, self.megabytes = finish(self.process)
-
-
-def in_turns(rounds: int, *sides: Callable[[], float]) -> list[list[float]]:
-    """Each side's figure in each round. The order flips every round, so drift favours neither."""
-    figures: list[list[float]] = [[] for _ in sides]
-    for number in range(rounds):
-        for index in sorted(range(len(sides)), reverse=number % 2 == 1):
-            figures[index].append(sides[index]())
-    return figures
-
-
-def ratio(above: Sequence[float], below: Sequence[float]) -> str:
-    """The ratio of the medians, and the range of the rounds' own ratios."""
-    rounds = [a / b for a, b in zip(above, below, strict=True)]
-    return (
-        f"{statistics.median(above) / statistics.median(below):.2f}x ({min(rounds):.2f} to {max(rounds):.2f})"
-    )

@@ -1,9 +1,10 @@
 """scrawl's language model and optimizers in PyTorch, for the parity check and the benchmarks.
 
-Weights have the names and shapes that src/model/model.h lists. There is no dropout.
+`scrawl_weights` gives the weights the names and shapes that src/model/model.h lists. There is no dropout.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
@@ -13,11 +14,16 @@ from torch.nn import functional
 NORM_EPSILON = 1e-5
 GAINS = ("norm", "query_norm", "key_norm", "shift", "bias")
 TABLES = ("tokens", "positions", "head")
+QKV = ("query", "key", "value")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """scrawl's settings of the same names. The defaults are the `classic` preset."""
+    """scrawl's settings of the same names. The defaults are the `classic` preset.
+
+    `ffn` may also be "gelu-erf", which scrawl lacks. It is within 0.0005 of the tanh form that scrawl calls
+    "gelu", and PyTorch computes it several times as fast, so the benchmarks use it.
+    """
 
     layers: int = 4
     heads: int = 4
@@ -83,9 +89,8 @@ class Branch(nn.Module):
 class Mixer(Branch):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.query, self.key, self.value, self.output = (
-            matrix(settings.width, settings.width) for _ in range(4)
-        )
+        self.qkv = matrix(3 * settings.width, settings.width)  # one product is faster than three
+        self.output = matrix(settings.width, settings.width)
         if settings.qk_norm:
             self.query_norm, self.key_norm = (gain(settings.width // settings.heads) for _ in range(2))
         if settings.pos == "relative":
@@ -104,8 +109,7 @@ class Mixer(Branch):
         return bias.masked_fill(distance < 0, -math.inf)
 
     def forward(self, x: Tensor) -> Tensor:
-        # One product for the three is PyTorch's faster way.
-        together = functional.linear(self.prepare(x), torch.cat([self.query, self.key, self.value]))
+        together = functional.linear(self.prepare(x), self.qkv)
         q, k, v = (
             part.unflatten(-1, (self.settings.heads, -1)).transpose(1, 2) for part in together.chunk(3, -1)
         )
@@ -133,6 +137,8 @@ class FeedForward(Branch):
             hidden = functional.silu(functional.linear(x, self.gate)) * hidden
         elif self.settings.ffn == "gelu":
             hidden = functional.gelu(hidden, approximate="tanh")
+        elif self.settings.ffn == "gelu-erf":
+            hidden = functional.gelu(hidden)
         else:
             hidden = functional.relu(hidden).square()
         return functional.linear(hidden, self.down)
@@ -180,6 +186,20 @@ class Transformer(nn.Module):
         return functional.cross_entropy(self(inputs).flatten(0, 1), targets.flatten())
 
 
+def scrawl_weights(named: Iterable[tuple[str, Tensor | None]]) -> dict[str, Tensor]:
+    """Views of a model's parameters, or of their gradients, with each `qkv` cut into scrawl's three."""
+    weights = {}
+    for name, tensor in named:
+        assert tensor is not None
+        names = [name.replace("qkv", part) for part in QKV] if name.endswith("qkv") else [name]
+        weights.update(zip(names, tensor.detach().chunk(len(names)), strict=True))
+    return weights
+
+
+def scrawl_gradients(model: Transformer) -> dict[str, Tensor]:
+    return scrawl_weights((name, weight.grad) for name, weight in model.named_parameters())
+
+
 def role(name: str) -> str:
     last = name.rsplit(".", 1)[-1]
     return "gain" if last in GAINS else "table" if last in TABLES else "matrix"
@@ -203,7 +223,12 @@ class Optimizer:
             kind: [weight for name, weight in model.named_parameters() if role(name) == kind]
             for kind in ("gain", "table", "matrix")
         }
-        self.momenta = [(weight, torch.zeros_like(weight)) for weight in by_role["matrix"] if muon]
+        self.weights = scrawl_weights(model.named_parameters())
+        self.momenta = {
+            name: torch.zeros_like(weight)
+            for name, weight in self.weights.items()
+            if muon and role(name) == "matrix"
+        }
         decayed = by_role["table"] + ([] if muon else by_role["matrix"])
         groups = [
             {"params": decayed, "weight_decay": model.settings.weight_decay},
@@ -218,12 +243,16 @@ class Optimizer:
         for group in self.adamw.param_groups:
             group["lr"] = rate_share * settings.lr
         self.adamw.step()
-        rate = rate_share * settings.muon_lr
-        for weight, momentum in self.momenta:
-            assert weight.grad is not None
-            momentum.mul_(0.95).add_(weight.grad)
-            scale = math.sqrt(max(1, weight.shape[0] / weight.shape[1]))
-            change = scale * orthogonalise(weight.grad + 0.95 * momentum)
-            weight.data.mul_(1 - rate * settings.weight_decay).sub_(change, alpha=rate)
+        if self.momenta:
+            self.muon_step(rate_share * settings.muon_lr)
         self.model.zero_grad()
         return float(norm)
+
+    def muon_step(self, rate: float) -> None:
+        gradients = scrawl_gradients(self.model)
+        for name, momentum in self.momenta.items():
+            weight, gradient = self.weights[name], gradients[name]
+            momentum.mul_(0.95).add_(gradient)
+            scale = math.sqrt(max(1, weight.shape[0] / weight.shape[1]))
+            change = scale * orthogonalise(gradient + 0.95 * momentum)
+            weight.mul_(1 - rate * self.model.settings.weight_decay).sub_(change, alpha=rate)

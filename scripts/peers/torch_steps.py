@@ -25,7 +25,8 @@ def main() -> None:
     given = parser.parse_args()
     torch.set_num_threads(given.threads)
     torch.set_flush_denormal(True)
-    settings = Settings(given.layers, given.heads, given.width, given.context, given.batch, 4 * given.width)
+    sizes = (given.layers, given.heads, given.width, given.context, given.batch, 4 * given.width)
+    settings = Settings(*sizes, ffn="gelu-erf")
     model = Transformer(settings, VOCABULARY)
     optimizer = Optimizer(model, muon=False)
     loss_of = torch.compile(model.loss) if given.compile else model.loss
