@@ -188,7 +188,7 @@ class Transformer(nn.Module):
 
 def scrawl_weights(named: Iterable[tuple[str, Tensor | None]]) -> dict[str, Tensor]:
     """Views of a model's parameters, or of their gradients, with each `qkv` cut into scrawl's three."""
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for name, tensor in named:
         assert tensor is not None
         names = [name.replace("qkv", part) for part in QKV] if name.endswith("qkv") else [name]
