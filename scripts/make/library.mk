@@ -1,10 +1,14 @@
-# make libraries    libscrawl.a and libscrawl.so, which export only the public names
-# make examples     src/examples/NAME.c as $(BUILD)/examples/NAME
+# make libraries        libscrawl.a and libscrawl.so, which export only the public names
+# make examples         src/examples/NAME.c as $(BUILD)/examples/NAME
+# make test-released    the examples and headers of $(RELEASE), with today's shared library
 
 VERSION := $(shell sed -n 's/^.define SCRAWL_VERSION "\(.*\)".*/\1/p' src/include/scrawl.h)
 
 # Raised only when a program built against an older library would stop working.
 ABI = 0
+
+# The first commit that was released with this ABI.
+RELEASE = 203d53c
 
 ifeq ($(findstring darwin,$(TARGET)),)
 SHARED_LINK = libscrawl.so
@@ -28,7 +32,7 @@ FINISH_LTO = $(if $(filter -flto%,$(CFLAGS)),$(filter -flto%,$(CFLAGS)) \
 EXAMPLES := $(patsubst src/%.c,$(BUILD)/%,$(wildcard src/examples/*.c))
 PUBLIC_HEADERS := $(wildcard src/include/*.h src/include/*/*.h)
 
-.PHONY: libraries examples
+.PHONY: libraries examples test-released
 all: libraries
 libraries: $(BUILD)/libscrawl.a $(BUILD)/$(SHARED_LINK)
 examples: $(EXAMPLES)
@@ -51,3 +55,6 @@ $(BUILD)/$(SHARED_LINK): $(BUILD)/$(SHARED_FILE)
 # An example sees what a user's program sees: the public headers and the public names.
 $(BUILD)/examples/%: src/examples/%.c $(PUBLIC_HEADERS) $(BUILD)/libscrawl.a
 	$(call step,link) $(LINK) -std=c11 $(WARNINGS) -Isrc/include $(CPPFLAGS) $< $(BUILD)/libscrawl.a $(LIBS) -o $@
+
+test-released: libraries $(PROGRAM)
+	@CC=$(call quote,$(CC)) tests/packaging/released.sh $(BUILD) $(RELEASE)

@@ -1,4 +1,4 @@
-# make lint      clang-format, clang-tidy, the order of includes, shellcheck, ruff and mypy
+# make lint      clang-format, clang-tidy with clang's warnings, the order of includes, shellcheck, ruff and mypy
 # make format    rewrite the C and Python files as the linters want them
 #
 # FILES='src/base/arena.c ...' limits the C checks to those files.

@@ -6,10 +6,10 @@
 
 .PHONY: parity parity-vectors bench-peers test-turns
 
-parity: $(call python_packages,torch)
+parity: $(TEST_RUNNER) $(call python_packages,torch)
 	@rm -rf $(BUILD)/parity
 	$(call step,record) $(PYTHON) scripts/peers/parity.py $(BUILD)/parity
-	@SCRAWL_TEST_PARITY=$(abspath $(BUILD)/parity) $(MAKE) test SUITE=step_parity
+	@SCRAWL_TEST_PARITY=$(abspath $(BUILD)/parity) CK_RUN_SUITE=step_parity $(RUN_TESTS)
 
 parity-vectors: $(call python_packages,torch)
 	$(call step,record) $(PYTHON) scripts/peers/parity.py --small tests/step/parity

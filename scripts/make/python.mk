@@ -11,4 +11,4 @@ $(OWN_VENV)/pyvenv.cfg:
 	$(call step,create) python3 -m venv $(OWN_VENV)
 
 $(OWN_VENV)/%.installed: scripts/requirements/%.txt $(OWN_VENV)/pyvenv.cfg
-	$(call step,install) $(PYTHON) -m pip install --quiet --requirement $< && touch $@
+	$(call step,install) $(PYTHON) -m pip install --quiet --no-compile --requirement $< && touch $@

@@ -9,7 +9,7 @@
 #
 # Each takes SUITE. The two emulated ones default to the suites of arithmetic; SUITE=% runs them all.
 
-ARITHMETIC_SUITES = kernels_% autograd_% ops_% model_% step_stepper step_parity
+ARITHMETIC_SUITES = kernels_% autograd_% ops_% model_% optim_muon step_stepper step_parity
 EMULATED_SUITES = $(if $(filter file,$(origin SUITE)),$(ARITHMETIC_SUITES),$(SUITE))
 BLAS_TESTS = $(addprefix test-blas-,pthread openmp serial)
 PORTABILITY_TESTS = test-aarch64 test-avx512 $(BLAS_TESTS) test-no-openmp test-avx2
@@ -24,9 +24,9 @@ warnings:
 
 SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer
 # A report exits with a status of its own, so that no test can take it for an expected refusal.
+SANITIZER_OPTIONS = ASAN_OPTIONS=allocator_may_return_null=1:exitcode=99 UBSAN_OPTIONS=print_stacktrace=1:exitcode=99
 test-sanitizers:
-	@ASAN_OPTIONS=allocator_may_return_null=1:exitcode=99 UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 \
-		$(MAKE) test BUILD=$(BUILD)/sanitizers CFLAGS='-O1 -g1 $(SANITIZERS)'
+	@$(SANITIZER_OPTIONS) $(MAKE) test BUILD=$(BUILD)/sanitizers CFLAGS='-O1 -g1 $(SANITIZERS)'
 
 # The three builds share a name and an interface, so the loader's path picks one.
 $(BLAS_TESTS): test-blas-%: test-programs
