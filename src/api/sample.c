@@ -73,19 +73,6 @@ Status scrawl_sampler_set(scrawl_sampler *sampler, const char *name, const char 
     return setting_parse(row, value, &sampler->settings, error);
 }
 
-typedef struct {
-    scrawl_sample_callback callback;
-    void *context;
-} Receiver;
-
-static bool pass_piece(void *context, int sample, const char *text, size_t size, bool end) {
-    (void)sample;
-    const Receiver *receiver = context;
-    if (!end && size == 0)
-        return true;
-    return receiver->callback(receiver->context, end ? NULL : text, size) == 0;
-}
-
 /* Each prompt gets draws of its own. */
 static SampleRequest next_request(scrawl_sampler *sampler, const char *prompt) {
     Settings *settings = &sampler->settings;
@@ -104,7 +91,7 @@ Status scrawl_sample_stream(scrawl_sampler *sampler, const char *prompt, scrawl_
     REQUIRE(sampler, error);
     REQUIRE(callback, error);
     SampleRequest request = next_request(sampler, prompt);
-    return sampler_run(sampler->sampler, &request, pass_piece, &(Receiver){callback, context}, error);
+    return sampler_run(sampler->sampler, &request, callback, context, error);
 }
 
 Status scrawl_sample(scrawl_sampler *sampler, const char *prompt, const char **text, size_t *size,

@@ -21,11 +21,11 @@ static Status print_row(const scrawl_setting *row, Error *error) {
 }
 
 Status print_settings_page(Error *error) {
-    puts(
-        "# Settings\n\n"
-        "Every setting, with its value in each built-in preset, as `scrawl help --settings` prints them.\n"
-        "The library and preset files use the same names without the dashes. N is a whole number, and X a\n"
-        "decimal such as 0.5 or 3e-4. The [manual](manual.md#settings) says which combinations are refused.");
+    puts("# Settings\n\n"
+         "Every setting, with its value in each built-in preset, as `scrawl help --settings` prints them.\n"
+         "The library uses the same names without the dashes, and so do preset files, for all but sampling.\n"
+         "N is a whole number, and X a decimal such as 0.5 or 3e-4. A bare TIME is in seconds.\n"
+         "The [manual](manual.md#settings) says which combinations are refused.");
     for (const Group *group = setting_groups; group->bit; group++) {
         printf("\n## %s\n\n| flag | meaning |", group->title);
         for (int i = 0; scrawl_preset_at(i); i++)

@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     Sampler *sampler;
     const SampleRequest *request;
-    SampleWriter *write;
+    scrawl_sample_callback write;
     void *context;
     Error *error;
 
@@ -57,7 +57,7 @@ Status sampler_create(const Model *model, const Machine *machine, Sampler **samp
 }
 
 void sampler_free(Sampler *sampler) {
-    if (sampler && sampler->decoder)
+    if (sampler)
         decoder_free(sampler->decoder);
     free(sampler);
 }
@@ -72,8 +72,7 @@ static Status ready_decoder(Sampler *sampler, int streams, Error *error) {
         decoder_reset(sampler->decoder);
         return SCRAWL_OK;
     }
-    if (sampler->decoder)
-        decoder_free(sampler->decoder);
+    decoder_free(sampler->decoder);
     sampler->decoder = NULL;
     Decoder *decoder;
     TRY(decoder_create(sampler->model, &sampler->machine, streams, &decoder, error));
@@ -160,11 +159,10 @@ static Status deliver(Job *job) {
     for (; job->delivered < job->count; job->delivered++) {
         Stream *stream = &job->streams[job->delivered];
         Buffer *waiting = &stream->waiting;
-        int sample = job->first + job->delivered;
         if (waiting->failed)
             return FAIL_NO_MEMORY(job->error, "the samples");
-        if ((waiting->size && !job->write(job->context, sample, waiting->data, waiting->size, false)) ||
-            (stream->ended && !job->write(job->context, sample, "", 0, true)))
+        if ((waiting->size && job->write(job->context, waiting->data, waiting->size) != 0) ||
+            (stream->ended && job->write(job->context, NULL, 0) != 0))
             return FAIL(job->error, SCRAWL_STOPPED, "sampling was stopped");
         waiting->size = 0;
         if (!stream->ended)
@@ -206,8 +204,8 @@ static Status write_samples(Job *job) {
     return SCRAWL_OK;
 }
 
-Status sampler_run(Sampler *sampler, const SampleRequest *request, SampleWriter *write, void *context,
-                   Error *error) {
+Status sampler_run(Sampler *sampler, const SampleRequest *request, scrawl_sample_callback write,
+                   void *context, Error *error) {
     Job job = {.sampler = sampler, .request = request, .write = write, .context = context, .error = error};
     Status status = write_samples(&job);
     for (int i = 0; i < GROUP_MAX; i++)
@@ -220,15 +218,16 @@ Status sampler_run(Sampler *sampler, const SampleRequest *request, SampleWriter 
 
 typedef struct {
     Buffer *text;
-    int count;
+    int left; /* samples that have not ended */
 } Collector;
 
-static bool collect(void *context, int sample, const char *text, size_t size, bool end) {
+static int collect(void *context, const char *piece, size_t size) {
     Collector *collector = context;
-    buffer_append(collector->text, text, size);
-    if (end && sample + 1 < collector->count)
+    if (piece)
+        buffer_append(collector->text, piece, size);
+    else if (--collector->left > 0)
         buffer_puts(collector->text, "\n");
-    return !collector->text->failed;
+    return collector->text->failed;
 }
 
 Status sampler_collect(Sampler *sampler, const SampleRequest *request, Buffer *text, Error *error) {

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "model/model.h"
 #include "sample/choose.h"
+#include "scrawl/sample.h"
 
 typedef struct Sampler Sampler;
 
@@ -18,19 +19,15 @@ typedef struct {
     Choice choice;
 } SampleRequest;
 
-/* Receives the samples in order, each in pieces: the prompt, then whole characters (or bytes) as they
- * are chosen. A sample's last piece is empty and has `end` set. Nothing separates samples, and those
- * of a --lines model are one line each, without the newline. Returning false stops the sampler. */
-typedef bool SampleWriter(void *context, int sample, const char *text, size_t size, bool end);
-
 /* The model must outlive the sampler, and its weights must not change meanwhile. */
 Status sampler_create(const Model *model, const Machine *machine, Sampler **sampler, Error *error);
 
 void sampler_free(Sampler *sampler);
 
-/* Checks the prompt and the stop text before it writes anything. SCRAWL_STOPPED if the writer stopped it. */
-Status sampler_run(Sampler *sampler, const SampleRequest *request, SampleWriter *write, void *context,
-                   Error *error);
+/* Checks the prompt and the stop text before it writes anything. SCRAWL_STOPPED if the writer stopped it.
+ * The samples of a model of lines are one line each, without the newline. */
+Status sampler_run(Sampler *sampler, const SampleRequest *request, scrawl_sample_callback write,
+                   void *context, Error *error);
 
 /* Appends the samples to `text`, with a newline between two. */
 Status sampler_collect(Sampler *sampler, const SampleRequest *request, Buffer *text, Error *error);

@@ -38,12 +38,13 @@ typedef struct {
     Error error;
 } Heard;
 
-static bool hear(void *context, int sample, const char *text, size_t size, bool end) {
+static int hear(void *context, const char *piece, size_t size) {
     Heard *heard = context;
-    ck_assert_int_eq(sample, heard->ended);
-    strncat(heard->samples[sample], text, size);
-    heard->ended += end;
-    return ++heard->pieces != heard->stop_after;
+    ck_assert((piece != NULL) == (size > 0));
+    if (piece)
+        strncat(heard->samples[heard->ended], piece, size);
+    heard->ended += !piece;
+    return ++heard->pieces == heard->stop_after;
 }
 
 static Heard listen_until(SampleRequest request, int stop_after) {
