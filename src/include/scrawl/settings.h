@@ -33,11 +33,11 @@ typedef enum {
 /* A row of the table of settings. The library owns it, and later releases may add fields. */
 typedef struct {
     const char *name;
-    unsigned group;
-    const char *initial;     /* the default beneath every preset, as scrawl_settings_set takes it */
-    const char *help;        /* a phrase, which names other settings in backquotes */
-    const char *placeholder; /* stands for the value in help: N, FILE, or the choices as a|b|c */
     scrawl_setting_type type;
+    unsigned group;
+    const char *initial;       /* the default beneath every preset, as scrawl_settings_set takes it */
+    const char *help;          /* a phrase, which names other settings in backquotes */
+    const char *placeholder;   /* stands for the value in help: N, FILE, or the choices as a|b|c */
     bool automatic;            /* a number that may be "auto" */
     bool above_min, below_max; /* that limit is itself out of range */
     double min, max;           /* of an integer, a real or a duration */
