@@ -10,7 +10,7 @@
 /* Bytes of one input, after decompression. Memory is the other limit. */
 #define TEXT_MAX_BYTES (UINT64_C(64) << 30)
 
-/* Past its first TEXT_FREE_EXPANSION bytes, a .gz may be this many times its compressed size. Prose
+/* Past its first TEXT_FREE_EXPANSION bytes, a .gz file may be this many times its compressed size. Prose
  * gives about 3, logs 10 to 50, and one repeated byte 1,000. */
 #define TEXT_MAX_EXPANSION 250
 #define TEXT_FREE_EXPANSION (UINT64_C(64) << 20)
