@@ -18,6 +18,7 @@ import numpy as np
 import torch
 import transformers
 from safetensors import safe_open
+from safetensors.numpy import save_file
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 Json = dict[str, Any]
@@ -115,6 +116,20 @@ def check_stored_files(checker: Checker, run: Path, info: Json) -> None:
         )
 
 
+def check_saved_again(checker: Checker, run: Path) -> None:
+    """safetensors orders the metadata by a hash, so the stamp seldom stays first."""
+    again = run.with_suffix(".again")
+    with safe_open(run / "model.safetensors", "np") as file:
+        save_file(file.get_tensors(), again, file.metadata())
+    before = again.read_bytes()
+    command: list[str | Path] = [checker.scrawl, "export", run, "--format", "gguf", "-o", again, "--force"]
+    done = subprocess.run(command, capture_output=True, check=False)
+    checker.check(
+        b"belongs to a scrawl run" in done.stderr and again.read_bytes() == before,
+        "export --force spares a model that safetensors saved again",
+    )
+
+
 @torch.no_grad()
 def mean_loss(model: PreTrainedModel, ids: list[int], context: int) -> float:
     """As `scrawl eval` defines it: consecutive windows, each character after the first once."""
@@ -157,6 +172,10 @@ def check_transformers(
     written = model.generate(**tokenizer(PROMPTS[0], return_tensors="pt"), max_new_tokens=60, do_sample=False)
     ours = checker.our_greedy_text(run, PROMPTS[0], 60)
     checker.check(tokenizer.decode(written[0]) == ours, "transformers' greedy text is ours")
+    if model.config.model_type == "gpt2":
+        generate = transformers.pipeline("text-generation", model, tokenizer=tokenizer)
+        length = len(generate(PROMPTS[0])[0]["generated_text"])
+        checker.check(length == CONTEXT, f"the pipeline stops by itself, at {length} characters")
 
 
 def check_llama_cpp(
@@ -174,6 +193,9 @@ def check_llama_cpp(
     # No training text holds this Cyrillic letter, whose first byte starts others, or the bell.
     answer = checker.llama_greedy_text(gguf, "The \u0452\a", 1)
     checker.check(answer.startswith("The "), "llama.cpp survives foreign characters in a prompt")
+
+    answer = checker.llama_greedy_text(gguf, PROMPTS[0], -1)
+    checker.check(len(answer) <= 256, f"given no length, llama.cpp stops at {len(answer)} characters")
 
     # Greedy text hides small errors, so the logits are compared too.
     checker.ask_llama("llama-debug", gguf, AWKWARD[:45], "--save-logits --logits-output-dir logits")
@@ -199,6 +221,7 @@ def check_model(checker: Checker, name: str, settings: str) -> None:
     info = checker.ask_scrawl("info", run)
     print(f"{name}: {info['architecture']}, {info['parameters']} parameters", flush=True)
     check_stored_files(checker, run, info)
+    check_saved_again(checker, run)
 
     checker.ask_scrawl("export", run, "--format", "hf", "-o", exported)
     model, loading = transformers.AutoModelForCausalLM.from_pretrained(exported, output_loading_info=True)
