@@ -38,10 +38,10 @@ typedef struct {
     const char *initial;       /* the default beneath every preset, as scrawl_settings_set takes it */
     const char *help;          /* a phrase, which names other settings in backquotes */
     const char *placeholder;   /* stands for the value in help: N, FILE, or the choices as a|b|c */
+    bool optional;             /* stored only where it is not the default, so older releases open the rest */
     bool automatic;            /* a number that may be "auto" */
     bool above_min, below_max; /* that limit is itself out of range */
     double min, max;           /* of an integer, a real or a duration */
-    bool optional;             /* stored only where it is not the default, so older releases open the rest */
     size_t offset, size;       /* for the library alone: where it keeps the value */
 } scrawl_setting;
 
