@@ -31,7 +31,7 @@ test-sanitizers:
 # The three builds share a name and an interface, so the loader's path picks one.
 $(BLAS_TESTS): test-blas-%: test-programs
 	@export LD_LIBRARY_PATH=/usr/lib/$(TARGET:-pc-linux-gnu=-linux-gnu)/openblas-$*; \
-		ldd $(PROGRAM) | grep -q openblas-$*/ || { echo "$@ needs libopenblas-$*-dev" >&2; exit 1; }; \
+		$(PROGRAM) info | grep -qi "$* build" || { echo "$@ needs libopenblas-$*-dev" >&2; exit 1; }; \
 		$(RUN_TESTS)
 
 test-avx2: test-programs

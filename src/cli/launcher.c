@@ -19,6 +19,10 @@
 #include "base/number.h"
 #include "base/sizes.h"
 
+#ifndef __linux__
+extern char **environ;
+#endif
+
 static int count_in(const char *variable) {
     const char *text = getenv(variable);
     double count;
@@ -71,7 +75,6 @@ static Binding binding_in_parents_arguments(void) {
 
 /* Open MPI 4 passes the user's choices on as variables, and both versions take them in that form. */
 Binding launcher_binding(void) {
-    extern char **environ;
     for (char **entry = environ; *entry; entry++)
         if (strstr(*entry, "_MCA_") && launcher_word_binds(*entry))
             return BOUND_AS_ASKED;
@@ -101,9 +104,10 @@ Status launcher_drop_thread_binding(char **argv, Error *error) {
     CPU_ZERO(&all);
     for (int place = 0, cpus[MAX_CPUS]; place < omp_get_num_places(); place++) {
         int count = omp_get_place_num_procs(place);
-        if (count <= MAX_CPUS)
-            omp_get_place_proc_ids(place, cpus);
-        for (int i = 0; count <= MAX_CPUS && i < count; i++)
+        if (count > MAX_CPUS)
+            continue;
+        omp_get_place_proc_ids(place, cpus);
+        for (int i = 0; i < count; i++)
             CPU_SET(cpus[i], &all);
     }
     sched_setaffinity(0, sizeof all, &all);

@@ -1,6 +1,6 @@
 /* Our own threads split each product, so OpenBLAS must start none. Its three builds differ:
  *
- *   pthread  its pool would fight ours for the cores, so it is set to one thread, once
+ *   pthread  its pool would fight ours for the cores, so it is set to one thread
  *   OpenMP   it follows the calling thread's OpenMP thread count, which is 1 during a call
  *   serial   it is not safe to call from two threads, so calls take turns */
 #include "kernels/blas.h"
@@ -18,6 +18,7 @@
 #endif
 
 #include "base/sizes.h"
+#include "kernels/parallel.h"
 
 #ifdef __APPLE__
 #define OPENBLAS_FILE "@rpath/libopenblas.0.dylib"
@@ -33,7 +34,7 @@ static struct {
     char description[256]; /* or the reason why not */
 } openblas;
 
-/* As it is loaded, OpenBLAS starts a thread and maps a buffer for each CPU that it sees. So it sees one. */
+/* As it is loaded, the pthread build starts a thread for each CPU that it sees. So it sees one. */
 static void *open_library(void) {
 #ifdef __linux__
     cpu_set_t own, one;
@@ -70,11 +71,11 @@ static void load(void) {
              builds[build], FUNCTION(openblas_get_corename)());
 }
 
-/* OpenBLAS maps a buffer for each thread that calls it, and tries for ever if the system refuses. One
- * more buffer's room is for its code. */
+/* OpenBLAS maps a buffer for each thread that calls it, and tries for ever if the system refuses. Its OpenMP
+ * build also maps one for each core, whatever it sees. One more buffer's room is for its code. */
 Status blas_check(int threads, Error *error) {
     enum { BUFFER_MEGABYTES = 128 };
-    size_t megabytes = ((size_t)threads + 1) * BUFFER_MEGABYTES;
+    size_t megabytes = ((size_t)threads + (size_t)parallel_default_threads() + 1) * BUFFER_MEGABYTES;
     void *room = mmap(NULL, megabytes << 20, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (room == MAP_FAILED)

@@ -45,9 +45,11 @@ END_TEST
 
 START_TEST(nothing_hangs_in_a_small_address_space) {
     assert_status(run_shell("ulimit -v 150000; " BENCH " && scrawl info"), 0);
-    Outcome refused = run_shell("ulimit -v 150000; " BENCH " --products blas");
-    assert_status(refused, 1);
-    assert_contains(refused.err, "raise ulimit -v");
+    for (int kilobytes = 150000; kilobytes < 700000; kilobytes += 60000) {
+        Outcome tried = run_shell(formatted("ulimit -v %d; " BENCH " --products blas", kilobytes));
+        if (tried.status != 0 || kilobytes == 150000)
+            assert_contains(tried.err, "raise ulimit -v");
+    }
 }
 END_TEST
 #endif
