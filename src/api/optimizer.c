@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/require.h"
+#include "optim/norm.h"
 #include "optim/optimizer.h"
 #include "settings/machine.h"
 
@@ -27,7 +28,8 @@ Status scrawl_optimizer_new(Parameters *parameters, const Settings *settings, sc
     Machine machine;
     TRY(machine_for_use(settings, NULL, &machine, error));
     Optimizer *inner;
-    TRY(optimizer_create(parameters, settings ? settings : &defaults, &machine, &inner, error));
+    TRY(optimizer_create(parameters, settings ? settings : &defaults, &machine, (Share){0, 1}, &inner,
+                         error));
     *optimizer = malloc(sizeof **optimizer);
     if (!*optimizer) {
         optimizer_free(inner);
@@ -61,10 +63,7 @@ Status scrawl_optimizer_step(scrawl_optimizer *optimizer, double rate_share, Err
 }
 
 double scrawl_gradient_norm(const Parameters *parameters) {
-    double square = 0;
-    for (size_t i = 0; parameters && parameters->gradients && i < parameters->allocated; i++)
-        square += (double)parameters->gradients[i] * parameters->gradients[i];
-    return sqrt(square);
+    return parameters && parameters->gradients ? gradient_norm(parameters, kernels_available(0), NULL) : 0;
 }
 
 void scrawl_zero_gradients(Parameters *parameters) {

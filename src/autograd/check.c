@@ -108,7 +108,7 @@ static Status check_all(const Checker *checker, float *gradients, Error *error) 
     }
     tape_propagate(tape, (GradientSink){.gradients = gradients});
     for (const Tensor *tensor = tape->newest; tensor; tensor = tensor->older)
-        if (tensor->kind == TENSOR_INPUT || tensor->kind == TENSOR_PARAMETER)
+        if (tensor->kind == TENSOR_INPUT || tensor_is_trained(tensor))
             TRY(check_tensor(checker, tensor, error));
     return SCRAWL_OK;
 }

@@ -14,6 +14,7 @@ struct Packing {
     int uses;  /* 1, or 2 with backward */
     int parts; /* tasks for each weight, so that many threads all have work */
     float *panels;
+    bool filled; /* once, which is enough for a frozen weight */
     size_t offsets[][2];
 };
 
@@ -30,7 +31,8 @@ Status packing_create(const Parameters *parameters, const Machine *machine, bool
                       parameters->count,
                       with_backward ? 2 : 1,
                       divide_up(TASKS_PER_THREAD * machine->threads, MAX(1, parameters->count)),
-                      NULL};
+                      NULL,
+                      false};
     size_t size = 0;
     for (int i = 0; i < parameters->count; i++) {
         const Parameter *weight = &parameters->entries[i];
@@ -46,6 +48,7 @@ Status packing_create(const Parameters *parameters, const Machine *machine, bool
         return FAIL_NO_MEMORY(error, "packed weights");
     }
     packing_refresh(made);
+    made->filled = true;
     *packing = made;
     return SCRAWL_OK;
 }
@@ -62,7 +65,9 @@ static void pack_part(void *context, int task, int worker) {
     const Machine *machine = &packing->machine;
     int index = task / packing->parts, part = task % packing->parts;
     const Parameter *weight = &packing->parameters->entries[index];
-    Matrix w = matrix_rows(packing->parameters->values + weight->offset, weight->cols);
+    Matrix w = matrix_rows(parameter_values(packing->parameters, weight), weight->cols);
+    if (packing->filled && parameter_is_frozen(weight))
+        return;
     for (int use = 0; use < packing->uses && weight->multiplied; use++) {
         bool forward = use == PACKED_FORWARD;
         int k = forward ? weight->cols : weight->rows, n = forward ? weight->rows : weight->cols;

@@ -17,6 +17,8 @@ Parameters *scrawl_parameters_new(uint64_t seed) {
 void scrawl_parameters_free(Parameters *parameters) {
     if (!parameters)
         return;
+    for (int i = 0; i < parameters->count; i++)
+        free(parameters->entries[i].own);
     free(parameters->entries);
     free(parameters->values);
     free(parameters->gradients);
@@ -36,10 +38,16 @@ const char *scrawl_parameters_name(const Parameters *parameters, int index) {
 
 float *scrawl_parameters_values(Parameters *parameters, const char *name, scrawl_shape *shape) {
     const Parameter *entry = parameters && name ? parameters_find(parameters, name) : NULL;
-    bool has_values = entry && entry->offset < parameters->allocated;
+    float *values = entry ? parameter_values(parameters, entry) : NULL;
     if (shape)
-        *shape = has_values ? (scrawl_shape){1, entry->rows, entry->cols} : (scrawl_shape){0, 0, 0};
-    return has_values ? parameters->values + entry->offset : NULL;
+        *shape = values ? (scrawl_shape){1, entry->rows, entry->cols} : (scrawl_shape){0, 0, 0};
+    return values;
+}
+
+static void place_last(Parameters *parameters, Parameter *entry) {
+    entry->offset = parameters->size;
+    if (!parameter_is_frozen(entry))
+        parameters->size = size_add(entry->offset, size_round_up(parameter_size(entry), CACHE_LINE_FLOATS));
 }
 
 Status parameters_declare(Parameters *parameters, const char *name, int rows, int cols, scrawl_init init,
@@ -64,30 +72,47 @@ Status parameters_declare(Parameters *parameters, const char *name, int rows, in
         parameters->entries = entries;
     }
     Parameter *entry = &parameters->entries[parameters->count++];
-    *entry = (Parameter){.rows = rows, .cols = cols, .init = init, .offset = parameters->size};
+    *entry = (Parameter){.rows = rows, .cols = cols, .init = init};
     memcpy(entry->name, name, strlen(name) + 1);
-    parameters->size = size_add(parameters->size, size_round_up(parameter_size(entry), CACHE_LINE_FLOATS));
+    place_last(parameters, entry);
     return SCRAWL_OK;
+}
+
+bool parameters_freeze(Parameters *parameters, const char *name) {
+    size_t length = strlen(name);
+    bool found = false;
+    parameters->size = 0;
+    for (int i = 0; i < parameters->count; i++) {
+        Parameter *entry = &parameters->entries[i];
+        if (strncmp(entry->name, name, length) == 0 && (!entry->name[length] || entry->name[length] == '.')) {
+            entry->init.role = SCRAWL_FROZEN;
+            found = true;
+        }
+        place_last(parameters, entry);
+    }
+    return found;
 }
 
 /* Each parameter draws from the stream of its name, so two models that share a name and a seed start
  * with the same values there, whatever else differs between them. */
 static void initialise(const Parameters *parameters, const Parameter *entry) {
     uint64_t stream = random_stream(parameters->seed, entry->name);
-    float *values = parameters->values + entry->offset;
+    float *values = parameter_values(parameters, entry);
     for (size_t i = 0; i < parameter_size(entry); i++)
         values[i] =
             entry->init.mean +
             (entry->init.deviation != 0 ? entry->init.deviation * (float)random_normal(stream, i) : 0);
 }
 
-Status parameters_reserve(Parameters *parameters, bool with_gradients, Error *error) {
+static const char TOO_LARGE[] = "lower `width` or `layers`";
+
+static Status grow_arrays(Parameters *parameters, bool with_gradients, Error *error) {
     bool grown = parameters->size > parameters->allocated;
     bool new_gradients = parameters->gradients ? grown : with_gradients;
     if (!grown && !new_gradients)
         return SCRAWL_OK;
     TRY(memory_check(size_multiply(parameters->size, (grown + new_gradients) * sizeof(float)), "the model",
-                     "lower `width` or `layers`", error));
+                     TOO_LARGE, error));
     float *values = grown ? floats_new(parameters->size) : NULL;
     float *gradients = new_gradients ? floats_new(parameters->size) : NULL;
     if ((grown && !values) || (new_gradients && !gradients)) {
@@ -108,13 +133,30 @@ Status parameters_reserve(Parameters *parameters, bool with_gradients, Error *er
     return SCRAWL_OK;
 }
 
-Status parameters_allocate(Parameters *parameters, bool with_gradients, Error *error) {
-    size_t initialised = parameters->allocated;
-    TRY(parameters_reserve(parameters, with_gradients, error));
-    for (int i = 0; i < parameters->count; i++)
-        if (parameters->entries[i].offset >= initialised)
-            initialise(parameters, &parameters->entries[i]);
+static Status give_memory(Parameters *parameters, bool with_gradients, bool with_values, Error *error) {
+    size_t had = parameters->allocated;
+    TRY(grow_arrays(parameters, with_gradients, error));
+    for (int i = 0; i < parameters->count; i++) {
+        Parameter *entry = &parameters->entries[i];
+        bool is_new = parameter_is_frozen(entry) ? !entry->own : entry->offset >= had;
+        if (is_new && parameter_is_frozen(entry)) {
+            TRY(memory_check(size_multiply(parameter_size(entry), sizeof(float)), "the model", TOO_LARGE,
+                             error));
+            if (!(entry->own = floats_new(parameter_size(entry))))
+                return FAIL_NO_MEMORY(error, "the model's weights");
+        }
+        if (is_new && with_values)
+            initialise(parameters, entry);
+    }
     return SCRAWL_OK;
+}
+
+Status parameters_allocate(Parameters *parameters, bool with_gradients, Error *error) {
+    return give_memory(parameters, with_gradients, true, error);
+}
+
+Status parameters_reserve(Parameters *parameters, Error *error) {
+    return give_memory(parameters, false, false, error);
 }
 
 size_t parameters_total(const Parameters *parameters) {

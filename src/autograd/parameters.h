@@ -1,5 +1,6 @@
 /* Named weights in one flat array, so that optimizers, files and sums over machines see a vector.
- * Gradients and optimizer state are arrays of the same layout. */
+ * Gradients and optimizer state are arrays of the same layout. A frozen weight is no part of that vector: it
+ * has memory of its own, and so costs nothing in the other arrays. */
 #ifndef AUTOGRAD_PARAMETERS_H
 #define AUTOGRAD_PARAMETERS_H
 
@@ -16,6 +17,7 @@ typedef struct {
     int rows, cols;
     scrawl_init init;
     size_t offset;   /* in floats; a multiple of a cache line, with zeros in the gaps */
+    float *own;      /* in place of an offset: the values of a frozen weight */
     bool multiplied; /* the weight of a linear op, and so worth packing */
 } Parameter;
 
@@ -33,6 +35,17 @@ static inline size_t parameter_size(const Parameter *parameter) {
     return (size_t)parameter->rows * (size_t)parameter->cols;
 }
 
+static inline bool parameter_is_frozen(const Parameter *parameter) {
+    return parameter->init.role == SCRAWL_FROZEN;
+}
+
+/* NULL until it has memory. */
+static inline float *parameter_values(const Parameters *parameters, const Parameter *parameter) {
+    if (parameter_is_frozen(parameter))
+        return parameter->own;
+    return parameter->offset < parameters->allocated ? parameters->values + parameter->offset : NULL;
+}
+
 /* The entry of this name, or NULL. */
 Parameter *parameters_find(const Parameters *parameters, const char *name);
 
@@ -40,11 +53,15 @@ Parameter *parameters_find(const Parameters *parameters, const char *name);
 Status parameters_declare(Parameters *parameters, const char *name, int rows, int cols, scrawl_init init,
                           int *index, Error *error);
 
+/* Freezes the weight `name`, or all that are called `name`.something, before any has memory. Returns whether
+ * there was one. */
+bool parameters_freeze(Parameters *parameters, const char *name);
+
 /* Gives the entries declared since the last call their memory and initial values. */
 Status parameters_allocate(Parameters *parameters, bool with_gradients, Error *error);
 
 /* The same, but leaves them zero: for weights that are about to be loaded. */
-Status parameters_reserve(Parameters *parameters, bool with_gradients, Error *error);
+Status parameters_reserve(Parameters *parameters, Error *error);
 
 /* The number of weights, without the gaps. */
 size_t parameters_total(const Parameters *parameters);

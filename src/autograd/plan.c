@@ -26,10 +26,6 @@ static int backward_time(const Node *node) {
     return 2 * node->tape->node_count - 1 - node->index;
 }
 
-static bool has_gradient(const Tensor *tensor) {
-    return tensor->kind == TENSOR_RESULT || tensor->kind == TENSOR_INPUT || tensor->kind == TENSOR_PARAMETER;
-}
-
 static void note_read(Tensor *tensor, int time) {
     tensor->last_read_at = MAX(tensor->last_read_at, time);
 }
@@ -37,7 +33,7 @@ static void note_read(Tensor *tensor, int time) {
 /* Walks the tape as backward will: finds what the loss depends on, and each tensor's last reader. */
 static void trace_lives(Tape *tape, Tensor *loss) {
     for (Tensor *tensor = tape->newest; tensor; tensor = tensor->older) {
-        tensor->reaches_loss = tensor == loss;
+        tensor->reaches_loss = tensor == loss && !tensor->fixed;
         tensor->gradient_opener = NULL;
         tensor->last_read_at = 0;
     }
@@ -52,8 +48,10 @@ static void trace_lives(Tape *tape, Tensor *loss) {
                 continue;
             input->is_read = true;
             note_read(input, needed & INPUT(i) ? backward_time(node) : node->index);
-            if (runs_backward && has_gradient(input) && !input->reaches_loss) {
-                input->reaches_loss = true;
+            bool gets_term =
+                runs_backward && tensor_has_gradient(input) && !(input->fixed && node->skips_fixed);
+            if (gets_term && !input->gradient_opener) {
+                input->reaches_loss = !input->fixed;
                 input->gradient_opener = node;
             }
         }
@@ -74,13 +72,14 @@ static void request(Plan *plan, float **owner, size_t size, int from, int to) {
 static void request_all(Plan *plan, Tape *tape, bool with_gradients) {
     request(plan, &tape->product_scratch, (size_t)tape->machine.threads * PRODUCT_SCRATCH, 0, INT_MAX);
     for (Tensor *tensor = tape->newest; tensor; tensor = tensor->older) {
-        if (tensor->kind == TENSOR_PARAMETER || tensor->kind == TENSOR_CACHE)
+        if (tensor_is_trained(tensor) || tensor->kind == TENSOR_CACHE)
             continue;
         size_t size = tensor_size(tensor);
-        bool pinned = tensor->pinned;
-        request(plan, &tensor->values, size, pinned ? 0 : tensor->made_at,
-                pinned ? INT_MAX : tensor->last_read_at);
-        if (pinned && with_gradients && has_gradient(tensor))
+        bool pinned = tensor->pinned, frozen = tensor->kind == TENSOR_PARAMETER;
+        if (!frozen)
+            request(plan, &tensor->values, size, pinned ? 0 : tensor->made_at,
+                    pinned ? INT_MAX : tensor->last_read_at);
+        if (pinned && !frozen && with_gradients && tensor_has_gradient(tensor))
             request(plan, &tensor->gradient, size, 0, INT_MAX);
         else if (tensor->gradient_opener) /* from its last reader's backward step to its maker's */
             request(plan, &tensor->gradient, size, backward_time(tensor->gradient_opener),
@@ -154,7 +153,7 @@ static Status carry_out(Tape *tape, Tensor *loss, const Plan *plan, Error *error
                      "lower `context`, `batch` or `width`", error));
     TRY(parameters_allocate(tape->parameters, loss != NULL, error));
     if (tape->cache)
-        TRY(parameters_reserve(tape->cache, false, error));
+        TRY(parameters_reserve(tape->cache, error));
     tape->memory = floats_new(plan->size);
     if (!tape->memory)
         return FAIL_NO_MEMORY(error, "the model's activations");

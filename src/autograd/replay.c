@@ -21,7 +21,7 @@ static void locate_stored_tensors(Tape *tape, float *gradients) {
     for (Tensor *tensor = tape->newest; tensor; tensor = tensor->older) {
         if (tensor->kind == TENSOR_PARAMETER || tensor->kind == TENSOR_CACHE)
             tensor->values = tensor_stored_values(tensor);
-        if (tensor->kind == TENSOR_PARAMETER && gradients)
+        if (tensor_is_trained(tensor) && gradients)
             tensor->gradient = gradients + tape->parameters->entries[tensor->entry].offset;
     }
 }
@@ -44,7 +44,7 @@ static void open_gradients(Node *node, bool of_parameters) {
     node->overwrites = 0;
     for (int i = 0; i < MAX_INPUTS; i++) {
         const Tensor *input = node->inputs[i];
-        if (!input || input->gradient_opener != node || (input->kind == TENSOR_PARAMETER && !of_parameters))
+        if (!input || input->gradient_opener != node || (tensor_is_trained(input) && !of_parameters))
             continue;
         if (node->can_overwrite & INPUT(i))
             node->overwrites |= INPUT(i);

@@ -80,7 +80,7 @@ Tensor *scrawl_parameter(Tape *tape, const char *name, int rows, int cols, scraw
         return NULL;
     if (!name || !*name)
         return tape_fail(tape, SCRAWL_BAD_USAGE, "a parameter needs a name");
-    if ((unsigned)init.role > SCRAWL_GAIN || !isfinite(init.mean) || !isfinite(init.deviation))
+    if ((unsigned)init.role > SCRAWL_FROZEN || !isfinite(init.mean) || !isfinite(init.deviation))
         return tape_fail(tape, SCRAWL_BAD_USAGE,
                          "parameter '%s' needs a scrawl_role, and a finite mean and deviation", name);
     Tensor *tensor = scrawl_find(tape, name);
@@ -88,6 +88,7 @@ Tensor *scrawl_parameter(Tape *tape, const char *name, int rows, int cols, scraw
         tensor = scrawl_name(tape, new_tensor(tape, TENSOR_PARAMETER, (Shape){1, rows, cols}), name);
     if (!tensor || parameters_declare(tape->parameters, name, rows, cols, init, &tensor->entry, &tape->error))
         return NULL;
+    tensor->fixed = parameter_is_frozen(&tape->parameters->entries[tensor->entry]);
     return tensor;
 }
 
@@ -154,6 +155,16 @@ Tensor *tape_mismatch(Tape *tape, const Op *op, const char *rule, const Tensor *
                      b->shape.cols);
 }
 
+static bool follows_from_fixed(Tensor *const inputs[MAX_INPUTS]) {
+    bool any = false, all = true;
+    for (int i = 0; i < MAX_INPUTS; i++)
+        if (inputs[i] && tensor_has_gradient(inputs[i])) {
+            any = true;
+            all &= inputs[i]->fixed;
+        }
+    return any && all;
+}
+
 Node *tape_record(Tape *tape, const Op *op, Tensor *const inputs[MAX_INPUTS], Shape shape,
                   const void *options, size_t options_size) {
     Tensor *output = new_tensor(tape, TENSOR_RESULT, shape);
@@ -168,6 +179,7 @@ Node *tape_record(Tape *tape, const Op *op, Tensor *const inputs[MAX_INPUTS], Sh
                    .output = output,
                    .options = kept_options};
     memcpy(node->inputs, inputs, sizeof node->inputs);
+    output->fixed = follows_from_fixed(inputs);
     *(tape->last ? &tape->last->next : &tape->first) = node;
     tape->last = node;
     return node;
@@ -179,7 +191,7 @@ Shape scrawl_tensor_shape(const Tensor *tensor) {
 
 float *tensor_stored_values(const Tensor *tensor) {
     const Parameters *store = tensor->kind == TENSOR_CACHE ? tensor->tape->cache : tensor->tape->parameters;
-    return store->values + store->entries[tensor->entry].offset;
+    return parameter_values(store, &store->entries[tensor->entry]);
 }
 
 static bool is_readable(const Tensor *tensor) {
@@ -193,7 +205,7 @@ float *scrawl_values(const Tensor *tensor) {
 }
 
 float *scrawl_gradient(const Tensor *tensor) {
-    if (!is_readable(tensor))
+    if (!is_readable(tensor) || tensor->fixed)
         return NULL;
     if (tensor->kind != TENSOR_PARAMETER)
         return tensor->gradient;

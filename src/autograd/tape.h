@@ -38,6 +38,7 @@ struct scrawl_tensor {
     const char *name;
     float *values, *gradient; /* set by the plan; ids are int32_t in `values` */
     int entry;                /* among the parameters, or in the cache */
+    bool fixed;               /* a frozen parameter, or computed from such alone: no one wants its gradient */
     FillConstant *fill;
     double fill_argument;
 
@@ -75,6 +76,8 @@ struct Node {
     /* The inputs whose gradient backward reads through node_gradient_so_far alone, which saves zeroing
      * it, and those of them that hold nothing yet in the pass under way. */
     unsigned can_overwrite, overwrites;
+    /* Backward leaves a fixed input alone. For other ops, the plan gives it a gradient to throw away. */
+    bool skips_fixed;
     double flops;      /* in the forward pass's products */
     double seconds[2]; /* spent forward and backward, if the tape is timed */
 };
@@ -115,6 +118,15 @@ static inline size_t tensor_rows(const Tensor *tensor) {
 
 static inline size_t tensor_size(const Tensor *tensor) {
     return tensor_rows(tensor) * (size_t)tensor->shape.cols;
+}
+
+static inline bool tensor_has_gradient(const Tensor *tensor) {
+    return tensor->kind == TENSOR_RESULT || tensor->kind == TENSOR_INPUT || tensor->kind == TENSOR_PARAMETER;
+}
+
+/* Whether its gradient lies in the parameters' flat array. */
+static inline bool tensor_is_trained(const Tensor *tensor) {
+    return tensor->kind == TENSOR_PARAMETER && !tensor->fixed;
 }
 
 static inline int32_t *tensor_ids(const Tensor *tensor) {

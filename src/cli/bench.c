@@ -1,18 +1,17 @@
 /* scrawl bench */
-#include "step/bench.h"
+#include <string.h>
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "run/ranks.h"
 
-static double gflops(const Bench *bench) {
+static double gflops(const scrawl_bench *bench) {
     return 1e-9 * bench->flops / bench->step_seconds;
 }
 
-static json_t *parts_as_json(const Bench *bench) {
+static json_t *parts_as_json(const scrawl_bench *bench) {
     json_t *list = json_array();
     for (int i = 0; i < bench->part_count; i++) {
-        const BenchPart *part = &bench->parts[i];
+        const scrawl_bench_part *part = &bench->parts[i];
         json_t *item = json_pack("{ss so so}", "name", part->name, "forward_ms",
                                  json_finite(1e3 * part->forward_seconds), "backward_ms",
                                  json_finite(1e3 * part->backward_seconds));
@@ -21,7 +20,7 @@ static json_t *parts_as_json(const Bench *bench) {
     return list;
 }
 
-static json_t *bench_as_json(const Bench *bench, const Machine *machine) {
+static json_t *bench_as_json(const scrawl_bench *bench, int ranks) {
     // clang-format off
     return json_pack("{so so so so si sI ss ss si si so}",
                      "step_ms", json_finite(1e3 * bench->step_seconds),
@@ -30,21 +29,21 @@ static json_t *bench_as_json(const Bench *bench, const Machine *machine) {
                      "peak_gflops", json_finite(1e-9 * bench->peak_flops),
                      "steps", bench->steps,
                      "parameters", (json_int_t)bench->parameters,
-                     "kernels", kernels_name(machine->kernels),
-                     "precision", precision_name(machine->precision),
-                     "threads", machine->threads,
-                     "ranks", team_size(machine->team),
+                     "kernels", bench->kernels,
+                     "precision", bench->precision,
+                     "threads", bench->threads,
+                     "ranks", ranks,
                      "ops", parts_as_json(bench));
     // clang-format on
 }
 
-static void print_parts(const Bench *bench) {
+static void print_parts(const scrawl_bench *bench) {
     double total = 0;
     for (int i = 0; i < bench->part_count; i++)
         total += bench->parts[i].forward_seconds + bench->parts[i].backward_seconds;
     printf("\n%-20s %11s %11s %6s\n", "op", "forward ms", "backward ms", "share");
     for (int i = 0; i < bench->part_count; i++) {
-        const BenchPart *part = &bench->parts[i];
+        const scrawl_bench_part *part = &bench->parts[i];
         printf("%-20s %11.3f ", part->name, 1e3 * part->forward_seconds);
         if (part->backward_seconds > 0)
             printf("%11.3f", 1e3 * part->backward_seconds);
@@ -54,15 +53,18 @@ static void print_parts(const Bench *bench) {
     }
 }
 
-static void print_bench(const Bench *bench, const Settings *settings, const Machine *machine) {
-    printf("model    layers %d, heads %d, width %d, context %d, batch %d: %zu parameters\n", settings->layers,
-           settings->heads, settings->width, settings->context, settings->batch * settings->accumulate,
-           bench->parameters);
-    printf("machine  %s kernels%s, %s, %d thread%s\n", kernels_name(machine->kernels),
-           machine->blas ? " and OpenBLAS" : "", precision_name(machine->precision), machine->threads,
-           machine->threads == 1 ? "" : "s");
-    if (team_size(machine->team) > 1)
-        printf("ranks    %d such machines; the ops below are those of rank 0\n", team_size(machine->team));
+static void print_bench(const scrawl_bench *bench, const scrawl_settings *settings, int ranks) {
+    printf("model    layers %.0f, heads %.0f, width %.0f, context %.0f, batch %.0f: %lld parameters\n",
+           scrawl_settings_number(settings, "layers"), scrawl_settings_number(settings, "heads"),
+           scrawl_settings_number(settings, "width"), scrawl_settings_number(settings, "context"),
+           bench->tokens / scrawl_settings_number(settings, "context"), (long long)bench->parameters);
+    char products[16] = "";
+    (void)scrawl_settings_get(settings, "products", products, sizeof products, NULL);
+    printf("machine  %s kernels%s, %s, %d thread%s\n", bench->kernels,
+           strcmp(products, "blas") == 0 ? " and OpenBLAS" : "", bench->precision, bench->threads,
+           bench->threads == 1 ? "" : "s");
+    if (ranks > 1)
+        printf("ranks    %d such machines; the ops below are those of rank 0\n", ranks);
     printf("step     %.2f ms (median of %d), %.0f characters a second\n", 1e3 * bench->step_seconds,
            bench->steps, bench->tokens / bench->step_seconds);
     printf("speed    %.1f GFLOP/s, %.0f%% of the measured peak of %.1f\n", gflops(bench),
@@ -71,22 +73,18 @@ static void print_bench(const Bench *bench, const Settings *settings, const Mach
 }
 
 static Status run_bench(Invocation *invocation, Error *error) {
-    Settings *settings = invocation->settings;
-    Team *team = invocation->team;
-    const Notes *notes = team_leads(team) ? &printed_notes : NULL;
-    settings_fit_mixer(settings, settings, notes);
-    TRY(settings_check(settings, error));
-    TRY(together_match_settings(team, settings, error));
-    Machine machine;
-    TRY(together_choose_machine(team, settings, notes, &machine, error));
-    Bench bench;
-    TRY(bench_run(settings, &machine, &bench, error));
-    if (!team_leads(team))
-        return SCRAWL_OK;
-    if (invocation->json)
-        return print_json(bench_as_json(&bench, &machine), error);
-    print_bench(&bench, settings, &machine);
-    return SCRAWL_OK;
+    bool leads = scrawl_team_rank(invocation->team) == 0;
+    int ranks = scrawl_team_size(invocation->team);
+    scrawl_bench *bench;
+    TRY(scrawl_bench_run(invocation->settings, invocation->team, leads ? &printed_notes : NULL, &bench,
+                         error));
+    Status status = SCRAWL_OK;
+    if (leads && invocation->json)
+        status = print_json(bench_as_json(bench, ranks), error);
+    else if (leads)
+        print_bench(bench, invocation->settings, ranks);
+    scrawl_bench_free(bench);
+    return status;
 }
 
 const Command bench_command = {

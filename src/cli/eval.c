@@ -3,8 +3,6 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "scrawl.h"
-#include "settings/settings.h"
 
 static Status print_score(const scrawl_score *score, int context, bool json, Error *error) {
     double bits = score->loss / log(2), perplexity = exp(score->loss);
@@ -25,8 +23,9 @@ static Status print_score(const scrawl_score *score, int context, bool json, Err
 static Status run_eval(Invocation *invocation, Error *error) {
     scrawl_model *model;
     TRY(scrawl_model_load(invocation->operands[0], &model, error));
-    const Settings *asked = invocation->settings;
-    int context = (settings_given(asked, "context") ? asked : scrawl_model_settings(model))->context;
+    const scrawl_settings *asked = invocation->settings;
+    int context = (int)scrawl_settings_number(
+        scrawl_settings_given(asked, "context") ? asked : scrawl_model_settings(model), "context");
     scrawl_score score;
     Status status = scrawl_score_files(model, invocation->operands + 1, invocation->operand_count - 1, asked,
                                        &printed_notes, &score, error);

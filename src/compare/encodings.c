@@ -19,7 +19,7 @@ enum { MAX_POSITIONS = 256 };
 
 static void fill_learned(float *table, const Model *model, int rows, int cols) {
     const Parameter *learned = parameters_find(model->parameters, "positions");
-    memcpy(table, model->parameters->values + learned->offset, sizeof *table * (size_t)rows * (size_t)cols);
+    memcpy(table, parameter_values(model->parameters, learned), sizeof *table * (size_t)rows * (size_t)cols);
 }
 
 static void fill_sinusoidal(float *table, const Model *model, int rows, int cols) {
@@ -62,7 +62,7 @@ static void fill_alibi(float *table, const Model *model, int rows, int cols) {
 
 static void fill_relative(float *table, const Model *model, int rows, int cols) {
     const Parameter *bias = parameters_find(model->parameters, "blocks.0.mixer.bias");
-    const float *values = model->parameters->values + bias->offset;
+    const float *values = parameter_values(model->parameters, bias);
     for (int head = 0; head < rows; head++, values += bias->cols)
         for (int distance = 0; distance < cols; distance++)
             *table++ = values[distance];

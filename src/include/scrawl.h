@@ -2,6 +2,7 @@
 #ifndef SCRAWL_H
 #define SCRAWL_H
 
+#include "scrawl/bench.h"
 #include "scrawl/blocks.h"
 #include "scrawl/compare.h"
 #include "scrawl/custom.h"

@@ -5,7 +5,7 @@
 #ifndef INSPECT_HEADS_H
 #define INSPECT_HEADS_H
 
-#include "model/transformer.h"
+#include "model/recorder.h"
 #include "report/inspect_page.h"
 #include "scrawl/ops.h"
 

@@ -19,7 +19,7 @@ enum {
 /* The model on a tape, with the prompt as its one sequence. */
 typedef struct {
     Tape *tape;
-    Transformer transformer;
+    Recording transformer;
     const LayerView *layers; /* of a PASS_INSPECT */
     int count;
 } Reading;
@@ -38,8 +38,7 @@ static Status reading_open(const InspectRequest *request, const int32_t *ids, in
     *reading = (Reading){.tape = tape_create(model->parameters, &machine), .count = count};
     if (!reading->tape)
         return FAIL_NO_MEMORY(error, "the inspection");
-    Transformer transformer =
-        transformer_record(reading->tape, &model->settings, model->tokenizer.size, 1, count, pass);
+    Recording transformer = model_record(reading->tape, model, 1, count, pass);
     if (pass == PASS_INSPECT)
         reading->layers = heads_record_maps(reading->tape, &model->settings);
     TRY(scrawl_tape_plan(reading->tape, NULL, error));
@@ -90,7 +89,7 @@ static bool read_guesses(const Tokenizer *tokenizer, const float *logits, Guess 
 
 static Status read_characters(const Reading *reading, const Tokenizer *tokenizer, Arena *arena,
                               Inspection *inspection, Error *error) {
-    const Transformer *transformer = &reading->transformer;
+    const Recording *transformer = &reading->transformer;
     inspection->guess_count = MIN(GUESSES, tokenizer->size);
     inspection->characters = arena_take(arena, reading->count, sizeof *inspection->characters);
     if (!inspection->characters)

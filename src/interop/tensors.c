@@ -17,7 +17,7 @@ static size_t interleaved(size_t row, size_t head_size) {
 static void place(const Export *job, const Parameter *weight, int traits, size_t first, size_t outputs,
                   float *values) {
     const Model *model = job->model;
-    const float *source = model->parameters->values + weight->offset;
+    const float *source = parameter_values(model->parameters, weight);
     size_t inputs = (size_t)weight->cols, head_size = (size_t)(model->settings.width / model->settings.heads);
     for (size_t row = 0; row < (size_t)weight->rows; row++) {
         size_t out = first + (traits & ROTATED ? interleaved(row, head_size) : row);

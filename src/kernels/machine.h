@@ -6,7 +6,6 @@
 #include <stddef.h>
 
 #include "base/status.h"
-#include "team/team.h"
 
 typedef struct Kernels Kernels;
 
@@ -20,7 +19,6 @@ typedef struct {
     Precision precision; /* emulated where the kernel set lacks it */
     Precision fastest;   /* that has been measured on this kind of CPU */
     bool blas;           /* products outside fused kernels go to OpenBLAS */
-    Team *team;          /* that shares out training steps and scoring, which are then meetings; or NULL */
 } Machine;
 
 /* The kernel sets that this CPU can run, slowest first; NULL past the last. */

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/sizes.h"
-#include "model/transformer.h"
+#include "model/recorder.h"
 
 /* One character at a time reads every weight for a single use. Prompts and refills go in longer
  * strides, each on a tape of its own; the tapes share the cache. */
@@ -16,7 +16,7 @@ struct Decoder {
     Parameters *cache;
     Packing *packing;
     Tape *tapes[COUNT_OF(STRIDES)]; /* NULL for a stride beyond the context */
-    Transformer models[COUNT_OF(STRIDES)];
+    Recording models[COUNT_OF(STRIDES)];
     int32_t *window; /* [streams, context]: the characters that the model sees */
     int length;      /* how many of those there are, ... */
     int cached;      /* ... and how many of them the cache holds */
@@ -34,8 +34,7 @@ static Status record_tapes(Decoder *decoder, const Model *model, const Machine *
         tape->cache = decoder->cache;
         tape->capacity = decoder->context;
         tape->packing = decoder->packing;
-        decoder->models[i] = transformer_record(tape, &model->settings, decoder->vocabulary_size,
-                                                decoder->streams, STRIDES[i], PASS_PREDICT);
+        decoder->models[i] = model_record(tape, model, decoder->streams, STRIDES[i], PASS_PREDICT);
         TRY(scrawl_tape_plan(tape, NULL, error));
     }
     return SCRAWL_OK;
@@ -94,7 +93,7 @@ static void append(Decoder *decoder, const int32_t *ids, size_t count, size_t co
 }
 
 static void advance(Decoder *decoder, size_t which) {
-    const Transformer *model = &decoder->models[which];
+    const Recording *model = &decoder->models[which];
     size_t stride = STRIDES[which], vocabulary = decoder->vocabulary_size;
     for (size_t stream = 0; stream < (size_t)decoder->streams; stream++)
         memcpy(tensor_ids(model->inputs) + stream * stride,

@@ -1,41 +1,81 @@
 #include "model/model.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "model/transformer.h"
+#include "base/printable.h"
+#include "model/recorder.h"
+#include "scrawl/ops.h"
+
+Recording model_record(Tape *tape, const Model *model, int sequences, int length, Pass pass) {
+    Recording made = {.inputs = scrawl_ids(tape, sequences, length)};
+    if (!made.inputs)
+        return made;
+    made.logits = recorder_of(&model->settings)->record(tape, model, made.inputs, pass);
+    if (!same_shape(scrawl_tensor_shape(made.logits), (Shape){sequences, length, model->tokenizer.size}))
+        tape_fail(tape, SCRAWL_BAD_USAGE, "a recorder must return logits [%d, %d, %d]", sequences, length,
+                  model->tokenizer.size);
+    if (pass != PASS_TRAIN)
+        scrawl_name(tape, made.logits, "logits");
+    if (!tape->cache) {
+        made.targets = scrawl_ids(tape, sequences, length);
+        made.losses = scrawl_cross_entropy(tape, made.logits, made.targets);
+    }
+    return made;
+}
+
+static Status freeze(Model *model, Error *error) {
+    Settings copy = model->settings;
+    Parameters *parameters = model->parameters;
+    char *rest;
+    for (char *name = strtok_r(copy.freeze, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest))
+        if (!parameters_freeze(parameters, name))
+            return FAIL(
+                error, SCRAWL_BAD_USAGE,
+                "`freeze` names '%s', but the model has no such weights; names are like tokens, blocks.0 "
+                "and blocks.0.ffn",
+                printable(name).text);
+    return parameters->size ? SCRAWL_OK
+                            : FAIL(error, SCRAWL_BAD_USAGE, "no weight is left to train; `freeze` fewer");
+}
 
 /* The model's code is the only list of its weights: recording it on a spare tape declares them. */
-Status model_list_parameters(const Settings *settings, int vocabulary_size, Parameters **list, Error *error) {
-    *list = NULL;
-    TRY(settings_check(settings, error));
-    Parameters *parameters = scrawl_parameters_new(settings->seed);
+static Status declare(Model *model, Error *error) {
+    TRY(settings_check(&model->settings, error));
+    model->parameters = scrawl_parameters_new(model->settings.seed);
     Machine any = {.kernels = kernels_available(0), .threads = 1};
-    Tape *tape = parameters ? tape_create(parameters, &any) : NULL;
-    Status status = SCRAWL_OK;
+    Tape *tape = model->parameters ? tape_create(model->parameters, &any) : NULL;
     if (!tape)
-        status = FAIL_NO_MEMORY(error, "the model");
-    else if (!transformer_record(tape, settings, vocabulary_size, 1, 1, PASS_PREDICT).losses)
-        status = FAIL(error, tape->error.status, "%s", tape->error.message);
+        return FAIL_NO_MEMORY(error, "the model");
+    Status status = model_record(tape, model, 1, 1, PASS_PREDICT).losses
+                        ? freeze(model, error)
+                        : FAIL(error, tape->error.status, "%s", tape->error.message);
     scrawl_tape_free(tape);
-    if (status == SCRAWL_OK)
-        *list = parameters;
-    else
-        scrawl_parameters_free(parameters);
     return status;
 }
 
-static Status create(const Settings *settings, const Tokenizer *tokenizer,
-                     Status (*give_memory)(Parameters *, bool, Error *), Model **model, Error *error) {
+Status model_list_parameters(const Settings *settings, int vocabulary_size, Parameters **list, Error *error) {
+    Model model = {.settings = *settings, .tokenizer.size = vocabulary_size};
+    Status status = declare(&model, error);
+    if (status != SCRAWL_OK)
+        scrawl_parameters_free(model.parameters);
+    *list = status == SCRAWL_OK ? model.parameters : NULL;
+    return status;
+}
+
+static Status create(const Settings *settings, const Tokenizer *tokenizer, bool zeroed, Model **model,
+                     Error *error) {
     *model = NULL;
     Model *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error, "the model");
     made->settings = *settings;
-    Status status = model_list_parameters(settings, tokenizer->size, &made->parameters, error);
+    Status status = tokenizer_copy(tokenizer, &made->tokenizer, error);
     if (status == SCRAWL_OK)
-        status = give_memory(made->parameters, false, error);
+        status = declare(made, error);
     if (status == SCRAWL_OK)
-        status = tokenizer_copy(tokenizer, &made->tokenizer, error);
+        status = zeroed ? parameters_reserve(made->parameters, error)
+                        : parameters_allocate(made->parameters, false, error);
     if (status == SCRAWL_OK)
         *model = made;
     else
@@ -44,12 +84,21 @@ static Status create(const Settings *settings, const Tokenizer *tokenizer,
 }
 
 Status model_create(const Settings *settings, const Tokenizer *tokenizer, Model **model, Error *error) {
-    return create(settings, tokenizer, parameters_allocate, model, error);
+    return create(settings, tokenizer, false, model, error);
 }
 
 Status model_create_zeroed(const Settings *settings, const Tokenizer *tokenizer, Model **model,
                            Error *error) {
-    return create(settings, tokenizer, parameters_reserve, model, error);
+    return create(settings, tokenizer, true, model, error);
+}
+
+Status model_copy(const Model *model, Model **copy, Error *error) {
+    TRY(model_create_zeroed(&model->settings, &model->tokenizer, copy, error));
+    const Parameters *from = model->parameters, *to = (*copy)->parameters;
+    for (int i = 0; i < from->count; i++)
+        memcpy(parameter_values(to, &to->entries[i]), parameter_values(from, &from->entries[i]),
+               parameter_size(&from->entries[i]) * sizeof(float));
+    return SCRAWL_OK;
 }
 
 void model_free(Model *model) {

@@ -6,7 +6,7 @@
 #include "settings/machine.h"
 #include "tokens/tokenizer.h"
 
-/* The weights, with matrices stored [out, in] and no biases; w is the width and f the FFN's:
+/* The transformer's weights, with matrices stored [out, in] and no biases; w is the width and f the FFN's:
  *
  *   tokens [vocabulary, w]    positions [context, w] (learned)    norm [1, w]
  *   head [vocabulary, w] (unless tied)
@@ -32,6 +32,8 @@ Status model_create(const Settings *settings, const Tokenizer *tokenizer, Model 
 
 /* The same with all weights zero, for the caller to fill in. */
 Status model_create_zeroed(const Settings *settings, const Tokenizer *tokenizer, Model **model, Error *error);
+
+Status model_copy(const Model *model, Model **copy, Error *error);
 
 void model_free(Model *model);
 

@@ -9,6 +9,7 @@
  *
  * So backward costs twice what forward does. The residual, and the sums into dx and dW, are added
  * while each tile of the product is still in registers. The first term of dx or dW is simply written.
+ * A frozen W needs no dW, which saves a product, and then x need not be kept for backward either.
  */
 #include "autograd/span.h"
 #include "kernels/product.h"
@@ -44,7 +45,7 @@ static void backward(const Node *node) {
     const Tensor *x = node->inputs[0], *weight = node->inputs[1];
     int rows = (int)tensor_rows(x), in = weight->shape.cols, out = weight->shape.rows;
     Matrix g = matrix_rows(node->output->gradient, out);
-    if (node->inputs[2])
+    if (node->inputs[2] && !node->inputs[2]->fixed)
         node_spread_elements(node, backward_residual);
     Product dx = {.m = rows,
                   .n = in,
@@ -65,11 +66,14 @@ static void backward(const Node *node) {
                         .c_step = in,
                         .addend = node_gradient_so_far(node, 1),
                         .scale = 1};
-    product_run(&node->tape->machine, d_weight, node->tape->product_scratch);
-    product_run(&node->tape->machine, dx, node->tape->product_scratch);
+    if (!weight->fixed)
+        product_run(&node->tape->machine, d_weight, node->tape->product_scratch);
+    if (!x->fixed)
+        product_run(&node->tape->machine, dx, node->tape->product_scratch);
 }
 
 static const Op linear = {"linear", forward, backward, INPUT(2) | OUTPUT};
+static const Op frozen_linear = {"linear", forward, backward, INPUT(0) | INPUT(2) | OUTPUT};
 
 Tensor *scrawl_linear(Tape *tape, Tensor *x, Tensor *weight, Tensor *residual) {
     Tensor *inputs[MAX_INPUTS] = {x, weight, residual};
@@ -77,7 +81,7 @@ Tensor *scrawl_linear(Tape *tape, Tensor *x, Tensor *weight, Tensor *residual) {
         return NULL;
     if (weight->shape.batch != 1 || weight->shape.cols != x->shape.cols)
         return tape_mismatch(tape, &linear, "x [b, n, in] needs a weight [1, out, in]", x, weight);
-    Node *node = tape_record(tape, &linear, inputs,
+    Node *node = tape_record(tape, weight->fixed ? &frozen_linear : &linear, inputs,
                              (Shape){x->shape.batch, x->shape.rows, weight->shape.rows}, NULL, 0);
     if (!node)
         return NULL;
@@ -89,6 +93,7 @@ Tensor *scrawl_linear(Tape *tape, Tensor *x, Tensor *weight, Tensor *residual) {
         tape->parameters->entries[weight->entry].multiplied = true;
     if (x != weight && residual != x && residual != weight) /* a tensor given twice gets two terms */
         node->can_overwrite = INPUT(0) | INPUT(1);
+    node->skips_fixed = true;
     node->flops = 2 * (double)tensor_rows(x) * (double)tensor_size(weight);
     return node->output;
 }

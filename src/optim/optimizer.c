@@ -2,9 +2,6 @@
  *
  *   m <- b1 m + (1 - b1) g        v <- b2 v + (1 - b2) g^2
  *   w <- w (1 - rate * decay) - rate * (m / (1 - b1^t)) / (sqrt(v / (1 - b2^t)) + 1e-8)
- *
- * In a team, every rank does all of AdamW, which is cheaper than sending its result. Muon's matrices are
- * dealt out in turn: a rank keeps the momentum of its own, and sends their new weights to the others.
  */
 #include "optim/optimizer.h"
 
@@ -29,6 +26,7 @@ typedef struct {
 struct Optimizer {
     Parameters *parameters;
     Machine machine;
+    Share share;
     double rate, muon_rate, weight_decay, clip;
     float *moments[2];
     Piece *pieces; /* Muon's first, largest first, so that the small ones even out the threads */
@@ -56,27 +54,17 @@ static void list_pieces(Optimizer *optimizer, bool with_muon) {
     optimizer->piece_count = optimizer->muon_count;
     for (int i = 0; i < parameters->count; i++) {
         const Parameter *entry = &parameters->entries[i];
-        size_t size = with_muon && entry->init.role == SCRAWL_MATRIX ? 0 : parameter_size(entry);
+        bool by_adam = !parameter_is_frozen(entry) && !(with_muon && entry->init.role == SCRAWL_MATRIX);
+        size_t size = by_adam ? parameter_size(entry) : 0;
         for (size_t at = 0; at < size; at += SLICE)
             optimizer->pieces[optimizer->piece_count++] =
                 (Piece){i, entry->offset + at, MIN(SLICE, size - at)};
     }
 }
 
-static int muon_owner(const Optimizer *optimizer, int piece) {
-    return piece % team_size(optimizer->machine.team);
-}
-
-/* Copies each of Muon's matrices in a flat array from the rank that updates it. */
-static void share_matrices(const Optimizer *optimizer, float *array) {
-    for (int i = 0; i < optimizer->muon_count; i++)
-        team_broadcast(optimizer->machine.team, muon_owner(optimizer, i), array + optimizer->pieces[i].offset,
-                       optimizer->pieces[i].size * sizeof(float));
-}
-
 static bool reserve_muon_scratch(Optimizer *optimizer) {
     int threads = optimizer->machine.threads;
-    int own_matrices = divide_up(optimizer->muon_count, team_size(optimizer->machine.team));
+    int own_matrices = divide_up(optimizer->muon_count, optimizer->share.parts);
     optimizer->muon_machine = optimizer->machine;
     optimizer->muon_machine.threads = threads > 4 * own_matrices ? threads : 1;
     for (int i = 0; i < optimizer->muon_count; i++) {
@@ -89,13 +77,14 @@ static bool reserve_muon_scratch(Optimizer *optimizer) {
     return optimizer->muon_scratch != NULL;
 }
 
-Status optimizer_create(Parameters *parameters, const Settings *settings, const Machine *machine,
+Status optimizer_create(Parameters *parameters, const Settings *settings, const Machine *machine, Share share,
                         Optimizer **optimizer, Error *error) {
     Optimizer *made = *optimizer = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error, "the optimizer");
     *made = (Optimizer){.parameters = parameters,
                         .machine = *machine,
+                        .share = share,
                         .rate = settings->lr,
                         .muon_rate = settings->muon_lr == SETTING_AUTO ? settings->lr : settings->muon_lr,
                         .weight_decay = settings->weight_decay,
@@ -127,8 +116,9 @@ float *optimizer_moment(const Optimizer *optimizer, int which) {
     return optimizer->moments[which];
 }
 
-void optimizer_gather(Optimizer *optimizer) {
-    share_matrices(optimizer, optimizer->moments[0]);
+const Parameter *optimizer_matrix(const Optimizer *optimizer, int number) {
+    return number < optimizer->muon_count ? &optimizer->parameters->entries[optimizer->pieces[number].entry]
+                                          : NULL;
 }
 
 static void update_piece(void *context, int task, int worker) {
@@ -139,7 +129,7 @@ static void update_piece(void *context, int task, int worker) {
           *first = optimizer->moments[0] + piece->offset;
     const float *gradient = optimizer->parameters->gradients + piece->offset;
     if (task < optimizer->muon_count) {
-        if (muon_owner(optimizer, task) == team_rank(optimizer->machine.team))
+        if (task % optimizer->share.parts == optimizer->share.part)
             muon_update(&optimizer->muon_machine,
                         (MuonMatrix){entry->rows, entry->cols, weights, first, gradient}, optimizer->muon,
                         optimizer->muon_scratch + worker * optimizer->muon_scratch_size);
@@ -170,5 +160,4 @@ void optimizer_update(Optimizer *optimizer, int64_t step, double rate_share, dou
     int threads = optimizer->muon_count ? optimizer->machine.threads / optimizer->muon_machine.threads
                                         : optimizer->machine.threads;
     parallel_for(threads, optimizer->piece_count, update_piece, optimizer);
-    share_matrices(optimizer, optimizer->parameters->values);
 }

@@ -80,7 +80,8 @@ static Status score(Trainer *trainer, const Model *model, const Tokens *text, si
                     Error *error) {
     Evaluation result;
     Machine machine = in_fp32(trainer->machine);
-    TRY(evaluate(model, &machine, text, (EvaluateOptions){.max_windows = windows}, &result, error));
+    TRY(evaluate(model, &machine, text, (EvaluateOptions){.max_windows = windows, .team = trainer->team},
+                 &result, error));
     *loss = result.loss;
     if (!isfinite(*loss))
         return diverged(trainer, "the loss is", trainer->record->progress.step, error);
@@ -90,8 +91,7 @@ static Status score(Trainer *trainer, const Model *model, const Tokens *text, si
 /* An update can ruin the weights before any loss shows it, and even leave them finite. So they are tried on
  * one window before they are saved or sampled. */
 static Status check_weights(Trainer *trainer, Error *error) {
-    TRY(team_check(trainer->team, error));
-    stepper_gather(trainer->stepper);
+    TRY(stepper_gather(trainer->stepper, error));
     StateArray arrays[STATE_ARRAYS];
     stepper_state(trainer->stepper, arrays);
     bool finite = true;
@@ -202,10 +202,7 @@ static Status take_step(Trainer *trainer, Error *error) {
                        .sequences = settings->batch * settings->accumulate,
                        .seed = settings->seed,
                        .shuffled = settings->sampling == SAMPLING_SHUFFLED};
-    TeamSlice own = team_slice(trainer->team, (size_t)batches.sequences);
-    size_t offset = own.first * (size_t)batches.length;
-    batches_fill(&batches, step, (int)own.first, (int)own.count, trainer->inputs + offset,
-                 trainer->targets + offset);
+    batches_fill(&batches, step, 0, batches.sequences, trainer->inputs, trainer->targets);
 
     StepResult result = stepper_gradient(trainer->stepper, trainer->inputs, trainer->targets, step);
     if (!isfinite(result.loss) || !isfinite(result.gradient_norm))

@@ -42,7 +42,6 @@ Status together_choose_machine(Team *team, const Settings *settings, const Notes
     if (team && shared.threads == SETTING_AUTO)
         shared.threads = team->threads;
     TRY(team_agree(team, machine_for_training(&shared, notes, machine, error), error));
-    machine->team = team;
 
     int own = 0;
     while (kernels_available(own) != machine->kernels)

@@ -56,7 +56,8 @@ static Status characters_in_time(const Settings *settings, int vocabulary_size, 
     Machine machine;
     Bench bench;
     TRY(together_choose_machine(team, settings, NULL, &machine, error));
-    TRY(bench_steps(settings, vocabulary_size, &machine, 0, fmin(1, settings->time / 50), &bench, error));
+    TRY(bench_steps(settings, vocabulary_size, &machine, team, 0, fmin(1, settings->time / 50), &bench,
+                    error));
     *characters = 0.9 * settings->time / bench.step_seconds * settings_step_tokens(settings);
     return SCRAWL_OK;
 }

@@ -186,7 +186,7 @@ static Status build(Trainer *trainer, Error *error) {
                                                                  &trainer->model, error));
     if (trainer->base)
         TRY(fine_tune_copy(trainer, error));
-    TRY(stepper_create(trainer->model, &trainer->machine, &trainer->stepper, error));
+    TRY(stepper_create(trainer->model, &trainer->machine, trainer->team, &trainer->stepper, error));
     size_t ids =
         size_multiply((size_t)settings->batch * (size_t)settings->accumulate, (size_t)settings->context);
     trainer->inputs = calloc(ids, sizeof(int32_t));

@@ -67,7 +67,8 @@ typedef struct scrawl_settings {
     double grow_context;       /* first share of the run, in which attention's window grows; 0: none */
     double weight_decay, clip; /* clip 0: none */
     int optimizer;
-    int sampling; /* of batches: with replacement, or in shuffled passes over the text */
+    char freeze[256]; /* names of weights, or their first parts, with commas between */
+    int sampling;     /* of batches: with replacement, or in shuffled passes over the text */
     uint64_t seed;
     int eval_every; /* steps, or auto */
     int save_every; /* steps, or auto: at least once a minute */

@@ -21,7 +21,7 @@ typedef struct {
 } Trial;
 
 static Status trial_start(Trial *trial, const Settings *settings, int vocabulary_size, const Machine *machine,
-                          Error *error) {
+                          Team *team, Error *error) {
     trial->tokens = size_multiply((size_t)settings->batch * settings->accumulate, settings->context);
     Tokenizer tokenizer = {.symbols = calloc(vocabulary_size, sizeof(uint32_t)), .size = vocabulary_size};
     Status status = tokenizer.symbols ? model_create(settings, &tokenizer, &trial->model, error)
@@ -29,7 +29,7 @@ static Status trial_start(Trial *trial, const Settings *settings, int vocabulary
     tokenizer_free(&tokenizer);
     TRY(status);
     trial->model->settings.grow_context = 0; /* a run's first steps would flatter it */
-    TRY(stepper_create(trial->model, machine, &trial->stepper, error));
+    TRY(stepper_create(trial->model, machine, team, &trial->stepper, error));
     trial->ids = calloc(size_add(trial->tokens, 1), sizeof *trial->ids);
     if (!trial->ids)
         return FAIL_NO_MEMORY(error, "a batch");
@@ -72,17 +72,18 @@ static void trial_run(Trial *trial, Team *team, int steps, double seconds, Bench
     bench->step_seconds = team_largest(team, (times[kept / 2] + times[(kept - 1) / 2]) / 2);
 }
 
-static BenchPart *part_named(Bench *bench, const char *name) {
+static scrawl_bench_part *part_named(Bench *bench, const char *name) {
     int i = 0;
-    while (i < MIN(bench->part_count, BENCH_MAX_PARTS - 1) && strcmp(bench->parts[i].name, name) != 0)
+    while (i < MIN(bench->part_count, (int)COUNT_OF(bench->parts) - 1) &&
+           strcmp(bench->parts[i].name, name) != 0)
         i++;
     if (i == bench->part_count)
-        bench->parts[bench->part_count++] = (BenchPart){.name = name};
+        bench->parts[bench->part_count++] = (scrawl_bench_part){.name = name};
     return &bench->parts[i];
 }
 
 static int slower_first(const void *left, const void *right) {
-    const BenchPart *a = left, *b = right;
+    const scrawl_bench_part *a = left, *b = right;
     double a_seconds = a->forward_seconds + a->backward_seconds,
            b_seconds = b->forward_seconds + b->backward_seconds;
     return ascending(&b_seconds, &a_seconds);
@@ -96,7 +97,7 @@ static void account(const Trial *trial, Bench *bench) {
     double shards = (double)trial->tokens / replicas->sequences / replicas->length;
     for (int i = 0; i < replicas->count; i++)
         for (const Node *node = replicas->each[i].tape->first; node; node = node->next) {
-            BenchPart *part = part_named(bench, node->op->name);
+            scrawl_bench_part *part = part_named(bench, node->op->name);
             part->forward_seconds += share * node->seconds[0];
             part->backward_seconds += share * node->seconds[1];
             rest -= share * (node->seconds[0] + node->seconds[1]);
@@ -106,7 +107,7 @@ static void account(const Trial *trial, Bench *bench) {
     part_named(bench, "optimizer")->forward_seconds = trial->update_seconds / bench->steps;
     qsort(bench->parts, bench->part_count, sizeof *bench->parts, slower_first);
     bench->tokens = (double)trial->tokens;
-    bench->parameters = parameters_total(replicas->each[0].tape->parameters);
+    bench->parameters = (int64_t)parameters_total(replicas->each[0].tape->parameters);
 }
 
 enum { BURN_ROUNDS = 100000, BURNS_A_THREAD = 32, BURN_TRIES = 5 };
@@ -118,7 +119,7 @@ static void burn(void *context, int task, int worker) {
 }
 
 /* Noise only ever slows it, so the best try counts. */
-static double peak_flops(Machine machine) {
+double bench_peak(Machine machine, Team *team) {
     int tasks = BURNS_A_THREAD * machine.threads;
     double operations = machine.kernels->burn(1, machine.precision) * BURN_ROUNDS * tasks, peak = 0;
     for (int i = 0; i < BURN_TRIES; i++) {
@@ -126,30 +127,24 @@ static double peak_flops(Machine machine) {
         parallel_for(machine.threads, tasks, burn, &machine);
         peak = fmax(peak, operations / (clock_seconds() - start));
     }
+    team_sum(team, &peak, 1);
     return peak;
 }
 
-Status bench_steps(const Settings *settings, int vocabulary_size, const Machine *machine, int steps,
-                   double seconds, Bench *bench, Error *error) {
-    *bench = (Bench){0};
+Status bench_steps(const Settings *settings, int vocabulary_size, const Machine *machine, Team *team,
+                   int steps, double seconds, Bench *bench, Error *error) {
+    *bench = (Bench){.kernels = kernels_name(machine->kernels),
+                     .precision = precision_name(machine->precision),
+                     .threads = machine->threads};
     Trial trial = {0};
     Status status =
-        team_agree(machine->team, trial_start(&trial, settings, vocabulary_size, machine, error), error);
+        team_agree(team, trial_start(&trial, settings, vocabulary_size, machine, team, error), error);
     if (status == SCRAWL_OK) {
-        trial_run(&trial, machine->team, steps, seconds, bench);
+        trial_run(&trial, team, steps, seconds, bench);
         account(&trial, bench);
     }
     free(trial.ids);
     stepper_free(trial.stepper);
     model_free(trial.model);
     return status;
-}
-
-Status bench_run(const Settings *settings, const Machine *machine, Bench *bench, Error *error) {
-    int steps = settings_given(settings, "steps") ? MAX(0, settings->steps) : 0;
-    TRY(bench_steps(settings, BENCH_VOCABULARY, machine, steps, settings->time > 0 ? settings->time : 2,
-                    bench, error));
-    bench->peak_flops = peak_flops(*machine);
-    team_sum(machine->team, &bench->peak_flops, 1);
-    return SCRAWL_OK;
 }

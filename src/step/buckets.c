@@ -36,7 +36,7 @@ static void find_first_readers(Buckets *buckets, const Tape *tape) {
     for (const Node *node = tape->last; node; node = node->previous)
         for (int i = 0; i < MAX_INPUTS; i++) {
             const Tensor *input = node->inputs[i];
-            if (!input || input->kind != TENSOR_PARAMETER)
+            if (!input || !tensor_is_trained(input))
                 continue;
             size_t first = tape->parameters->entries[input->entry].offset, end = first + tensor_size(input);
             for (size_t slice = first / GRADIENT_SLICE; slice * GRADIENT_SLICE < end; slice++)
@@ -53,7 +53,7 @@ Buckets *buckets_create(const Tape *tape, Team *team, int lanes, Task *add_lanes
                          .add_lanes = add_lanes,
                          .context = context,
                          .lanes = lanes};
-    buckets->slices = (int)((tape->parameters->size + GRADIENT_SLICE - 1) / GRADIENT_SLICE);
+    buckets->slices = gradient_slices(tape->parameters);
     buckets->bucket_slices = MIN(MOST_SLICES, MAX(FEWEST_SLICES, divide_up(buckets->slices, WANTED_BUCKETS)));
     buckets->count = divide_up(buckets->slices, buckets->bucket_slices);
     buckets->first_reader = calloc(buckets->slices, sizeof(int));

@@ -4,8 +4,8 @@
 
 #include "autograd/tape.h"
 #include "kernels/parallel.h"
-
-enum { GRADIENT_SLICE = 8192 }; /* floats */
+#include "optim/norm.h"
+#include "team/team.h"
 
 typedef struct Buckets Buckets;
 

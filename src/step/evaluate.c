@@ -18,6 +18,7 @@ typedef struct {
     size_t context, text_windows, windows, shards;
     TeamSlice own; /* of the windows; the shards are cut from these */
     int tasks;
+    size_t first_shard, end_shard; /* of the round under way */
     double unknown_loss;
     Tally *tallies; /* [tasks, shard length]: each task sums alone, and they are added in order */
 } Scoring;
@@ -45,7 +46,7 @@ static void score_shards(void *context, int task, int worker) {
     size_t sequences = scoring->replicas.sequences, length = scoring->replicas.length, counts[SHARD_ROWS];
     int32_t *inputs = tensor_ids(replica->model.inputs), *targets = tensor_ids(replica->model.targets);
     Tally *tallies = scoring->tallies + task * length;
-    for (size_t shard = task; shard < scoring->shards; shard += scoring->tasks) {
+    for (size_t shard = scoring->first_shard + task; shard < scoring->end_shard; shard += scoring->tasks) {
         for (size_t i = 0; i < sequences; i++)
             counts[i] =
                 fill_window(scoring, shard * sequences + i, inputs + i * length, targets + i * length);
@@ -58,6 +59,24 @@ static void score_shards(void *context, int task, int worker) {
                 tallies[position].characters++;
                 tallies[position].unknown += unknown;
             }
+    }
+}
+
+/* A round is about a tenth of a second's work, and a whole number of shards for each task, so that rounds
+ * change no sum. A position costs its products, and about as much as 16,384 more weights besides. */
+static Status score_in_rounds(Scoring *scoring, size_t weights, const EvaluateOptions *options,
+                              Error *error) {
+    const Replicas *replicas = &scoring->replicas;
+    double work = (double)scoring->tasks * replicas->sequences * replicas->length * ((double)weights + 16384);
+    size_t round = (size_t)scoring->tasks * (size_t)ceil(0x1p31 * replicas->count / work);
+    for (;;) {
+        scoring->first_shard = scoring->end_shard;
+        scoring->end_shard = MIN(scoring->shards, scoring->first_shard + round);
+        parallel_for(replicas->count, scoring->tasks, score_shards, scoring);
+        if (!team_any(options->team, scoring->end_shard < scoring->shards))
+            return SCRAWL_OK;
+        if (team_any(options->team, options->stop && options->stop(options->stop_context)))
+            return FAIL(error, SCRAWL_STOPPED, "stopped while scoring a text");
     }
 }
 
@@ -95,7 +114,7 @@ Status evaluate(const Model *model, const Machine *machine, const Tokens *text, 
     scoring.text_windows = (text->count - 2) / context + 1;
     scoring.windows =
         options.max_windows ? MIN(options.max_windows, scoring.text_windows) : scoring.text_windows;
-    scoring.own = team_slice(machine->team, scoring.windows);
+    scoring.own = team_slice(options.team, scoring.windows);
     size_t own_windows = MAX(1, scoring.own.count); /* a rank without any scores one of padding */
     Replicas *replicas = &scoring.replicas;
     replicas->length = (int)MIN(scoring.context, text->count - 1);
@@ -109,11 +128,11 @@ Status evaluate(const Model *model, const Machine *machine, const Tokens *text, 
         scoring.tallies = calloc(size_multiply(scoring.tasks, replicas->length), sizeof *scoring.tallies);
         status = scoring.tallies ? SCRAWL_OK : FAIL_NO_MEMORY(error, "scoring the text");
     }
-    status = team_agree(machine->team, status, error);
-    if (status == SCRAWL_OK) {
-        parallel_for(replicas->count, scoring.tasks, score_shards, &scoring);
-        *result = sum_up(&scoring, machine->team, options.by_position);
-    }
+    status = team_agree(options.team, status, error);
+    if (status == SCRAWL_OK)
+        status = score_in_rounds(&scoring, parameters_total(model->parameters), &options, error);
+    if (status == SCRAWL_OK)
+        *result = sum_up(&scoring, options.team, options.by_position);
     free(scoring.tallies);
     replicas_free(replicas);
     return status;

@@ -29,6 +29,7 @@ struct Gradient {
     const Settings *settings;
     Parameters *parameters;
     Machine machine;
+    Team *team;
     Replicas replicas;
     int sequences;    /* in the whole batch */
     TeamSlice own;    /* of those */
@@ -38,6 +39,7 @@ struct Gradient {
     pthread_mutex_t lanes_lock;
     float *squares; /* [slices]: the parts of the squared norm */
     const int32_t *inputs, *targets;
+    double weight; /* of each target in the mean */
     int64_t step;
 };
 
@@ -67,11 +69,7 @@ static void divide_work(Gradient *gradient, int length) {
     gradient->replicas = (Replicas){.count = workers, .sequences = size, .length = length};
     gradient->shards = sequences / size;
     gradient->lane_count = workers > 1 ? MIN(workers + 1, gradient->shards) : 1;
-    gradient->slices = (int)((gradient->parameters->size + GRADIENT_SLICE - 1) / GRADIENT_SLICE);
-}
-
-static size_t slice_size(const Gradient *gradient, int slice) {
-    return MIN(GRADIENT_SLICE, gradient->parameters->size - (size_t)slice * GRADIENT_SLICE);
+    gradient->slices = gradient_slices(gradient->parameters);
 }
 
 static void add_lanes(void *context, int slice, int worker) {
@@ -81,14 +79,13 @@ static void add_lanes(void *context, int slice, int worker) {
     float *total = gradient->lanes[0].gradients + first;
     for (int i = 1; i < gradient->lane_count; i++)
         gradient->machine.kernels->combine(total, 1, total, 1, gradient->lanes[i].gradients + first,
-                                           slice_size(gradient, slice));
+                                           gradient_slice_size(gradient->parameters, slice));
 }
 
 static Status take_memory(Gradient *gradient, const Model *model, size_t other_bytes, Error *error) {
     size_t lane_bytes = size_multiply(gradient->parameters->size, gradient->lane_count * sizeof(float));
-    Machine machine = gradient->machine;
-    TRY(replicas_create(&gradient->replicas, model, &machine, PASS_TRAIN, size_add(other_bytes, lane_bytes),
-                        error));
+    TRY(replicas_create(&gradient->replicas, model, &gradient->machine, PASS_TRAIN,
+                        size_add(other_bytes, lane_bytes), error));
     gradient->lanes = calloc(gradient->lane_count, sizeof(Lane));
     gradient->squares = floats_new(gradient->slices);
     if (!gradient->lanes || !gradient->squares)
@@ -99,24 +96,25 @@ static Status take_memory(Gradient *gradient, const Model *model, size_t other_b
         if (!gradient->lanes[i].gradients)
             return FAIL_NO_MEMORY(error, "the gradient");
     }
-    if (team_size(machine.team) == 1)
+    if (team_size(gradient->team) == 1)
         return SCRAWL_OK;
-    gradient->buckets = buckets_create(gradient->replicas.each[0].tape, machine.team, gradient->lane_count,
+    gradient->buckets = buckets_create(gradient->replicas.each[0].tape, gradient->team, gradient->lane_count,
                                        add_lanes, gradient);
     return gradient->buckets ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the gradient");
 }
 
-Status gradient_create(Model *model, const Machine *machine, size_t other_bytes, Gradient **gradient,
-                       Error *error) {
+Status gradient_create(Model *model, const Machine *machine, Team *team, size_t other_bytes,
+                       Gradient **gradient, Error *error) {
     Gradient *made = *gradient = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error, "the gradient");
     *made = (Gradient){.settings = &model->settings,
                        .parameters = model->parameters,
                        .machine = *machine,
+                       .team = team,
                        .lanes_lock = PTHREAD_MUTEX_INITIALIZER};
     made->sequences = model->settings.batch * model->settings.accumulate;
-    made->own = team_slice(machine->team, (size_t)made->sequences);
+    made->own = team_slice(team, (size_t)made->sequences);
     divide_work(made, model->settings.context);
     Status status = take_memory(made, model, other_bytes, error);
     if (status != SCRAWL_OK) {
@@ -176,11 +174,10 @@ static void run_shard(const Gradient *gradient, const Replica *replica, Lane *la
     replica->tape->window = schedule_window(gradient->settings, gradient->step);
     replica->tape->first_sequence = first;
 
-    double weight = 1 / ((double)gradient->sequences * (double)length);
     bool reports =
         gradient->buckets && shard + gradient->lane_count >= gradient->shards; /* the lane's last */
-    lane->loss += weight * scrawl_forward(replica->tape);
-    tape_backward(replica->tape, (float)weight,
+    lane->loss += gradient->weight * scrawl_forward(replica->tape);
+    tape_backward(replica->tape, (float)gradient->weight,
                   (GradientSink){.gradients = lane->gradients,
                                  .overwrite = shard < gradient->lane_count,
                                  .passed = reports ? report_node : NULL,
@@ -202,14 +199,17 @@ static void finish_slice(void *context, int slice, int worker) {
     const Gradient *gradient = context;
     if (!gradient->buckets)
         add_lanes(context, slice, worker);
-    const float *total = gradient->lanes[0].gradients + (size_t)slice * GRADIENT_SLICE;
-    gradient->squares[slice] = gradient->machine.kernels->dot(total, total, slice_size(gradient, slice));
+    gradient->squares[slice] = gradient_slice_square(gradient->parameters, gradient->machine.kernels, slice);
 }
 
 StepResult gradient_compute(Gradient *gradient, const int32_t *inputs, const int32_t *targets, int64_t step) {
     gradient->inputs = inputs;
     gradient->targets = targets;
     gradient->step = step;
+    size_t present = 0;
+    for (size_t i = 0; i < (size_t)gradient->sequences * (size_t)gradient->replicas.length; i++)
+        present += targets[i] >= 0;
+    gradient->weight = present ? 1 / (double)present : 0;
     for (int i = 0; i < gradient->lane_count; i++)
         gradient->lanes[i] =
             (Lane){.owner = gradient, .gradients = gradient->lanes[i].gradients, .next_shard = i};
@@ -224,11 +224,10 @@ StepResult gradient_compute(Gradient *gradient, const int32_t *inputs, const int
     parallel_for(gradient->replicas.count, gradient->replicas.count, run_shards, gradient);
     parallel_for(gradient->machine.threads, gradient->slices, finish_slice, gradient);
 
-    double loss = 0, square = 0;
+    double loss = 0;
     for (int i = 0; i < gradient->lane_count; i++)
         loss += gradient->lanes[i].loss;
-    team_sum(gradient->machine.team, &loss, 1);
-    for (int i = 0; i < gradient->slices; i++)
-        square += gradient->squares[i];
-    return (StepResult){loss, sqrt(square)};
+    team_sum(gradient->team, &loss, 1);
+    return (StepResult){loss,
+                        gradient_norm(gradient->parameters, gradient->machine.kernels, gradient->squares)};
 }

@@ -8,8 +8,8 @@
 typedef struct Gradient Gradient;
 
 /* For batches of the model's settings. It checks that it fits in memory beside `other_bytes`. */
-Status gradient_create(Model *model, const Machine *machine, size_t other_bytes, Gradient **gradient,
-                       Error *error);
+Status gradient_create(Model *model, const Machine *machine, Team *team, size_t other_bytes,
+                       Gradient **gradient, Error *error);
 
 void gradient_free(Gradient *gradient);
 

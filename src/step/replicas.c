@@ -25,8 +25,7 @@ Status replicas_create(Replicas *replicas, const Model *model, const Machine *ma
     own.threads = replicas->count > 1 ? 1 : machine->threads;
     for (Replica *replica = replicas->each; replica < replicas->each + replicas->count; replica++) {
         replica->tape = tape_create(model->parameters, &own);
-        replica->model = transformer_record(replica->tape, &model->settings, model->tokenizer.size,
-                                            replicas->sequences, replicas->length, pass);
+        replica->model = model_record(replica->tape, model, replicas->sequences, replicas->length, pass);
         Tensor *loss = pass == PASS_TRAIN ? replica->model.losses : NULL;
         if (replica == replicas->each) {
             TRY(check_memory(replicas, loss, other_bytes, error));

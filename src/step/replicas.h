@@ -6,12 +6,11 @@
 #ifndef STEP_REPLICAS_H
 #define STEP_REPLICAS_H
 
-#include "model/model.h"
-#include "model/transformer.h"
+#include "model/recorder.h"
 
 typedef struct {
     Tape *tape;
-    Transformer model;
+    Recording model;
 } Replica;
 
 typedef struct {

@@ -1,3 +1,5 @@
+/* In a team, every rank does all of AdamW, which is cheaper than sending its result. Muon's matrices are
+ * dealt out in turn: a rank keeps the momentum of its own, and sends their new weights to the others. */
 #include "step/stepper.h"
 
 #include <stdlib.h>
@@ -8,26 +10,22 @@
 
 struct Stepper {
     Model *model;
-    Machine machine;
+    Team *team;
     Gradient *gradient;
     Optimizer *optimizer;
     double gradient_norm;
 };
 
-static Status build(Stepper *stepper, Error *error) {
-    Model *model = stepper->model;
-    size_t array_bytes = size_multiply(model->parameters->size, sizeof(float));
-    TRY(gradient_create(model, &stepper->machine, size_multiply(array_bytes, 2), &stepper->gradient, error));
-    return optimizer_create(model->parameters, &model->settings, &stepper->machine, &stepper->optimizer,
-                            error);
-}
-
-Status stepper_create(Model *model, const Machine *machine, Stepper **stepper, Error *error) {
+Status stepper_create(Model *model, const Machine *machine, Team *team, Stepper **stepper, Error *error) {
     Stepper *made = *stepper = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error, "training");
-    *made = (Stepper){.model = model, .machine = *machine};
-    Status status = build(made, error);
+    *made = (Stepper){.model = model, .team = team};
+    size_t moment_bytes = size_multiply(model->parameters->size, 2 * sizeof(float));
+    Status status = gradient_create(model, machine, team, moment_bytes, &made->gradient, error);
+    if (status == SCRAWL_OK)
+        status = optimizer_create(model->parameters, &model->settings, machine,
+                                  (Share){team_rank(team), team_size(team)}, &made->optimizer, error);
     if (status != SCRAWL_OK) {
         stepper_free(made);
         *stepper = NULL;
@@ -49,12 +47,23 @@ StepResult stepper_gradient(Stepper *stepper, const int32_t *inputs, const int32
     return result;
 }
 
-void stepper_update(Stepper *stepper, int64_t step, double rate_share) {
-    optimizer_update(stepper->optimizer, step, rate_share, stepper->gradient_norm);
+/* Copies each of Muon's matrices in a flat array from the rank that updates it. */
+static void share_matrices(const Stepper *stepper, float *array) {
+    const Parameter *matrix;
+    for (int i = 0; (matrix = optimizer_matrix(stepper->optimizer, i)); i++)
+        team_broadcast(stepper->team, i % team_size(stepper->team), array + matrix->offset,
+                       parameter_size(matrix) * sizeof(float));
 }
 
-void stepper_gather(Stepper *stepper) {
-    optimizer_gather(stepper->optimizer);
+void stepper_update(Stepper *stepper, int64_t step, double rate_share) {
+    optimizer_update(stepper->optimizer, step, rate_share, stepper->gradient_norm);
+    share_matrices(stepper, stepper->model->parameters->values);
+}
+
+Status stepper_gather(Stepper *stepper, Error *error) {
+    TRY(team_check(stepper->team, error));
+    share_matrices(stepper, optimizer_moment(stepper->optimizer, 0));
+    return SCRAWL_OK;
 }
 
 void stepper_state(Stepper *stepper, StateArray arrays[STATE_ARRAYS]) {

@@ -86,7 +86,8 @@ static double planned_bytes(const char *variant, int layers, int context, Pass p
     apply_settings(&settings, formatted("dropout=0.1 layers=%d context=%d %s", layers, context, variant));
     Machine machine = machine_with(SEVERAL_THREADS);
     Rig rig = rig_open(&machine);
-    Transformer transformer = transformer_record(rig.tape, &settings, 65, 1, context, pass);
+    Recording transformer =
+        model_record(rig.tape, &(Model){.settings = settings, .tokenizer.size = 65}, 1, context, pass);
     size_t bytes;
     Error error;
     assert_ok(tape_measure(rig.tape, pass == PASS_TRAIN ? transformer.losses : NULL, &bytes, &error), error);

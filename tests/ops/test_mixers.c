@@ -1,7 +1,7 @@
 /* Linear attention, additive attention and the gating unit. tests/model/ has their causality and decoding. */
 #include <math.h>
 
-#include "model/transformer.h"
+#include "model/recorder.h"
 #include "scrawl/custom.h"
 #include "support/expect.h"
 #include "support/models.h"
@@ -111,7 +111,8 @@ static size_t memory_at(const char *mixer, int context, bool decoding) {
     Rig rig = rig_open(&machine);
     Parameters *cache = rig.tape->cache = decoding ? scrawl_parameters_new(0) : NULL;
     rig.tape->capacity = context;
-    Transformer model = transformer_record(rig.tape, &settings, 65, 1, decoding ? 1 : context, PASS_TRAIN);
+    Recording model = model_record(rig.tape, &(Model){.settings = settings, .tokenizer.size = 65}, 1,
+                                   decoding ? 1 : context, PASS_TRAIN);
     size_t size;
     Error error;
     assert_ok(tape_measure(rig.tape, model.losses, &size, &error), error);

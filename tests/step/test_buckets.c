@@ -62,8 +62,7 @@ START_TEST(what_the_ranks_send_adds_up_to_the_gradient_of_the_batch) {
                              .sent = calloc(size, sizeof(float)),
                              .unsent = size};
         listener.team.transport.context = &listener;
-        machine.team = &listener.team;
-        stepper = stepper_of(model, &machine);
+        ck_assert_int_eq(stepper_create(model, &machine, &listener.team, &stepper, NULL), SCRAWL_OK);
         model->parameters->gradients[early_weight(model->parameters)] = NAN;
         loss -= gradient_step(stepper, inputs, targets, 4).loss;
         ck_assert_uint_eq(listener.unsent, 0);

@@ -258,7 +258,7 @@ START_TEST(a_step_beyond_memory_is_refused) {
     Machine machine = machine_with(1);
     Stepper *stepper = NULL;
     Error error;
-    ck_assert(stepper_create(model, &machine, &stepper, &error) != SCRAWL_OK);
+    ck_assert(stepper_create(model, &machine, NULL, &stepper, &error) != SCRAWL_OK);
     assert_contains(error.message, "`context`");
     model_free(model);
 }

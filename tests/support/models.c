@@ -78,8 +78,7 @@ Model *small_model(const char *variant, const char *changes) {
 
 Array model_logits(const Model *model, const Machine *machine, Array ids) {
     Tape *tape = tape_create(model->parameters, machine);
-    Transformer transformer =
-        transformer_record(tape, &model->settings, model->tokenizer.size, ids.batch, ids.rows, PASS_PREDICT);
+    Recording transformer = model_record(tape, model, ids.batch, ids.rows, PASS_PREDICT);
     assert_planned(tape, NULL);
     array_to_ids(ids, scrawl_id_values(transformer.inputs));
     scrawl_forward(tape);
@@ -90,8 +89,7 @@ Array model_logits(const Model *model, const Machine *machine, Array ids) {
 
 double model_differentiate(const Model *model, const Machine *machine, Array inputs, Array targets) {
     Tape *tape = tape_create(model->parameters, machine);
-    Transformer transformer = transformer_record(tape, &model->settings, model->tokenizer.size, inputs.batch,
-                                                 inputs.rows, PASS_TRAIN);
+    Recording transformer = model_record(tape, model, inputs.batch, inputs.rows, PASS_TRAIN);
     assert_planned(tape, transformer.losses);
     memset(model->parameters->gradients, 0, model->parameters->size * sizeof(float));
     array_to_ids(inputs, scrawl_id_values(transformer.inputs));
@@ -105,7 +103,7 @@ double model_differentiate(const Model *model, const Machine *machine, Array inp
 Stepper *stepper_of(Model *model, const Machine *machine) {
     Stepper *stepper = NULL;
     Error error;
-    if (stepper_create(model, machine, &stepper, &error) != SCRAWL_OK)
+    if (stepper_create(model, machine, NULL, &stepper, &error) != SCRAWL_OK)
         ck_abort_msg("%s", error.message);
     return stepper;
 }

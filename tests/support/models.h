@@ -2,7 +2,7 @@
 #ifndef SUPPORT_MODELS_H
 #define SUPPORT_MODELS_H
 
-#include "model/transformer.h"
+#include "model/recorder.h"
 #include "step/stepper.h"
 #include "support/reference_model.h"
 #include "support/tapes.h"

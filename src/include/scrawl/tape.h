@@ -29,7 +29,8 @@ typedef struct {
 typedef enum {
     SCRAWL_MATRIX, /* a linear map: weight decay; Muon where chosen */
     SCRAWL_TABLE,  /* rows that are looked up: weight decay; always AdamW */
-    SCRAWL_GAIN    /* gains and biases: no weight decay; always AdamW */
+    SCRAWL_GAIN,   /* gains and biases: no weight decay; always AdamW */
+    SCRAWL_FROZEN  /* never changes, and has no gradient or optimizer state */
 } scrawl_role;
 
 /* A parameter starts as draws from N(mean, deviation^2) that depend on the seed and its name alone. */
@@ -99,8 +100,8 @@ SCRAWL_API const char *scrawl_tape_graph(scrawl_tape *tape);
 SCRAWL_API scrawl_shape scrawl_tensor_shape(const scrawl_tensor *tensor);
 
 /* A tensor's memory, or NULL where it has none to show: before planning, for the other element
- * type, and for an intermediate without a name. A parameter's memory moves when a later
- * scrawl_tape_plan adds parameters to its set. */
+ * type, and for an intermediate without a name. A frozen parameter has no gradient, and nor has what is
+ * computed from such alone. A parameter's memory moves when a later scrawl_tape_plan adds to its set. */
 SCRAWL_API float *scrawl_values(const scrawl_tensor *tensor);
 SCRAWL_API float *scrawl_gradient(const scrawl_tensor *tensor);
 SCRAWL_API int32_t *scrawl_id_values(const scrawl_tensor *tensor);
