@@ -10,7 +10,7 @@ Status scrawl_model_load(const char *path, Model **model, Error *error) {
     REQUIRE(model, error);
     *model = NULL;
     REQUIRE(path, error);
-    return model_file_load(path, model, error);
+    return model_file_load(path, NULL, model, error);
 }
 
 Status scrawl_model_save(const Model *model, const char *path, Error *error) {

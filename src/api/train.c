@@ -1,15 +1,15 @@
-#include "api/train.h"
+#include "scrawl/train.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/require.h"
-#include "run/run.h"
+#include "report/run_page.h"
 #include "settings/presets.h"
 
 struct scrawl_run {
     RunRequest request;
-    Buffer paths;  /* an array of pointers into ... */
+    Buffer texts;  /* an array of TextSource, which point into ... */
     Arena strings; /* ... these */
     bool started;
     Run run;
@@ -34,7 +34,7 @@ void scrawl_run_free(scrawl_run *run) {
     if (!run)
         return;
     run_free(&run->run);
-    buffer_free(&run->paths);
+    buffer_free(&run->texts);
     arena_free(&run->strings);
     free(run);
 }
@@ -52,16 +52,30 @@ static Status keep_path(scrawl_run *run, const char *path, const char **kept, Er
     return *kept ? SCRAWL_OK : FAIL_NO_MEMORY(error, "a file's name");
 }
 
+static Status add_source(scrawl_run *run, TextSource source, Error *error) {
+    TRY(keep_path(run, source.path, &source.path, error));
+    buffer_append(&run->texts, &source, sizeof source);
+    if (run->texts.failed)
+        return FAIL_NO_MEMORY(error, "the names of the texts");
+    run->request.texts = (const TextSource *)(void *)run->texts.data;
+    run->request.text_count++;
+    return SCRAWL_OK;
+}
+
 scrawl_status scrawl_run_add_text(scrawl_run *run, const char *path, scrawl_error *error) {
     REQUIRE(run, error);
     REQUIRE(path, error);
-    TRY(keep_path(run, path, &path, error));
-    buffer_append(&run->paths, (const void *)&path, sizeof path);
-    if (run->paths.failed)
-        return FAIL_NO_MEMORY(error, "the names of the texts");
-    run->request.paths = (const char *const *)(void *)run->paths.data;
-    run->request.path_count++;
-    return SCRAWL_OK;
+    return add_source(run, (TextSource){.path = path}, error);
+}
+
+scrawl_status scrawl_run_add_bytes(scrawl_run *run, const char *name, const void *bytes, size_t size,
+                                   scrawl_error *error) {
+    REQUIRE(run, error);
+    REQUIRE(name, error);
+    REQUIRE(bytes, error);
+    if (!(bytes = arena_copy(&run->strings, bytes, size)))
+        return FAIL_NO_MEMORY(error, "a copy of the text");
+    return add_source(run, (TextSource){name, bytes, size}, error);
 }
 
 scrawl_status scrawl_run_set_folder(scrawl_run *run, const char *folder, scrawl_folder_mode mode,
@@ -84,8 +98,11 @@ scrawl_status scrawl_run_set_init(scrawl_run *run, const char *model, scrawl_err
     return SCRAWL_OK;
 }
 
-void run_set_team(scrawl_run *run, Team *team) {
+scrawl_status scrawl_run_set_team(scrawl_run *run, scrawl_team *team, scrawl_error *error) {
+    REQUIRE(run, error);
+    TRY(check_unstarted(run, error));
     run->request.team = team;
+    return SCRAWL_OK;
 }
 
 scrawl_status scrawl_run_train(scrawl_run *run, scrawl_progress_callback callback, void *context,
@@ -95,7 +112,7 @@ scrawl_status scrawl_run_train(scrawl_run *run, scrawl_progress_callback callbac
     run->started = true;
     run->request.callback = callback;
     run->request.callback_context = context;
-    return run_train(&run->request, &run->run, error);
+    return run_train_and_report(&run->request, &run->run, error);
 }
 
 const scrawl_progress *scrawl_run_progress(const scrawl_run *run) {
@@ -107,7 +124,7 @@ const scrawl_model *scrawl_run_model(const scrawl_run *run) {
 }
 
 const char *scrawl_run_folder(const scrawl_run *run) {
-    return run ? run->run.folder : NULL;
+    return run ? run->run.folder.path : NULL;
 }
 
 const char *scrawl_run_command(const scrawl_run *run) {

@@ -1,14 +1,12 @@
 /* scrawl train: the public training API, with a progress bar and signals. */
 #include <math.h>
+#include <string.h>
 
-#include "api/train.h"
 #include "base/shell.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
-#include "scrawl.h"
-#include "settings/settings.h"
 
 typedef struct {
     const Invocation *invocation;
@@ -19,29 +17,38 @@ typedef struct {
     double first_seconds;
 } Training;
 
+static double trained_with(const scrawl_run *run, const char *name) {
+    return scrawl_settings_number(scrawl_model_settings(scrawl_run_model(run)), name);
+}
+
 static void announce(const Training *training, const scrawl_progress *progress) {
-    const Settings *settings = scrawl_model_settings(scrawl_run_model(training->run));
+    char precision[16] = "";
+    (void)scrawl_settings_get(scrawl_model_settings(scrawl_run_model(training->run)), "precision", precision,
+                              sizeof precision, NULL);
+    bool narrow = strcmp(precision, "fp32") != 0;
+    int threads = (int)trained_with(training->run, "threads");
     const char *folder = scrawl_run_folder(training->run);
     char ranks[40] = "";
-    if (team_size(training->invocation->team) > 1)
-        snprintf(ranks, sizeof ranks, " on each of %d ranks", team_size(training->invocation->team));
+    if (scrawl_team_size(training->invocation->team) > 1)
+        snprintf(ranks, sizeof ranks, " on each of %d ranks", scrawl_team_size(training->invocation->team));
     if (progress->step > 0)
         print_safely(stderr, "Resuming %s at step %lld of %lld\n", folder, (long long)progress->step,
                      (long long)progress->steps);
     else
-        print_safely(stderr,
-                     "Training %s: %lld parameters, %lld distinct characters, %lld steps, %d thread%s%s%s\n",
-                     folder, (long long)progress->parameters, (long long)progress->vocabulary_size,
-                     (long long)progress->steps, settings->threads, settings->threads == 1 ? "" : "s", ranks,
-                     settings->precision == PRECISION_BF16 ? ", in bf16" : "");
+        print_safely(
+            stderr, "Training %s: %lld parameters, %lld distinct characters, %lld steps, %d thread%s%s%s%s\n",
+            folder, (long long)progress->parameters, (long long)progress->vocabulary_size,
+            (long long)progress->steps, threads, threads == 1 ? "" : "s", ranks, narrow ? ", in " : "",
+            narrow ? precision : "");
 }
 
 /* Under a time limit, the run ends with whichever comes first. */
 static double share_done(const Training *training, const scrawl_progress *progress) {
-    const Settings *asked = training->invocation->settings;
+    const scrawl_settings *asked = training->invocation->settings;
+    double time = scrawl_settings_number(asked, "time");
     double share = (double)progress->step / (double)progress->steps;
-    if (asked->time > 0 && settings_given(asked, "steps"))
-        share = fmax(share, (progress->seconds - training->first_seconds) / asked->time);
+    if (time > 0 && scrawl_settings_given(asked, "steps"))
+        share = fmax(share, (progress->seconds - training->first_seconds) / time);
     return fmin(share, 1);
 }
 
@@ -73,9 +80,9 @@ static Status set_up(Training *training, Error *error) {
     if (resume && force)
         return FAIL(error, SCRAWL_BAD_USAGE, "--resume continues a run and --force replaces it; choose one");
     Notes notes = progress_notes(&training->bar);
-    TRY(scrawl_run_new(invocation->settings, team_leads(invocation->team) ? &notes : NULL, &training->run,
-                       error));
-    run_set_team(training->run, invocation->team);
+    TRY(scrawl_run_new(invocation->settings, scrawl_team_rank(invocation->team) == 0 ? &notes : NULL,
+                       &training->run, error));
+    TRY(scrawl_run_set_team(training->run, invocation->team, error));
     for (int i = 0; i < invocation->operand_count; i++)
         TRY(scrawl_run_add_text(training->run, invocation->operands[i], error));
     if (flag_value(invocation, "init"))
@@ -129,12 +136,11 @@ static void print_result(const scrawl_run *run) {
 /* The run is saved by now, so a sample that fails is only left out. */
 static void show_sample(const scrawl_run *run) {
     const scrawl_model *model = scrawl_run_model(run);
-    const Settings *settings = scrawl_model_settings(model);
     scrawl_sampler *sampler = NULL;
     const char *text;
     if (scrawl_sampler_new(model, NULL, NULL, &sampler, NULL) == SCRAWL_OK &&
         scrawl_sampler_set(sampler, "length", "300", NULL) == SCRAWL_OK &&
-        scrawl_sampler_set(sampler, "count", settings->lines ? "8" : "1", NULL) == SCRAWL_OK &&
+        scrawl_sampler_set(sampler, "count", trained_with(run, "lines") > 0 ? "8" : "1", NULL) == SCRAWL_OK &&
         scrawl_sample(sampler, NULL, &text, NULL, NULL) == SCRAWL_OK)
         print_safely(stderr, "\n%s\n\n", text);
     scrawl_sampler_free(sampler);
@@ -149,16 +155,17 @@ static void suggest(const char *before, const scrawl_run *run, const char *after
 
 static void show_next_steps(const Training *training) {
     const scrawl_run *run = training->run;
-    const Settings *asked = training->invocation->settings;
+    const scrawl_settings *asked = training->invocation->settings;
+    double time = scrawl_settings_number(asked, "time");
     if (!training->begun)
         suggest("The run had finished already. To extend it: scrawl train -o", run, " --resume --steps MORE");
-    else if (asked->time > 0 && !settings_given(asked, "steps") && training->first_step == 0)
+    else if (time > 0 && !scrawl_settings_given(asked, "steps") && training->first_step == 0)
         print_safely(stderr, "To reproduce it: %s\n", scrawl_run_command(run));
     if (training->invocation->quiet)
         return;
     if (training->bar.terminal)
         show_sample(run);
-    bool lines = scrawl_model_settings(scrawl_run_model(run))->lines;
+    bool lines = trained_with(run, "lines") > 0;
     suggest("To write with it: scrawl sample", run, lines ? " --count 20" : " -n 1000");
 }
 
@@ -190,7 +197,7 @@ static Status run_train_command(Invocation *invocation, Error *error) {
     if (status == SCRAWL_OK) {
         status = scrawl_run_train(training.run, on_progress, &training, error);
         progress_clear(&training.bar);
-        if (team_leads(invocation->team))
+        if (scrawl_team_rank(invocation->team) == 0)
             status = conclude(&training, status, error);
     }
     scrawl_run_free(training.run);

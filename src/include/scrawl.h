@@ -18,6 +18,7 @@
 #include "scrawl/status.h"
 #include "scrawl/tape.h"
 #include "scrawl/team.h"
+#include "scrawl/tokens.h"
 #include "scrawl/train.h"
 
 #define SCRAWL_VERSION "0.1.0"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/shell.h"
 #include "base/sizes.h"
 #include "report/chart.h"
 #include "report/page.h"
@@ -37,8 +37,8 @@ double run_report_validation(const RunRecord *record, const HistoryPoint *point)
 static void advise(const Settings *settings, int best_step, int last_step, Buffer *advice) {
     buffer_puts(advice, " More text helps most. Otherwise try");
     if (settings->dropout < 0.35)
-        buffer_printf(advice, " --dropout %.2g,", fmax(settings->dropout + 0.1, 0.2));
-    buffer_printf(advice, " --steps %d, or a smaller --width or fewer --layers.",
+        buffer_printf(advice, " `dropout=%.2g`,", fmax(settings->dropout + 0.1, 0.2));
+    buffer_printf(advice, " `steps=%d`, or a smaller `width` or fewer `layers`.",
                   best_step < last_step ? best_step : divide_up(last_step, 2));
 }
 
@@ -69,6 +69,17 @@ bool run_report_overfitting(const RunRecord *record, Buffer *advice) {
     else
         return false;
     advise(&record->settings, best->step, last->step, advice);
+    return true;
+}
+
+/* Appends what is wrong with a run that has not diverged, if anything is. */
+static bool find_trouble(const RunRecord *record, Buffer *trouble) {
+    if (!record_ran_away(record))
+        return run_report_overfitting(record, trouble);
+    buffer_printf(
+        trouble,
+        "The loss ran away: it is %.3g, and guessing would give %.3g. Train again with a lower `lr`.",
+        record->progress.train_loss, log((double)record->progress.vocabulary_size));
     return true;
 }
 
@@ -105,22 +116,25 @@ static void write_meaning(Buffer *page, const RunRecord *record, double ngram) {
                 NGRAM_ORDER, NGRAM_ORDER - 1, unit(record), log((double)record->progress.vocabulary_size));
 }
 
+static bool is_setting(const char *name) {
+    return setting_find(name) != NULL;
+}
+
 static void write_warnings(Buffer *page, const RunRecord *record, const char *diverged) {
-    if (diverged)
-        page_printf(page, "p class=\"warning\"", "This run failed: %s.", diverged);
-    else if (!record->progress.finished)
+    if (!diverged && !record->progress.finished)
         page_printf(page, "p class=\"warning\"",
                     "This run stopped at step %" PRId64 " of %" PRId64 ". --resume continues it.",
                     record->progress.step, record->progress.steps);
-    Buffer advice = {0};
-    if (!diverged && record_ran_away(record))
-        page_element(
-            page, "p class=\"warning\"",
-            "The loss ran away, and ends no better than a blind guess. Train again with a lower --lr.");
-    else if (run_report_overfitting(record, &advice))
-        page_element(page, "p class=\"warning\"", buffer_text(&advice));
-    page->failed |= advice.failed;
-    buffer_free(&advice);
+    Buffer trouble = {0}, spelled = {0};
+    if (diverged)
+        buffer_printf(&trouble, "This run failed: %s.", diverged);
+    if (diverged || find_trouble(record, &trouble)) {
+        shell_flags(&spelled, buffer_text(&trouble), is_setting);
+        page_element(page, "p class=\"warning\"", buffer_text(&spelled));
+    }
+    page->failed |= trouble.failed || spelled.failed;
+    buffer_free(&trouble);
+    buffer_free(&spelled);
 }
 
 static void write_loss_fact(Buffer *page, const char *label, double loss) {
@@ -261,15 +275,14 @@ static void write_recipe(Buffer *page, const Run *run) {
     buffer_puts(page, "</ul>\n");
 }
 
-Status run_report_write(const Run *run, const Corpus *corpus, const char *diverged, const char *path,
-                        Error *error) {
+Status run_report_write(const Run *run, const Corpus *corpus, const char *diverged, Error *error) {
     const RunRecord *record = &run->record;
     Yardsticks yardsticks;
     TRY(measure(record, corpus, &yardsticks, error));
 
     Buffer page = {0};
     page_begin(&page, "Training report", STYLE);
-    page_element(&page, "p class=\"muted\"", run->folder ? run->folder : "");
+    page_element(&page, "p class=\"muted\"", run->folder.path);
     write_warnings(&page, record, diverged);
     write_meaning(&page, record, yardsticks.ngram_loss);
     write_facts(&page, &record->progress, yardsticks);
@@ -278,5 +291,32 @@ Status run_report_write(const Run *run, const Corpus *corpus, const char *diverg
     write_settings(&page, &record->settings);
     write_recipe(&page, run);
     page_end(&page);
-    return file_write_buffer(place_of(path), &page, error);
+    return file_write_buffer(run_folder_place(&run->folder, RUN_REPORT), &page, error);
+}
+
+static bool page_is_stale(const RunFolder *folder) {
+    struct stat page, state;
+    if (stat(folder->paths[RUN_REPORT], &page) != 0 || stat(folder->paths[RUN_STATE], &state) != 0)
+        return true;
+    return page.st_mtime < state.st_mtime;
+}
+
+Status run_train_and_report(const RunRequest *request, Run *run, Error *error) {
+    Error outcome = {0};
+    Status status = run_train(request, run, &outcome);
+    Buffer trouble = {0};
+    if (status == SCRAWL_OK && run->trained && run->record.progress.finished &&
+        find_trouble(&run->record, &trouble))
+        note(&request->notes, "%s", buffer_text(&trouble));
+    buffer_free(&trouble);
+    bool saved = status == SCRAWL_OK || status == SCRAWL_DIVERGED ||
+                 (status == SCRAWL_STOPPED && run->record.progress.step > 0);
+    Status written = SCRAWL_OK;
+    if (saved && run->folder.held && (run->trained || page_is_stale(&run->folder)))
+        written =
+            run_report_write(run, run->corpus, status == SCRAWL_DIVERGED ? outcome.message : NULL, error);
+    run_close(run);
+    if (written == SCRAWL_OK && status != SCRAWL_OK && error)
+        *error = outcome;
+    return written == SCRAWL_OK ? status : written;
 }

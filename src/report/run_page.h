@@ -4,10 +4,13 @@
 
 #include "run/run.h"
 
+/* run_train, then the page of what it saved, then run_close. A run that was finished already gets a page if
+ * it has none as new as its state. `error` may be NULL. */
+Status run_train_and_report(const RunRequest *request, Run *run, Error *error);
+
 /* Writes the page of a finished, stopped or diverged run; `diverged` is NULL, or the message that says
  * so. The share of copied text is that of the history's last sample. */
-Status run_report_write(const Run *run, const Corpus *corpus, const char *diverged, const char *path,
-                        Error *error);
+Status run_report_write(const Run *run, const Corpus *corpus, const char *diverged, Error *error);
 
 /* The validation loss to draw at a point, or NaN: all of a run's are of the same characters. */
 double run_report_validation(const RunRecord *record, const HistoryPoint *point);

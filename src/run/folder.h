@@ -1,37 +1,57 @@
-/* A run's folder: its name, its lock, and which files in it are ours. */
+/* A run's folder: its name, its lock, and which files in it are ours. While a run writes, it holds the folder
+ * by its descriptor, so that it can never write into another that has taken the name. */
 #ifndef RUN_FOLDER_H
 #define RUN_FOLDER_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/arena.h"
+#include "base/file.h"
 
-#include "base/status.h"
+/* In the order of a save. The state comes after the model and the metrics, so they are never older than it.
+ */
+typedef enum { RUN_MODEL, RUN_METRICS, RUN_STATE, RUN_REPORT, RUN_LOCK, RUN_FILE_COUNT } RunFile;
 
-/* In the order of a save. The state comes last, so the other files are never older than it. */
-typedef enum { RUN_MODEL, RUN_METRICS, RUN_REPORT, RUN_STATE, RUN_LOCK, RUN_FILE_COUNT } RunFile;
-
-/* A zeroed RunFolder is closed. */
+/* A zeroed RunFolder has no name. */
 typedef struct {
-    char *paths[RUN_FILE_COUNT];
-    bool locked;
-    int lock; /* a descriptor */
+    const char *path, *paths[RUN_FILE_COUNT];
+    Arena names; /* earlier ones too, since callers may still point at them */
+    bool held;
+    int descriptor, lock;
 } RunFolder;
 
 /* Makes the first free runs/<name of `text`>-N. Release its name with free(). */
-Status run_folder_make_default(const char *text, char **folder, Error *error);
+Status run_folder_make_default(const char *text, char **path, Error *error);
 
-/* Names the files, and touches nothing. Close it whatever the status. */
-Status run_folder_open(RunFolder *folder, const char *path, Error *error);
+/* Names the folder and its files, and touches nothing. Free it whatever the status. */
+Status run_folder_name(RunFolder *folder, const char *path, Error *error);
 
-/* Keeps other trainings out of an existing folder until it is closed or the process ends. */
-Status run_folder_lock(RunFolder *folder, const char *path, Error *error);
+/* Opens an existing folder, and keeps other trainings out until it is released or the process ends. */
+Status run_folder_hold(RunFolder *folder, Error *error);
+
+/* Makes and holds the folder of a new run. One without a name is called after `text`. */
+Status run_folder_make(RunFolder *folder, const char *text, bool force, Error *error);
+
+Place run_folder_place(const RunFolder *folder, RunFile file);
+
+static inline bool run_folder_has(const RunFolder *folder, RunFile file) {
+    return place_exists(run_folder_place(folder, file));
+}
 
 /* Refuses a folder where a new run would overwrite a run (unless `force`) or someone else's file. */
-Status run_folder_check_free(const RunFolder *folder, const char *path, bool force, Error *error);
+Status run_folder_check_free(const RunFolder *folder, bool force, Error *error);
+
+/* Whether a held folder has been removed, or its lock has. */
+bool run_folder_is_lost(const RunFolder *folder);
+
+/* Catches up with what has happened to a held folder, and says so. A renamed one gets its new name. A lost
+ * one is replaced by an empty one, under the same name if that is free. */
+Status run_folder_follow(RunFolder *folder, const Notes *notes, Error *error);
 
 /* Appends whole lines to metrics.jsonl, or none. */
 Status run_folder_append_metrics(const RunFolder *folder, const char *lines, size_t size, Error *error);
 
-void run_folder_close(RunFolder *folder);
+/* Lets others in. The names last until it is freed. */
+void run_folder_release(RunFolder *folder);
+
+void run_folder_free(RunFolder *folder);
 
 #endif

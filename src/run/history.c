@@ -52,9 +52,41 @@ static void write_line(const HistoryPoint *point, double tokens_per_step, Buffer
     buffer_puts(lines, "\n");
 }
 
-void history_write_metrics(const History *history, int first, double tokens_per_step, Buffer *lines) {
-    for (int i = first; i < history->point_count; i++)
+void history_write_metrics(const History *history, int first, int end, double tokens_per_step,
+                           Buffer *lines) {
+    for (int i = first; i < end; i++)
         write_line(&history->points[i], tokens_per_step, lines);
+}
+
+static bool read_line(const char *line, size_t size, HistoryPoint *point) {
+    *point = (HistoryPoint){.val_loss = NAN, .subset_loss = NAN};
+    json_t *object = json_loadb(line, size, 0, NULL);
+    bool read = json_unpack(object, "{si sF sF sF s?F s?F}", "step", &point->step, "train_loss",
+                            &point->train_loss, "lr", &point->rate, "grad_norm", &point->gradient_norm,
+                            "val_loss", &point->val_loss, "val_subset_loss", &point->subset_loss) == 0;
+    json_decref(object);
+    return read;
+}
+
+Status history_read_earlier(History *history, const char *lines, Error *error) {
+    if (history->point_count < STORED_POINTS)
+        return SCRAWL_OK;
+    History stored = *history;
+    history->points = NULL;
+    history->point_count = 0;
+    Status status = SCRAWL_OK;
+    HistoryPoint point;
+    int previous = 0;
+    for (const char *end; status == SCRAWL_OK && (end = strchr(lines, '\n')); lines = end + 1)
+        if (read_line(lines, (size_t)(end - lines), &point) && point.step > previous &&
+            point.step < stored.points[0].step) {
+            status = history_add_point(history, point, error);
+            previous = point.step;
+        }
+    for (int i = 0; status == SCRAWL_OK && i < stored.point_count; i++)
+        status = history_add_point(history, stored.points[i], error);
+    free(stored.points);
+    return status;
 }
 
 void history_free(History *history) {

@@ -35,8 +35,14 @@ Status history_add_sample(History *history, int step, const char *text, Error *e
 /* The point of a step, or NULL. */
 HistoryPoint *history_find(const History *history, int step);
 
-/* Appends the lines of metrics.jsonl from point `first` on. */
-void history_write_metrics(const History *history, int first, double tokens_per_step, Buffer *lines);
+/* Appends the lines of metrics.jsonl for the points from `first` up to `end`. */
+void history_write_metrics(const History *history, int first, int end, double tokens_per_step, Buffer *lines);
+
+/* A state holds no more than these latest points, so that a save does not grow with the length of the run. */
+enum { STORED_POINTS = 256 };
+
+/* If there may be points before the history's first, takes them from the lines of metrics.jsonl. */
+Status history_read_earlier(History *history, const char *lines, Error *error);
 
 void history_free(History *history);
 

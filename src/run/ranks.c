@@ -3,8 +3,51 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "model/model.h"
-#include "optim/schedule.h"
+bool ranks_writes(const RunRequest *request) {
+    return request->save && team_leads(request->team);
+}
+
+Status ranks_begin(const RunRequest *request, bool *resuming, Error *error) {
+    Team *team = request->team;
+    TRY(team_match(team, request->mode == SCRAWL_FOLDER_RESUME ? "`resume`" : "no `resume`", SAME_COMMAND,
+                   error));
+    TRY(team_match(team, request->init ? "`init`" : "no `init`", SAME_COMMAND, error));
+    TRY(together_match_settings(team, &request->settings, error));
+    for (int i = 0; i < request->text_count; i++)
+        TRY(together_check_path(team, request->texts[i].path, error));
+    TRY(team_check(team, error));
+    *resuming = team_any(team, *resuming);
+    return SCRAWL_OK;
+}
+
+Status ranks_read(const RunRequest *request, const char *path, const char *name, FileReader *reader,
+                  void *context, Error *error) {
+    return team_read_file(request->team, path, name, reader, context, error);
+}
+
+Status ranks_agree(const RunRequest *request, Status status, int *vote, Error *error) {
+    TRY(team_agree(request->team, status, error));
+    if (vote)
+        *vote = (int)team_largest(request->team, *vote);
+    return SCRAWL_OK;
+}
+
+bool ranks_recount(const RunRequest *request, int *ranks) {
+    int before = *ranks;
+    *ranks = team_size(request->team);
+    bool regrouped = before && before != *ranks;
+    if (regrouped)
+        note(&request->notes,
+             "the run was saved by %d rank%s and goes on with %d, which changes only its rounding", before,
+             before == 1 ? "" : "s", *ranks);
+    return regrouped;
+}
+
+int ranks_threads(const RunRequest *request) {
+    Machine machine = {0};
+    (void)machine_default(request->team ? request->team->threads : 0, &machine, NULL);
+    return machine.threads;
+}
 
 Status together_match_settings(Team *team, const Settings *settings, Error *error) {
     const Setting *row;
@@ -21,11 +64,10 @@ Status together_match_settings(Team *team, const Settings *settings, Error *erro
     return SCRAWL_OK;
 }
 
-Status together_check_paths(const Team *team, const char *const *paths, int path_count, Error *error) {
-    for (int i = 0; team_size(team) > 1 && i < path_count; i++)
-        if (strcmp(paths[i], "-") == 0 || strcmp(paths[i], "/dev/stdin") == 0)
-            return FAIL(error, SCRAWL_BAD_USAGE,
-                        "only rank 0 has standard input; put the text in a file that every rank can read");
+Status together_check_path(const Team *team, const char *path, Error *error) {
+    if (team_size(team) > 1 && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0))
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "only rank 0 has standard input; put the text in a file that every rank can read");
     return SCRAWL_OK;
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/sizes.h"
-#include "optim/schedule.h"
 #include "run/ranks.h"
 #include "step/bench.h"
 

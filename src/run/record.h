@@ -27,6 +27,7 @@ typedef struct {
     size_t subset_windows; /* that a validation during training scores; 0: the whole text */
     double best_score;     /* the kept weights' loss in such a validation; NaN before the first */
     int stale_validations; /* since the best */
+    bool validation_due;   /* the last point waits for a validation that a stop cut short */
     double pending_loss;   /* summed over the steps since the history's last point */
 
     Arena arena; /* holds the strings and the inputs */
@@ -37,10 +38,12 @@ static inline int record_text_count(const RunRecord *record) {
     return record->input_count - (record->settings.val[0] != '\0');
 }
 
-/* Whether no step is left to take. */
+/* Whether no step is left to take, or to validate. */
 static inline bool record_at_end(const RunRecord *record) {
-    return record->progress.step >= record->settings.steps ||
-           (record->settings.patience > 0 && record->stale_validations >= record->settings.patience);
+    const Settings *settings = &record->settings;
+    return !record->validation_due &&
+           (record->progress.step >= settings->steps ||
+            (settings->patience > 0 && record->stale_validations >= settings->patience));
 }
 
 /* A copy of `text` that lasts as long as the record, or NULL without memory. */

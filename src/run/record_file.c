@@ -1,277 +1,226 @@
+/* One function names the keys, for both directions: each field is given to the codec, which stores it and
+ * hands it back, or hands back what is stored. */
 #include "run/record_file.h"
 
 #include <limits.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/number.h"
 #include "base/sizes.h"
 
-/* Every number is stored as a double in 17 digits, which reads back exactly; a missing one as "-". */
-static void put_numbers(Buffer *text, const double *numbers, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        buffer_puts(text, text->size ? " " : "");
-        if (isfinite(numbers[i]))
-            buffer_printf(text, "%.17g", numbers[i]);
-        else
-            buffer_puts(text, "-");
-    }
-}
-
-/* Reads `count` numbers, and moves `text` past them. */
-static bool get_numbers(const char **text, double *numbers, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        char word[40];
-        size_t length = *text ? strcspn(*text, " ") : 0;
-        if (length == 0 || length >= sizeof word)
-            return false;
-        memcpy(word, *text, length);
-        word[length] = '\0';
-        *text += length + ((*text)[length] == ' ');
-        numbers[i] = NAN;
-        if (strcmp(word, "-") != 0 && !number_parse(word, &numbers[i]))
-            return false;
-    }
-    return true;
-}
-
-static bool is_whole(double number, double max) {
-    return number >= 0 && number <= max && number == floor(number);
-}
-
 typedef struct {
-    char text[96];
-} Key;
+    SafetensorsWriter *writer; /* or ... */
+    const Safetensors *file;
+    RunRecord *record;
+    char key[96];       /* the one at hand */
+    const char *cursor; /* in its text */
+    Buffer numbers;     /* written under it so far */
+    Status status;      /* the first failure to read */
+    Error *error;
+} Codec;
 
-PRINTF_LIKE(1) static Key key(const char *format, ...) {
-    Key made = {"run."};
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(made.text + 4, sizeof made.text - 4, format, arguments);
-    va_end(arguments);
-    return made;
+static void refuse(Codec *codec) {
+    if (codec->status == SCRAWL_OK)
+        codec->status =
+            safetensors_damaged(codec->file, codec->error, "its \"%s\" is missing or impossible", codec->key);
 }
 
-typedef enum { AS_INT, AS_INT64, AS_SIZE, AS_UINT32, AS_DOUBLE } FieldType;
+static void need_memory(Codec *codec, bool got) {
+    if (!got && codec->status == SCRAWL_OK)
+        codec->status = FAIL_NO_MEMORY(codec->error, "the run's record");
+}
 
-static const struct {
-    const char *name;
-    size_t offset;
-    FieldType type;
-} FIELDS[] = {
-    {"step", offsetof(RunRecord, progress.step), AS_INT64},
-    {"best_step", offsetof(RunRecord, progress.best_step), AS_INT64},
-    {"train_loss", offsetof(RunRecord, progress.train_loss), AS_DOUBLE},
-    {"val_loss", offsetof(RunRecord, progress.val_loss), AS_DOUBLE},
-    {"best_val_loss", offsetof(RunRecord, progress.best_val_loss), AS_DOUBLE},
-    {"seconds", offsetof(RunRecord, progress.seconds), AS_DOUBLE},
-    {"val_is_subset", offsetof(RunRecord, progress.val_is_subset), AS_INT64},
-    {"finished", offsetof(RunRecord, progress.finished), AS_INT64},
-    {"subset_windows", offsetof(RunRecord, subset_windows), AS_SIZE},
-    {"best_score", offsetof(RunRecord, best_score), AS_DOUBLE},
-    {"stale_validations", offsetof(RunRecord, stale_validations), AS_INT},
-    {"pending_loss", offsetof(RunRecord, pending_loss), AS_DOUBLE},
-    {"text_checksum", offsetof(RunRecord, text_checksum), AS_UINT32},
-    {"inputs", offsetof(RunRecord, input_count), AS_INT},
-};
+static void end_key(Codec *codec) {
+    if (codec->numbers.size)
+        safetensors_add_text(codec->writer, codec->key, codec->numbers.data);
+    if (codec->numbers.failed)
+        codec->writer->failed = true;
+    buffer_free(&codec->numbers);
+}
 
-static double field_get(const void *field, FieldType type) {
-    switch (type) {
-    case AS_INT:
-        return *(const int *)field;
-    case AS_INT64:
-        return (double)*(const int64_t *)field;
-    case AS_SIZE:
-        return (double)*(const size_t *)field;
-    case AS_UINT32:
-        return *(const uint32_t *)field;
-    default:
-        return *(const double *)field;
+static Codec *turn_to_key(Codec *codec) {
+    codec->cursor = codec->file ? safetensors_text(codec->file, codec->key) : NULL;
+    return codec;
+}
+
+#define AT(...)                                                                                              \
+    (end_key(codec), snprintf(codec->key, sizeof codec->key, "run." __VA_ARGS__), turn_to_key(codec))
+
+/* The key's next number. It is stored in 17 digits, which read back exactly; a missing one as "-". */
+static double real(Codec *codec, double value) {
+    if (codec->writer) {
+        buffer_puts(&codec->numbers, codec->numbers.size ? " " : "");
+        buffer_printf(&codec->numbers, isfinite(value) ? "%.17g" : "-", value);
+        return value;
     }
+    char word[40] = "";
+    int used = 0;
+    if (codec->cursor && sscanf(codec->cursor, "%39s%n", word, &used) == 1)
+        codec->cursor += used;
+    value = NAN;
+    if (strcmp(word, "-") != 0 && !number_parse(word, &value))
+        refuse(codec);
+    return value;
 }
 
-static bool field_set(void *field, FieldType type, double value) {
-    if (type != AS_DOUBLE && !is_whole(value, type == AS_UINT32 ? UINT32_MAX : INT_MAX - 1))
-        return false;
-    if (type == AS_INT)
-        *(int *)field = (int)value;
-    else if (type == AS_INT64)
-        *(int64_t *)field = (int64_t)value;
-    else if (type == AS_SIZE)
-        *(size_t *)field = (size_t)value;
-    else if (type == AS_UINT32)
-        *(uint32_t *)field = (uint32_t)value;
-    else
-        *(double *)field = value;
-    return true;
+static int64_t whole(Codec *codec, double value, double most) {
+    value = real(codec, value);
+    if (codec->writer || (value >= 0 && value <= most && value == floor(value)))
+        return (int64_t)value;
+    refuse(codec);
+    return 0;
 }
 
-/* Writing */
-
-/* Releases the text. */
-static void add_buffer(SafetensorsWriter *writer, Key name, Buffer *text) {
-    writer->failed |= text->failed;
-    safetensors_add_text(writer, name.text, buffer_text(text));
-    buffer_free(text);
-}
-
-static void add_numbers(SafetensorsWriter *writer, Key name, const double *numbers, size_t count) {
-    Buffer text = {0};
-    put_numbers(&text, numbers, count);
-    add_buffer(writer, name, &text);
-}
-
-static void add_history(SafetensorsWriter *writer, const History *history) {
-    Buffer points = {0};
-    for (const HistoryPoint *p = history->points; p != NULL && p < history->points + history->point_count;
-         p++)
-        put_numbers(
-            &points,
-            (double[]){p->step, p->train_loss, p->rate, p->gradient_norm, p->val_loss, p->subset_loss}, 6);
-    add_buffer(writer, key("points"), &points);
-    for (int i = 0; i < history->sample_count; i++) {
-        add_numbers(writer, key("sample.%d.step", i), (double[]){history->samples[i].step}, 1);
-        safetensors_add_text(writer, key("sample.%d.text", i).text, history->samples[i].text);
+static char *text(Codec *codec, const char *value) {
+    if (codec->writer) {
+        safetensors_add_text(codec->writer, codec->key, value);
+        return (char *)value;
     }
+    if (!codec->cursor)
+        refuse(codec);
+    char *copy = record_copy_text(codec->record, codec->cursor ? codec->cursor : "");
+    need_memory(codec, copy);
+    return copy;
 }
 
-void record_file_add(SafetensorsWriter *writer, const RunRecord *record) {
-    for (size_t i = 0; i < COUNT_OF(FIELDS); i++) {
-        double value = field_get((const char *)record + FIELDS[i].offset, FIELDS[i].type);
-        add_numbers(writer, key("%s", FIELDS[i].name), &value, 1);
-    }
-    const Setting *row;
-    for (int i = 0; (row = setting_at(i)); i++) {
-        const char *source = settings_given(&record->requested, row->name) ? "flag" : "preset";
-        safetensors_add_text(writer, key("%s.%s", source, row->name).text,
-                             setting_format(row, &record->requested).text);
-    }
-    safetensors_add_text(writer, "run.kernels", record->kernels);
-    if (record->ranks > 1)
-        add_numbers(writer, key("ranks"), (double[]){record->ranks}, 1);
-    safetensors_add_text(writer, "run.directory", record->directory);
-    if (record->init)
-        safetensors_add_text(writer, "run.init", record->init);
-    for (int i = 0; i < record->input_count; i++) {
-        const TextInput *input = &record->inputs[i];
-        safetensors_add_text(writer, key("input.%d.path", i).text, input->path);
-        add_numbers(writer, key("input.%d.content", i),
-                    (double[]){(double)input->characters, input->checksum}, 2);
-    }
-    add_history(writer, &record->history);
+/* For a key that may be left out. */
+static bool is_there(const Codec *codec, bool worth_storing) {
+    return codec->writer ? worth_storing : codec->cursor != NULL;
 }
 
-/* Reading */
-
-static Status bad_key(const Safetensors *file, Key name, Error *error) {
-    return safetensors_damaged(file, error, "its \"%s\" is missing or impossible", name.text);
+static void code_progress(Codec *codec, RunRecord *record) {
+    scrawl_progress *p = &record->progress;
+    p->step = whole(AT("step"), (double)p->step, record->settings.steps);
+    p->best_step = whole(AT("best_step"), (double)p->best_step, (double)p->step);
+    p->train_loss = real(AT("train_loss"), p->train_loss);
+    p->val_loss = real(AT("val_loss"), p->val_loss);
+    p->best_val_loss = real(AT("best_val_loss"), p->best_val_loss);
+    p->seconds = real(AT("seconds"), p->seconds);
+    p->val_is_subset = whole(AT("val_is_subset"), (double)p->val_is_subset, 1);
+    p->finished = whole(AT("finished"), (double)p->finished, 1);
+    record->subset_windows = (size_t)whole(AT("subset_windows"), (double)record->subset_windows, INT_MAX);
+    record->best_score = real(AT("best_score"), record->best_score);
+    record->stale_validations =
+        (int)whole(AT("stale_validations"), record->stale_validations, (double)p->step);
+    record->pending_loss = real(AT("pending_loss"), record->pending_loss);
+    if (is_there(AT("validation_due"), record->validation_due))
+        record->validation_due = whole(codec, 1, 1);
 }
 
-static bool read_numbers(const Safetensors *file, Key name, double *numbers, size_t count) {
-    const char *text = safetensors_text(file, name.text);
-    return get_numbers(&text, numbers, count) && *text == '\0';
-}
-
-static Status read_text(const Safetensors *file, Key name, RunRecord *record, char **copy, Error *error) {
-    const char *text = safetensors_text(file, name.text);
-    if (!text)
-        return bad_key(file, name, error);
-    *copy = record_copy_text(record, text);
-    return *copy ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the run's record");
-}
-
-static Status read_fields(const Safetensors *file, RunRecord *record, Error *error) {
-    for (size_t i = 0; i < COUNT_OF(FIELDS); i++) {
-        double value;
-        Key name = key("%s", FIELDS[i].name);
-        if (!read_numbers(file, name, &value, 1) ||
-            !field_set((char *)record + FIELDS[i].offset, FIELDS[i].type, value))
-            return bad_key(file, name, error);
-    }
-    const scrawl_progress *progress = &record->progress;
-    const Settings *settings = &record->settings;
-    if (settings->steps < MAX(1, progress->step) || settings->dropout < 0 ||
-        progress->best_step > progress->step || record->stale_validations > progress->step ||
-        isnan(record->pending_loss) || !(progress->seconds >= 0))
-        return safetensors_damaged(file, error, "its steps and settings contradict each other");
-    return SCRAWL_OK;
+/* A state without a preset's name is from before there was that key, when these budgets told them apart. */
+static const char *unnamed_preset(const Settings *requested) {
+    static const struct {
+        int budget;
+        const char *name;
+    } PRESETS[] = {{716800, "quick"}, {2150400, "default"}, {3276800, "best"}, {2000000, "classic"}};
+    for (size_t i = 0; i < COUNT_OF(PRESETS); i++)
+        if (requested->budget == PRESETS[i].budget && !settings_given(requested, "budget"))
+            return PRESETS[i].name;
+    return "";
 }
 
 /* A setting that is newer than the file was in effect as the model has it. */
-static Status read_requested(const Safetensors *file, RunRecord *record, Error *error) {
-    record->requested = record->settings;
+static void code_request(Codec *codec, RunRecord *record) {
+    static const char *const ORIGINS[] = {
+        [FROM_PRESET] = "preset", [FROM_FILE] = "file", [FROM_CALLER] = "flag"};
+    Settings *requested = &record->requested;
     const Setting *row;
-    for (int i = 0; (row = setting_at(i)); i++) {
-        const char *flag = safetensors_text(file, key("flag.%s", row->name).text);
-        const char *preset = safetensors_text(file, key("preset.%s", row->name).text);
-        if ((flag && settings_set(&record->requested, row->name, flag, NULL) != SCRAWL_OK) ||
-            (preset && setting_parse(row, preset, &record->requested, NULL) != SCRAWL_OK))
-            return bad_key(file, key("%s.%s", flag ? "flag" : "preset", row->name), error);
-    }
-    return SCRAWL_OK;
+    for (int i = 0; (row = setting_at(i)); i++)
+        for (Origin origin = FROM_PRESET; origin <= FROM_CALLER; origin++) {
+            if (!is_there(AT("%s.%s", ORIGINS[origin], row->name),
+                          origin == settings_origin(requested, row->name)))
+                continue;
+            if (codec->writer)
+                text(codec, setting_format(row, requested).text);
+            else if (setting_choose(row, codec->cursor, origin, requested, NULL) != SCRAWL_OK)
+                refuse(codec);
+        }
+    const char *preset =
+        is_there(AT("preset"), true) ? text(codec, requested->preset) : unnamed_preset(requested);
+    if (codec->file && preset)
+        snprintf(requested->preset, sizeof requested->preset, "%s", preset);
+    record->kernels = text(AT("kernels"), record->kernels);
+    record->ranks = is_there(AT("ranks"), record->ranks > 1) ? (int)whole(codec, record->ranks, INT_MAX) : 1;
+    if (is_there(AT("init"), record->init))
+        record->init = text(codec, record->init);
 }
 
-static Status read_inputs(const Safetensors *file, RunRecord *record, Error *error) {
+static void code_inputs(Codec *codec, RunRecord *record) {
+    record->directory = text(AT("directory"), record->directory);
+    record->text_checksum = (uint32_t)whole(AT("text_checksum"), record->text_checksum, UINT32_MAX);
+    record->input_count = (int)whole(AT("inputs"), record->input_count, 1 << 22);
     if (record_text_count(record) < 1)
-        return bad_key(file, key("inputs"), error);
-    for (int i = 0; i < record->input_count; i++) /* before the count is trusted with memory */
-        if (!safetensors_text(file, key("input.%d.path", i).text))
-            return bad_key(file, key("input.%d.path", i), error);
-    record->inputs = arena_take(&record->arena, (size_t)record->input_count, sizeof(TextInput));
-    if (!record->inputs)
-        return FAIL_NO_MEMORY(error, "the run's record");
-    for (int i = 0; i < record->input_count; i++) {
-        double content[2];
-        Key name = key("input.%d.content", i);
-        if (!read_numbers(file, name, content, 2) || !is_whole(content[0], 0x1p53) ||
-            !is_whole(content[1], UINT32_MAX))
-            return bad_key(file, name, error);
-        record->inputs[i].characters = (size_t)content[0];
-        record->inputs[i].checksum = (uint32_t)content[1];
-        TRY(read_text(file, key("input.%d.path", i), record, &record->inputs[i].path, error));
+        refuse(codec);
+    if (codec->file && codec->status == SCRAWL_OK) {
+        record->inputs = arena_take(&record->arena, (size_t)record->input_count, sizeof(TextInput));
+        need_memory(codec, record->inputs);
     }
-    return SCRAWL_OK;
+    for (int i = 0; i < record->input_count && codec->status == SCRAWL_OK; i++) {
+        TextInput *input = &record->inputs[i];
+        input->path = text(AT("input.%d.path", i), input->path);
+        input->characters = (size_t)whole(AT("input.%d.content", i), (double)input->characters, 0x1p53);
+        input->checksum = (uint32_t)whole(codec, input->checksum, UINT32_MAX);
+    }
 }
 
-static Status read_history(const Safetensors *file, RunRecord *record, Error *error) {
-    const char *text = safetensors_text(file, "run.points");
-    double steps = (double)record->progress.step, previous = 0, p[6];
-    while (!text || *text) {
-        if (!get_numbers(&text, p, 6) || !is_whole(p[0], steps) || p[0] <= previous ||
-            isnan(p[1] + p[2] + p[3]))
-            return bad_key(file, key("points"), error);
-        TRY(history_add_point(&record->history, (HistoryPoint){(int)p[0], p[1], p[2], p[3], p[4], p[5]},
-                              error));
-        previous = p[0];
+static HistoryPoint code_point(Codec *codec, HistoryPoint point) {
+    point.step = (int)whole(codec, point.step, (double)codec->record->progress.step);
+    double *values[] = {&point.train_loss, &point.rate, &point.gradient_norm, &point.val_loss,
+                        &point.subset_loss};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        *values[i] = real(codec, *values[i]);
+    return point;
+}
+
+void record_file_add(SafetensorsWriter *writer, const RunRecord *record) {
+    RunRecord copy = *record;
+    Codec *codec = &(Codec){.writer = writer, .record = &copy};
+    code_progress(codec, &copy);
+    code_request(codec, &copy);
+    code_inputs(codec, &copy);
+    const History *history = &record->history;
+    if (is_there(AT("points"), history->point_count == 0))
+        text(codec, "");
+    for (int i = MAX(0, history->point_count - STORED_POINTS); i < history->point_count; i++)
+        code_point(codec, history->points[i]);
+    for (int i = 0; i < history->sample_count; i++) {
+        real(AT("sample.%d.step", i), history->samples[i].step);
+        text(AT("sample.%d.text", i), history->samples[i].text);
     }
-    for (int i = 0; (text = safetensors_text(file, key("sample.%d.text", i).text)); i++) {
-        double step;
-        if (!read_numbers(file, key("sample.%d.step", i), &step, 1) || !is_whole(step, steps))
-            return bad_key(file, key("sample.%d.step", i), error);
-        TRY(history_add_sample(&record->history, (int)step, text, error));
+    end_key(codec);
+}
+
+static void read_history(Codec *codec, RunRecord *record) {
+    History *history = &record->history;
+    int previous = 0;
+    for (AT("points"); codec->status == SCRAWL_OK && (!codec->cursor || *codec->cursor);) {
+        HistoryPoint point = code_point(codec, (HistoryPoint){0});
+        if (point.step <= previous || isnan(point.train_loss + point.rate + point.gradient_norm))
+            refuse(codec);
+        need_memory(codec, history_add_point(history, point, NULL) == SCRAWL_OK);
+        previous = point.step;
     }
-    return SCRAWL_OK;
+    if (record->validation_due && (previous == 0 || previous != record->progress.step))
+        refuse(codec);
+    for (int i = 0; codec->status == SCRAWL_OK && AT("sample.%d.text", i)->cursor; i++) {
+        const char *sample = codec->cursor;
+        int step = (int)whole(AT("sample.%d.step", i), 0, (double)record->progress.step);
+        need_memory(codec, history_add_sample(history, step, sample, NULL) == SCRAWL_OK);
+    }
 }
 
 Status record_file_read(const Safetensors *file, const Settings *settings, RunRecord *record, Error *error) {
-    record->settings = *settings;
-    TRY(read_fields(file, record, error));
-    TRY(read_requested(file, record, error));
-    char *kernels = NULL, *directory = NULL, *init = NULL;
-    TRY(read_text(file, key("kernels"), record, &kernels, error));
-    TRY(read_text(file, key("directory"), record, &directory, error));
-    if (safetensors_text(file, "run.init"))
-        TRY(read_text(file, key("init"), record, &init, error));
-    double ranks = 1;
-    if (safetensors_text(file, "run.ranks") &&
-        !(read_numbers(file, key("ranks"), &ranks, 1) && is_whole(ranks, INT_MAX)))
-        return bad_key(file, key("ranks"), error);
-    record->ranks = (int)ranks;
-    record->kernels = kernels;
-    record->directory = directory;
-    record->init = init;
-    TRY(read_inputs(file, record, error));
-    return read_history(file, record, error);
+    Codec *codec = &(Codec){.file = file, .record = record, .error = error};
+    record->settings = record->requested = *settings;
+    code_progress(codec, record);
+    code_request(codec, record);
+    code_inputs(codec, record);
+    read_history(codec, record);
+    TRY(codec->status);
+    if (settings->steps < 1 || settings->dropout < 0 || isnan(record->pending_loss) ||
+        !(record->progress.seconds >= 0))
+        return safetensors_damaged(file, error, "its steps and settings contradict each other");
+    return SCRAWL_OK;
 }

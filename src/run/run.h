@@ -3,13 +3,15 @@
 #define RUN_RUN_H
 
 #include "model/model.h"
+#include "run/folder.h"
 #include "run/record.h"
+#include "scrawl/team.h"
 
 /* scrawl/train.h gives the meaning of each part. */
 typedef struct {
     Settings settings;
-    const char *const *paths; /* of the text; unused if there is a ... */
-    int path_count;
+    const TextSource *texts; /* unused if there is a ... */
+    int text_count;
     const Corpus *corpus; /* ... text that run_load_corpus read with the same text settings; or NULL */
     const char *init;     /* or NULL */
     bool save;            /* into ... */
@@ -18,31 +20,40 @@ typedef struct {
     scrawl_progress_callback callback; /* or NULL */
     void *callback_context;
     Notes notes;
-    Team *team; /* whose ranks all make this request, and train one run together; or NULL */
+    scrawl_team *team; /* whose ranks all make this request, and train one run together; or NULL */
 } RunRequest;
 
 typedef struct {
     RunRecord record;
-    Model *model;   /* the kept weights */
-    char *folder;   /* or NULL */
-    Buffer command; /* that reproduces the run */
+    Model *model;         /* the kept weights */
+    RunFolder folder;     /* its path is NULL where there is none */
+    Buffer command;       /* that reproduces the run */
+    const Corpus *corpus; /* until run_close: the request's, or ... */
+    Corpus loaded;        /* ... this one */
+    bool trained;         /* the loop has run; a run that was finished already is only read */
 } Run;
 
 /* Reads a text as the text settings say. `base` is NULL, or the vocabulary of a model to fine-tune. */
-Status run_load_corpus(const Settings *settings, const char *const *paths, int path_count,
+Status run_load_corpus(const Settings *settings, const TextSource *texts, int text_count,
                        const Tokenizer *base, const Notes *notes, Corpus *corpus, Error *error);
 
 /* Fills a zeroed `run`, which is to be freed whatever the status. After SCRAWL_OK, SCRAWL_STOPPED and
  * SCRAWL_DIVERGED all of it is there. With SCRAWL_FOLDER_EITHER, a finished run is only read, an
  * interrupted one goes on, a diverged one diverges again, and one of other settings (SCRAWL_BAD_USAGE) or
- * another text (SCRAWL_BAD_INPUT) is refused with the difference named. */
+ * another text (SCRAWL_BAD_INPUT) is refused with the difference named. `error` is not NULL. */
 Status run_train(const RunRequest *request, Run *run, Error *error);
 
 /* Makes every refusal that run_train would make before its first write, and writes nothing. */
 Status run_check(const RunRequest *request, Error *error);
 
+/* Fills a zeroed `run` with the record and the kept model of the state in a folder. Free it either way. */
+Status run_read(const char *folder, Run *run, Error *error);
+
 /* Whether the folder holds a run that can be read and has no step left to take. */
 bool run_is_finished(const char *folder);
+
+/* Lets go of the text and the folder, which run_train keeps for whoever writes the report. */
+void run_close(Run *run);
 
 void run_free(Run *run);
 

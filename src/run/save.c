@@ -1,70 +1,118 @@
-/* Everything that a run writes.
- *
- * The state alone decides where a run stands: it holds the kept weights and the history too, and it is
- * renamed into place last. A kill between two files leaves a model or metrics that are whole but ahead
- * of it. A resume cuts the metrics back, and then takes the same steps again, to the same bits. */
-#include "base/file.h"
-#include "optim/schedule.h"
-#include "report/run_page.h"
+#include "run/save.h"
+
+#include <string.h>
+
+#include "base/printable.h"
 #include "run/record_file.h"
-#include "run/trainer.h"
 #include "store/model_file.h"
 #include "store/state_file.h"
 
-static Status save_metrics(const Trainer *trainer, bool last_point_only, Error *error) {
-    const History *history = &trainer->record->history;
+/* A point that still waits for its validation is no line yet. */
+static Buffer metrics_from(const RunRecord *record, int first) {
     Buffer lines = {0};
-    history_write_metrics(history, last_point_only ? history->point_count - 1 : 0,
-                          settings_step_tokens(&trainer->record->settings), &lines);
-    Status status;
-    if (lines.failed)
-        status = FAIL_NO_MEMORY(error, "the metrics");
-    else if (last_point_only)
-        status = run_folder_append_metrics(&trainer->folder, lines.data, lines.size, error);
-    else
-        status = file_write(place_of(trainer->folder.paths[RUN_METRICS]), lines.data, lines.size, error);
+    history_write_metrics(&record->history, first, record->history.point_count - record->validation_due,
+                          settings_step_tokens(&record->settings), &lines);
+    return lines;
+}
+
+static Status write_metrics(const Run *run, Error *error) {
+    Buffer lines = metrics_from(&run->record, 0);
+    return file_write_buffer(run_folder_place(&run->folder, RUN_METRICS), &lines, error);
+}
+
+static Status write_state(const Run *run, Stepper *stepper, Error *error) {
+    SafetensorsWriter writer = {0};
+    StateArray arrays[STATE_ARRAYS];
+    stepper_state(stepper, arrays);
+    for (int i = 0; i < STATE_ARRAYS; i++)
+        state_file_add_array(&writer, run->model, arrays[i].name, arrays[i].values);
+    record_file_add(&writer, &run->record);
+    return state_file_write(&writer, run->model, run_folder_place(&run->folder, RUN_STATE), error);
+}
+
+static Status write_files(Run *run, Stepper *stepper, int files, const Notes *notes, Error *error) {
+    if (run_folder_is_lost(&run->folder))
+        files |= SAVE_MODEL | SAVE_METRICS;
+    TRY(run_folder_follow(&run->folder, notes, error));
+    if (files & SAVE_MODEL)
+        TRY(model_file_save(run->model, run_folder_place(&run->folder, RUN_MODEL), error));
+    if (files & SAVE_METRICS)
+        TRY(write_metrics(run, error));
+    return files & SAVE_STATE ? write_state(run, stepper, error) : SCRAWL_OK;
+}
+
+Status save_files(Run *run, Stepper *stepper, int files, const Notes *notes, Error *error) {
+    if (!run->folder.held)
+        return SCRAWL_OK;
+    Status status = write_files(run, stepper, files, notes, error);
+    bool removed_meanwhile = run->folder.held && run_folder_is_lost(&run->folder);
+    return removed_meanwhile ? write_files(run, stepper, files, notes, error) : status;
+}
+
+/* The state is written even before the first step: the run can then be resumed whenever it is killed, with
+ * the settings of this sitting, and a disk without room for it is found before any work is done. The model of
+ * a run that this one replaces stays until a new one takes its place. */
+Status save_begin(Run *run, Stepper *stepper, const Notes *notes, Error *error) {
+    TRY(save_files(run, stepper, SAVE_STATE, notes, error));
+    TRY(save_files(run, stepper, SAVE_METRICS, notes, error));
+    bool replaces = run->folder.held && run->record.progress.step == 0;
+    return replaces ? file_remove(run_folder_place(&run->folder, RUN_REPORT), error) : SCRAWL_OK;
+}
+
+/* A folder that has been removed is no failure: the next save makes another, with all the lines. */
+Status save_point(const Run *run, Error *error) {
+    if (!run->folder.held)
+        return SCRAWL_OK;
+    Buffer line = metrics_from(&run->record, run->record.history.point_count - 1);
+    Status status = line.failed ? FAIL_NO_MEMORY(error, "the metrics")
+                                : run_folder_append_metrics(&run->folder, line.data, line.size, error);
+    buffer_free(&line);
+    return status != SCRAWL_OK && run_folder_is_lost(&run->folder) ? SCRAWL_OK : status;
+}
+
+/* No content for a file that cannot be read. */
+static Status read_metrics(const Run *run, Buffer *lines, Error *error) {
+    if (file_read(run_folder_place(&run->folder, RUN_METRICS), SIZE_MAX, lines, NULL) == SCRAWL_NO_MEMORY)
+        return FAIL_NO_MEMORY(error, "the metrics");
+    return SCRAWL_OK;
+}
+
+Status save_repair(Run *run, const Notes *notes, Error *error) {
+    if (!run->folder.held)
+        return SCRAWL_OK;
+    Model *model;
+    Place place = run_folder_place(&run->folder, RUN_MODEL);
+    int files = model_file_open(place, run->record.settings.recorder, &model, NULL) ? SAVE_MODEL : 0;
+    model_free(model);
+    Buffer found;
+    TRY(read_metrics(run, &found, error));
+    Buffer lines = metrics_from(&run->record, 0);
+    files |= strcmp(buffer_text(&found), buffer_text(&lines)) != 0 ? SAVE_METRICS : 0;
+    buffer_free(&found);
+    buffer_free(&lines);
+    TRY(save_files(run, NULL, files, notes, error));
+    if (files & SAVE_MODEL)
+        note(notes, "%s was missing or damaged, and is rebuilt from the state", printable(place.path).text);
+    return SCRAWL_OK;
+}
+
+Status save_read(Place place, const Settings *asked, Run *run, Safetensors **state, Error *error) {
+    TRY(state_file_open(place, asked ? asked->recorder : NULL, state, &run->model, error));
+    return record_file_read(*state, &run->model->settings, &run->record, error);
+}
+
+Status save_read_metrics(Run *run, Error *error) {
+    Buffer lines;
+    TRY(read_metrics(run, &lines, error));
+    Status status = history_read_earlier(&run->record.history, buffer_text(&lines), error);
     buffer_free(&lines);
     return status;
 }
 
-static Status save_state(const Trainer *trainer, Error *error) {
-    SafetensorsWriter writer = {0};
+Status save_read_arrays(const Safetensors *state, const Model *model, Stepper *stepper, Error *error) {
     StateArray arrays[STATE_ARRAYS];
-    stepper_state(trainer->stepper, arrays);
+    stepper_state(stepper, arrays);
     for (int i = 0; i < STATE_ARRAYS; i++)
-        state_file_add_array(&writer, trainer->model, arrays[i].name, arrays[i].values);
-    record_file_add(&writer, trainer->record);
-    return state_file_write(&writer, trainer->run->model, place_of(trainer->folder.paths[RUN_STATE]), error);
-}
-
-Status trainer_save(Trainer *trainer, int files, Error *error) {
-    if (!trainer->folder.locked)
-        return SCRAWL_OK;
-    char *const *paths = trainer->folder.paths;
-    if (files & SAVE_MODEL)
-        TRY(model_file_save(trainer->run->model, place_of(paths[RUN_MODEL]), error));
-    if (files & SAVE_METRICS)
-        TRY(save_metrics(trainer, false, error));
-    if (files & SAVE_REPORT)
-        TRY(run_report_write(trainer->run, trainer->corpus, trainer->divergence, paths[RUN_REPORT], error));
-    if (files & SAVE_STATE)
-        TRY(save_state(trainer, error));
+        TRY(state_file_read_array(state, model, arrays[i].name, arrays[i].values, error));
     return SCRAWL_OK;
-}
-
-Status trainer_save_point(Trainer *trainer, Error *error) {
-    return trainer->folder.locked ? save_metrics(trainer, true, error) : SCRAWL_OK;
-}
-
-/* The state is written even before the first step: the run can then be resumed whenever it is killed,
- * with the settings of this sitting, and a disk without room for it is found before any work is done.
- * An old state is not removed but replaced, so the folder always holds one run or the other. */
-Status trainer_save_start(Trainer *trainer, Error *error) {
-    if (!trainer->folder.locked)
-        return SCRAWL_OK;
-    if (trainer->record->progress.step > 0)
-        return trainer_save(trainer, SAVE_METRICS | SAVE_STATE, error);
-    for (int file = 0; file < RUN_STATE; file++)
-        TRY(file_remove(place_of(trainer->folder.paths[file]), error));
-    return trainer_save(trainer, SAVE_STATE, error);
 }

@@ -229,12 +229,17 @@ void settings_defaults(Settings *settings) {
         parse_value(row, row->initial, field(row, settings));
 }
 
+Status setting_choose(const Setting *row, const char *value, Origin origin, Settings *settings,
+                      Error *error) {
+    TRY(setting_parse(row, value, settings, error));
+    settings->origins[row_number(row)] = (uint8_t)origin;
+    return SCRAWL_OK;
+}
+
 Status settings_set(Settings *settings, const char *name, const char *value, Error *error) {
     const Setting *row;
     TRY(setting_require(name, EVERY_GROUP, &row, error));
-    TRY(setting_parse(row, value, settings, error));
-    settings->origins[row_number(row)] = FROM_CALLER;
-    return SCRAWL_OK;
+    return setting_choose(row, value, FROM_CALLER, settings, error);
 }
 
 Origin settings_origin(const Settings *settings, const char *name) {

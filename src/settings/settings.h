@@ -145,6 +145,9 @@ Status setting_require(const char *name, unsigned groups, const Setting **row, E
 /* Like settings_set, without marking the value as given. A failure changes nothing. */
 Status setting_parse(const Setting *row, const char *value, Settings *settings, Error *error);
 
+/* The same, and notes who chose it. */
+Status setting_choose(const Setting *row, const char *value, Origin origin, Settings *settings, Error *error);
+
 typedef struct {
     char text[SETTING_TEXT_SIZE];
 } SettingText;

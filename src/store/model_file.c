@@ -12,6 +12,7 @@
 
 #define SETTING_PREFIX "setting."
 #define VOCABULARY_KEY "vocabulary"
+#define RECORDER_KEY "recorder"
 
 static const FileKind MODEL_KIND = {"model", 1};
 
@@ -44,6 +45,8 @@ void model_file_add_description(SafetensorsWriter *writer, const Model *model) {
         if (model_file_stores(row, &model->settings))
             safetensors_add_text(writer, prefixed(SETTING_PREFIX, row->name).text,
                                  setting_format(row, &model->settings).text);
+    if (recorder_of(&model->settings) != &TRANSFORMER)
+        safetensors_add_text(writer, RECORDER_KEY, model->settings.recorder->name);
     Buffer symbols = {0};
     for (int id = 0; id < model->tokenizer.size; id++)
         buffer_printf(&symbols, "%s%" PRIu32, id ? " " : "", model->tokenizer.symbols[id]);
@@ -56,8 +59,9 @@ void model_file_add_array(SafetensorsWriter *writer, const char *prefix, const P
                           const float *values) {
     for (int i = 0; i < parameters->count; i++) {
         const Parameter *weight = &parameters->entries[i];
-        safetensors_add_tensor(writer, prefixed(prefix, weight->name).text, weight->rows, weight->cols,
-                               values + weight->offset);
+        if (values == parameters->values || !parameter_is_frozen(weight))
+            safetensors_add_tensor(writer, prefixed(prefix, weight->name).text, weight->rows, weight->cols,
+                                   parameter_is_frozen(weight) ? weight->own : values + weight->offset);
     }
 }
 
@@ -138,7 +142,9 @@ Status model_file_read_array(const Safetensors *file, const char *prefix, const 
     for (int i = 0; i < parameters->count; i++) {
         const Parameter *weight = &parameters->entries[i];
         Name name = prefixed(prefix, weight->name);
-        float *target = values ? values + weight->offset : NULL;
+        if (parameter_is_frozen(weight) && values != parameters->values)
+            continue;
+        float *target = !values ? NULL : parameter_is_frozen(weight) ? weight->own : values + weight->offset;
         TRY(safetensors_read(file, name.text, weight->rows, weight->cols, target, error));
         if (target && !all_finite(target, parameter_size(weight)))
             return safetensors_damaged(file, error, "tensor %s holds a number that is not finite", name.text);
@@ -163,10 +169,18 @@ static Status check_weights(const Safetensors *file, const char *prefix, const S
     return status;
 }
 
-Status model_file_read_model(const Safetensors *file, const char *prefix, Model **model, Error *error) {
+Status model_file_read_model(const Safetensors *file, const char *prefix, const Recorder *recorder,
+                             Model **model, Error *error) {
     *model = NULL;
     Settings settings;
     TRY(read_settings(file, &settings, error));
+    settings.recorder = recorder;
+    const char *stored = safetensors_text(file, RECORDER_KEY), *given = recorder_of(&settings)->name;
+    if (strcmp(stored ? stored : TRANSFORMER.name, given) != 0)
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "%s holds a model of the kind '%s', not '%s'; open it with the program that made it",
+                    printable(safetensors_path(file)).text,
+                    printable(stored ? stored : TRANSFORMER.name).text, given);
     Tokenizer tokenizer = {0};
     Model *made = NULL;
     Status status = read_vocabulary(file, settings.tokenizer == TOKENIZER_BYTE, &tokenizer, error);
@@ -185,10 +199,10 @@ Status model_file_read_model(const Safetensors *file, const char *prefix, Model 
     return status;
 }
 
-Status model_file_open(Place place, Model **model, Error *error) {
+Status model_file_open(Place place, const Recorder *recorder, Model **model, Error *error) {
     Safetensors *file;
     TRY(safetensors_open(place, &MODEL_KIND, &file, error));
-    Status status = model_file_read_model(file, "", model, error);
+    Status status = model_file_read_model(file, "", recorder, model, error);
     if (status == SCRAWL_OK && safetensors_tensor_count(file) != (size_t)(*model)->parameters->count) {
         model_free(*model);
         *model = NULL;
@@ -198,14 +212,14 @@ Status model_file_open(Place place, Model **model, Error *error) {
     return status;
 }
 
-Status model_file_load(const char *path, Model **model, Error *error) {
+Status model_file_load(const char *path, const Recorder *recorder, Model **model, Error *error) {
     *model = NULL;
     if (!path_is_folder(path))
-        return model_file_open(place_of(path), model, error);
+        return model_file_open(place_of(path), recorder, model, error);
     char *inside = path_join(path, MODEL_FILE_NAME);
     if (!inside)
         return FAIL_NO_MEMORY(error, "a file's name");
-    Status status = path_exists(inside) ? model_file_open(place_of(inside), model, error)
+    Status status = path_exists(inside) ? model_file_open(place_of(inside), recorder, model, error)
                                         : FAIL(error, SCRAWL_BAD_INPUT,
                                                "the folder %s holds no " MODEL_FILE_NAME
                                                "; name the folder of a run that has saved a model",

@@ -27,9 +27,10 @@ Status state_file_write(SafetensorsWriter *writer, const Model *kept, Place plac
     return safetensors_write(writer, &STATE_KIND, place, error);
 }
 
-Status state_file_open(Place place, Safetensors **file, Model **kept, Error *error) {
+Status state_file_open(Place place, const Recorder *recorder, Safetensors **file, Model **kept,
+                       Error *error) {
     TRY(safetensors_open(place, &STATE_KIND, file, error));
-    Status status = model_file_read_model(*file, prefix_of("kept").text, kept, error);
+    Status status = model_file_read_model(*file, prefix_of("kept").text, recorder, kept, error);
     if (status != SCRAWL_OK) {
         safetensors_close(*file);
         *file = NULL;

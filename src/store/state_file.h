@@ -6,7 +6,7 @@
 #ifndef STORE_STATE_FILE_H
 #define STORE_STATE_FILE_H
 
-#include "model/model.h"
+#include "model/recorder.h"
 #include "store/safetensors.h"
 
 #define STATE_FILE_NAME "state.safetensors"
@@ -19,7 +19,7 @@ void state_file_add_array(SafetensorsWriter *writer, const Model *model, const c
 Status state_file_write(SafetensorsWriter *writer, const Model *kept, Place place, Error *error);
 
 /* Checks the whole file and reads the kept model. After a success, close the one and free the other. */
-Status state_file_open(Place place, Safetensors **file, Model **kept, Error *error);
+Status state_file_open(Place place, const Recorder *recorder, Safetensors **file, Model **kept, Error *error);
 
 Status state_file_read_array(const Safetensors *file, const Model *model, const char *name, float *values,
                              Error *error);

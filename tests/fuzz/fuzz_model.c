@@ -23,7 +23,7 @@ static void use(const Model *model) {
 static void read_model(const char *path) {
     Model *model;
     Error error = {0};
-    if (succeeded(model_file_load(path, &model, &error), &error)) {
+    if (succeeded(model_file_load(path, NULL, &model, &error), &error)) {
         use(model);
         model_free(model);
     }

@@ -7,7 +7,7 @@ static void read_state(const char *path) {
     Safetensors *file;
     Model *model;
     Error error = {0};
-    if (!succeeded(state_file_open(place_of(path), &file, &model, &error), &error))
+    if (!succeeded(state_file_open(place_of(path), NULL, &file, &model, &error), &error))
         return;
     RunRecord record = {0};
     if (succeeded(record_file_read(file, &model->settings, &record, &error), &error))

@@ -14,7 +14,7 @@ static const struct {
     {{2.5, 1.8, 2.9}, {2.5, 1.9, 3.0}, NULL},  /* the rate is too high */
     {{2.5, 1.0, 0.1}, {NAN, NAN, NAN}, NULL},
     {{2.5, 1.7, 1.4}, {2.5, 1.8, 1.9}, "after step 200 its validation loss rose from 1.800 to 1.900"},
-    {{2.5, 1.7, 1.4}, {2.5, 1.8, 1.9}, "--dropout 0.2, --steps 200"},
+    {{2.5, 1.7, 1.4}, {2.5, 1.8, 1.9}, "`dropout=0.2`, `steps=200`"},
     {{2.5, 1.0, 0.5}, {NAN, NAN, 1.9}, "0.500 on the text it trained on, but 1.900"},
 };
 

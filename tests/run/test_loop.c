@@ -14,7 +14,7 @@
 static Model *load(const char *folder) {
     Model *model;
     Error error;
-    assert_ok(model_file_load(folder, &model, &error), error);
+    assert_ok(model_file_load(folder, NULL, &model, &error), error);
     return model;
 }
 
@@ -23,8 +23,9 @@ static Model *load_last(const char *folder) {
     Safetensors *file;
     Model *model;
     Error error;
-    assert_ok(state_file_open(place_of(formatted("%s/" STATE_FILE_NAME, folder)), &file, &model, &error),
-              error);
+    assert_ok(
+        state_file_open(place_of(formatted("%s/" STATE_FILE_NAME, folder)), NULL, &file, &model, &error),
+        error);
     assert_ok(state_file_read_array(file, model, "weights", model->parameters->values, &error), error);
     safetensors_close(file);
     return model;
@@ -116,8 +117,8 @@ static int stop_in_last_validation(void *context, const scrawl_progress *progres
 START_TEST(a_long_last_validation_can_be_stopped) {
     const char *val = tiny_text("val", 1100000, 2), *text = tiny_text("text", 3000, 1);
     int calls = 0;
-    RunRequest request = {.paths = &text,
-                          .path_count = 1,
+    RunRequest request = {.texts = &(TextSource){.path = text},
+                          .text_count = 1,
                           .save = true,
                           .folder = temp_path("run"),
                           .callback = stop_in_last_validation,

@@ -12,7 +12,7 @@
 static Model *load(const char *path) {
     Model *model;
     Error error;
-    assert_ok(model_file_load(path, &model, &error), error);
+    assert_ok(model_file_load(path, NULL, &model, &error), error);
     return model;
 }
 
@@ -118,7 +118,7 @@ START_TEST(a_description_that_does_not_fit_is_refused) {
     Model *model;
     Error error;
     const char *path = edited_copy(example_file("model", ""), EDITS[_i][0], EDITS[_i][1]);
-    ck_assert_int_eq(model_file_load(path, &model, &error), SCRAWL_BAD_INPUT);
+    ck_assert_int_eq(model_file_load(path, NULL, &model, &error), SCRAWL_BAD_INPUT);
     ck_assert_ptr_null(model);
     assert_contains(error.message, EDITS[_i][2]);
 }
@@ -136,7 +136,7 @@ START_TEST(weights_that_are_not_finite_are_neither_saved_nor_loaded) {
     model_file_add_description(&writer, model);
     model_file_add_array(&writer, "", model->parameters, model->parameters->values);
     assert_ok(safetensors_write(&writer, &(FileKind){"model", 1}, place_of(path), &error), error);
-    ck_assert_int_eq(model_file_load(path, &loaded, &error), SCRAWL_BAD_INPUT);
+    ck_assert_int_eq(model_file_load(path, NULL, &loaded, &error), SCRAWL_BAD_INPUT);
     assert_contains(error.message, "not finite");
     model_free(model);
 }
@@ -145,9 +145,9 @@ END_TEST
 START_TEST(a_path_without_a_model_is_named) {
     Model *model;
     Error error;
-    ck_assert_int_eq(model_file_load(temp_folder("empty"), &model, &error), SCRAWL_BAD_INPUT);
+    ck_assert_int_eq(model_file_load(temp_folder("empty"), NULL, &model, &error), SCRAWL_BAD_INPUT);
     assert_contains(error.message, "empty holds no model.safetensors");
-    ck_assert_int_eq(model_file_load(temp_path("missing"), &model, &error), SCRAWL_IO_FAILED);
+    ck_assert_int_eq(model_file_load(temp_path("missing"), NULL, &model, &error), SCRAWL_IO_FAILED);
     assert_contains(error.message, "missing: No such file");
 }
 END_TEST

@@ -15,6 +15,7 @@
 #include <stdint.h>
 
 #include "model.h"
+#include "team.h"
 
 typedef struct scrawl_run scrawl_run;
 
@@ -57,6 +58,14 @@ SCRAWL_API void scrawl_run_free(scrawl_run *run);
  * settings say. A resumed run needs none unless its text has moved. */
 SCRAWL_API scrawl_status scrawl_run_add_text(scrawl_run *run, const char *path, scrawl_error *error);
 
+/* Adds a copy of text in memory, which is read as a file of this name and these bytes would be. A resume
+ * needs the same call again. */
+SCRAWL_API scrawl_status scrawl_run_add_bytes(scrawl_run *run, const char *name, const void *bytes,
+                                              size_t size, scrawl_error *error);
+
+/* Trains one run together with the other ranks, each of which makes the same calls. Rank 0 has the folder. */
+SCRAWL_API scrawl_status scrawl_run_set_team(scrawl_run *run, scrawl_team *team, scrawl_error *error);
+
 /* Saves the run in a folder; NULL is the first free runs/<text's name>-N. A run that never gets this call
  * writes nothing. On a resume the stored settings hold: `steps` may be raised, `time`, `patience`,
  * `save-every` and the machine settings may change, and any other difference is an error. */
@@ -84,6 +93,7 @@ SCRAWL_API const scrawl_progress *scrawl_run_progress(const scrawl_run *run);
 /* The weights that validated best; without validation, the last. */
 SCRAWL_API const scrawl_model *scrawl_run_model(const scrawl_run *run);
 
+/* It follows a folder that is moved or removed during training. */
 SCRAWL_API const char *scrawl_run_folder(const scrawl_run *run);
 
 /* The `scrawl train` command that reproduces the run, quoted for a POSIX shell. */

@@ -1,0 +1,113 @@
+/* A run's text: reading it, and on a resume finding it again and checking that it is the same. */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/printable.h"
+#include "run/stages.h"
+
+Status run_load_corpus(const Settings *settings, const TextSource *texts, int text_count,
+                       const Tokenizer *base, const Notes *notes, Corpus *corpus, Error *error) {
+    CorpusOptions options = {.text = {.encoding = settings->encoding,
+                                      .bytes = settings->tokenizer == TOKENIZER_BYTE,
+                                      .keep_boilerplate = settings->keep_boilerplate,
+                                      .lines = settings->lines},
+                             .validation_path = settings->val,
+                             .validation_fraction = settings->val_fraction,
+                             .base = base};
+    return corpus_load(texts, text_count, &options, notes, corpus, error);
+}
+
+/* Where a stored path leads now: from the directory that the run started in, or, if a whole project has
+ * moved, from this one. NULL without memory. */
+static const char *locate(RunRecord *record, const char *path) {
+    char here[PATH_MAX];
+    if (path[0] == '/' || strcmp(path, "-") == 0 ||
+        (getcwd(here, sizeof here) && strcmp(here, record->directory) == 0))
+        return path;
+    char *there = path_join(record->directory, path);
+    const char *found = !there                                     ? NULL
+                        : path_exists(there) || !path_exists(path) ? record_copy_text(record, there)
+                                                                   : path;
+    free(there);
+    return found;
+}
+
+static bool was_piped(const char *path) {
+    bool standard_input = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0;
+    return standard_input ? isatty(STDIN_FILENO)
+                          : strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/self/", 11) == 0;
+}
+
+static Status read_again(const RunRequest *request, Run *run, Error *error) {
+    RunRecord *record = &run->record;
+    int texts = record_text_count(record);
+    TextSource *found = arena_take(&record->arena, (size_t)record->input_count, sizeof *found);
+    if (!found)
+        return FAIL_NO_MEMORY(error, "the names of the texts");
+    for (int i = 0; i < record->input_count; i++) {
+        bool named = i < texts ? request->text_count > 0 : request->settings.val[0] != '\0';
+        if (!named && was_piped(record->inputs[i].path))
+            return FAIL(error, SCRAWL_BAD_USAGE,
+                        "the run in %s read its text from a pipe; give the same text again%s",
+                        printable(run->folder.path).text, i < texts ? ", beside `resume`" : " with `val`");
+        if (!(found[i].path = locate(record, record->inputs[i].path)))
+            return FAIL_NO_MEMORY(error, "the names of the texts");
+    }
+    Settings settings = record->settings;
+    const char *val = request->settings.val;
+    if (texts < record->input_count)
+        snprintf(settings.val, sizeof settings.val, "%s", val[0] ? val : found[texts].path);
+    bool named = request->text_count > 0;
+    Status status =
+        run_load_corpus(&settings, named ? request->texts : found, named ? request->text_count : texts,
+                        &run->model->tokenizer, &request->notes, &run->loaded, error);
+    if (!named && (status == SCRAWL_IO_FAILED || status == SCRAWL_BAD_INPUT))
+        return FAIL(error, status, "%s. The run needs the text that it began with: name it beside `resume`",
+                    error->message);
+    return status;
+}
+
+static Status check_same(const Run *run, Error *error) {
+    const RunRecord *record = &run->record;
+    const Corpus *corpus = run->corpus;
+    static const char remedy[] =
+        "put the old text back, or train on the new one in another folder, where `init` "
+        "can start from this run's weights";
+    if (corpus->input_count != record->input_count)
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "the text has changed: the run in %s read %d inputs, the first being %s, and now there "
+                    "are %d; %s",
+                    printable(run->folder.path).text, record->input_count,
+                    printable(record->inputs[0].path).text, corpus->input_count, remedy);
+    for (int i = 0; i < record->input_count; i++) {
+        const TextInput *then = &record->inputs[i], *now = &corpus->inputs[i];
+        if (then->checksum != now->checksum || then->characters != now->characters)
+            return FAIL(
+                error, SCRAWL_BAD_INPUT,
+                "the text has changed: %s has %zu characters and checksum %08x, but the run in %s read %zu "
+                "with checksum %08x; %s",
+                printable(now->path).text, now->characters, now->checksum, printable(run->folder.path).text,
+                then->characters, then->checksum, remedy);
+    }
+    if (corpus->checksum != record->text_checksum || corpus->tokenizer.size != run->model->tokenizer.size)
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "the text has changed: %s is split into other files than before; %s",
+                    printable(corpus->inputs[0].path).text, remedy);
+    return SCRAWL_OK;
+}
+
+Status text_read(const RunRequest *request, const Start *start, Run *run, Error *error) {
+    run->corpus = request->corpus ? request->corpus : &run->loaded;
+    if (!request->corpus && start->state)
+        TRY(read_again(request, run, error));
+    else if (!request->corpus)
+        TRY(run_load_corpus(&run->record.settings, request->texts, request->text_count,
+                            start->base ? &start->base->tokenizer : NULL, &request->notes, &run->loaded,
+                            error));
+    if (start->state)
+        TRY(check_same(run, error));
+    return record_set_text(&run->record, run->corpus, error);
+}
