@@ -58,8 +58,8 @@ static Trial *trial_of(const Study *study, int round, int rank) {
 static Status open_trial_folder(const Study *study, const Trial *trial, RunFolder *folder, Error *error) {
     StudyPath path = study_path(study->folder, trial->name);
     TRY(folder_make(path.text, error));
-    TRY(run_folder_open(folder, path.text, error));
-    return team_leads(study->request.team) ? run_folder_lock(folder, path.text, error) : SCRAWL_OK;
+    TRY(run_folder_name(folder, path.text, error));
+    return team_leads(study->request.team) ? run_folder_hold(folder, error) : SCRAWL_OK;
 }
 
 /* `folders` has one for each rank. On this rank, those that it has no part in stay closed, with NULL paths.
@@ -69,7 +69,8 @@ static Status hand_out(const Study *study, int round, RunFolder *folders, Error 
     for (int rank = 1; rank < team->size && trial_of(study, round, rank); rank++) {
         if (team_leads(team) || team->rank == rank)
             TRY(open_trial_folder(study, trial_of(study, round, rank), &folders[rank], error));
-        TRY(team_send_file(team, 0, folders[rank].paths[RUN_STATE], error));
+        for (int file = RUN_METRICS; file <= RUN_STATE; file++)
+            TRY(team_send_file(team, 0, folders[rank].paths[file], error));
     }
     return team_check(team, error);
 }
@@ -77,7 +78,7 @@ static Status hand_out(const Study *study, int round, RunFolder *folders, Error 
 static Status bring_back(const Study *study, int round, const RunFolder *folders, Error *error) {
     Team *team = study->request.team;
     for (int rank = 1; rank < team->size && trial_of(study, round, rank); rank++) {
-        for (int file = 0; file <= RUN_STATE; file++)
+        for (int file = 0; file <= RUN_REPORT; file++)
             TRY(team_send_file(team, rank, folders[rank].paths[file], error));
         TRY(team_check(team, error));
         Trial *trial = trial_of(study, round, rank);
@@ -106,7 +107,7 @@ static Status run_round(Study *study, int round, Error *error) {
         return FAIL_NO_MEMORY(error, "the runs' folders");
     Status status = play_round(study, round, folders, error);
     for (int rank = 0; rank < team->size; rank++)
-        run_folder_close(&folders[rank]);
+        run_folder_free(&folders[rank]);
     free(folders);
     if (!team_leads(team)) {
         scratch_folder_remove(study->folder);
@@ -122,7 +123,8 @@ static Status conduct(Study *study, Error *error) {
         request->folder = NULL;
         request->notes = (Notes){0};
     }
-    TRY(together_check_paths(team, request->paths, request->path_count, error));
+    for (int i = 0; i < request->path_count; i++)
+        TRY(together_check_path(team, request->paths[i], error));
     TRY(study_plan(study, error));
     if (team_leads(team))
         TRY(study_make_folder(study, error));

@@ -250,26 +250,15 @@ static void measure_reach(Study *study, Trial *trial) {
              error.message);
 }
 
-/* A report names its folder, which on another rank was a temporary one. */
-static Status rewrite_report(const Study *study, const Trial *trial, Error *error) {
-    RunFolder folder;
-    Status status = run_folder_open(&folder, trial->run.folder, error);
-    if (status == SCRAWL_OK)
-        status = run_report_write(&trial->run, study->workloads[trial->variant].corpus, NULL,
-                                  folder.paths[RUN_REPORT], error);
-    run_folder_close(&folder);
-    return status;
-}
-
 Status study_run_trial(Study *study, Trial *trial, Error *error) {
     StudyPath folder = study_path(study->folder, trial->name);
     RunRequest request = run_request(study, trial, folder.text);
     request.callback = report_progress;
     request.callback_context = study;
     study->current = trial;
-    Status status = run_train(&request, &trial->run, error);
-    if (status == SCRAWL_OK && trial->measured)
-        status = rewrite_report(study, trial, error);
+    Status status = run_train_and_report(&request, &trial->run, error);
+    if (status == SCRAWL_OK && trial->measured) /* on another rank, whose report names a temporary folder */
+        status = run_report_write(&trial->run, request.corpus, NULL, error);
     if (status != SCRAWL_OK && status != SCRAWL_DIVERGED)
         return blame(&study->variants.list[trial->variant], status, error);
 

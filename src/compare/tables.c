@@ -123,7 +123,7 @@ static json_t *json_of_variant(const Study *study, const Findings *findings, int
         const Trial *trial = study_trial(study, variant, seed);
         json_add(&losses, NULL, json_finite(trial->loss));
         json_add(&runs, NULL,
-                 json_pack("{s:o, s:o}", "folder", json_text(trial->run.folder), "command",
+                 json_pack("{s:o, s:o}", "folder", json_text(trial->run.folder.path), "command",
                            json_text(buffer_text(&trial->run.command))));
     }
     const Outcomes *outcomes = &findings->variants[variant];

@@ -1,5 +1,6 @@
 #include "compare/texts.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -44,8 +45,12 @@ static Status load_text(Study *study, int index, Error *error) {
         TRY(check_readable_again(request, variant, error));
     study->workloads[index].corpus = &study->corpora[index];
     Notes notes = study_notes(study);
-    return run_load_corpus(&variant->settings, request->paths, request->path_count, NULL, &notes,
-                           &study->corpora[index], error);
+    TextSource *texts;
+    TRY(sources_of_paths(request->paths, request->path_count, &texts, error));
+    Status status = run_load_corpus(&variant->settings, texts, request->path_count, NULL, &notes,
+                                    &study->corpora[index], error);
+    free(texts);
+    return status;
 }
 
 /* Reads a validation text byte by byte, whatever its tokenizer. */

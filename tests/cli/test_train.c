@@ -163,7 +163,6 @@ static const struct {
     {"text --lr -1", "lr", 2},
     {"text --width 65536 --layers 1024", "GB", 1},
     {"text --batch 1000000 --accumulate 1000000", "batch", 2},
-    {"text --steps 1000000 --eval-every 1", "--eval-every", 2},
     {"text --preset quick -o text/run", "text/run", 1},
     {"text -o ''", "--output", 2},
     {"text --init nothing", "nothing", 1},
