@@ -3,7 +3,7 @@
 #                      Needs a linker with --wrap.
 
 CRASH_RUNNER = $(BUILD)/tests/crashes/run
-WRAPPED_CALLS = malloc calloc realloc aligned_alloc strdup strndup openat write fsync ftruncate renameat unlinkat mkdir
+WRAPPED_CALLS = malloc calloc realloc aligned_alloc strdup strndup json_loadb openat write fsync ftruncate renameat unlinkat mkdir
 
 $(CRASH_RUNNER): $(call objects,tests/crashes/crashes.c) $(TEST_SUPPORT) $(INTERNAL)
 	$(call step,link) $(LINK) $(filter %.o,$^) $(TEST_LIBS) $(WRAPPED_CALLS:%=-Wl,--wrap=%) -o $@

@@ -23,7 +23,9 @@ typedef struct {
 static Status trial_start(Trial *trial, const Settings *settings, int vocabulary_size, const Machine *machine,
                           Team *team, Error *error) {
     trial->tokens = size_multiply((size_t)settings->batch * settings->accumulate, settings->context);
-    Tokenizer tokenizer = {.symbols = calloc(vocabulary_size, sizeof(uint32_t)), .size = vocabulary_size};
+    Tokenizer tokenizer = {.symbols = calloc(vocabulary_size, sizeof(uint32_t)),
+                           .size = vocabulary_size,
+                           .kind = &CHARACTER_TOKENS};
     Status status = tokenizer.symbols ? model_create(settings, &tokenizer, &trial->model, error)
                                       : FAIL_NO_MEMORY(error, "the vocabulary");
     tokenizer_free(&tokenizer);

@@ -82,6 +82,18 @@ int __wrap_fsync(int file) {
     return change_fails() ? -1 : 0;
 }
 
+/* Jansson's parser does not survive every failed allocation, so a whole parse counts as one. */
+json_t *__real_json_loadb(const char *text, size_t size, size_t flags, json_error_t *error);
+json_t *__wrap_json_loadb(const char *text, size_t size, size_t flags, json_error_t *error) {
+    if (allocation_fails())
+        return NULL;
+    Fault suspended = armed;
+    armed = FAULT_NONE;
+    json_t *json = __real_json_loadb(text, size, flags, error);
+    armed = suspended;
+    return json;
+}
+
 int __real_openat(int at, const char *path, int flags, ...);
 int __wrap_openat(int at, const char *path, int flags, ...) {
     if (!(flags & O_CREAT))
