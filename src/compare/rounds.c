@@ -125,6 +125,9 @@ static Status conduct(Study *study, Error *error) {
     }
     for (int i = 0; i < request->path_count; i++)
         TRY(together_check_path(team, request->paths[i], error));
+    TRY(study_list(study, error));
+    TRY(team_check(team, error));
+    team_broadcast(team, 0, study->recalled, sizeof study->recalled);
     TRY(study_plan(study, error));
     if (team_leads(team))
         TRY(study_make_folder(study, error));

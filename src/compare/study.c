@@ -177,16 +177,50 @@ static Status check_trial(Study *study, const Trial *trial, Error *error) {
     return blame(&study->variants.list[trial->variant], run_check(&request, error), error);
 }
 
-Status study_plan(Study *study, Error *error) {
+/* A run that cannot be read is passed over here, and refused by check_trial. */
+static void recall_requests(Study *study) {
+    for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
+        Recalled *recalled = &study->recalled[trial->variant];
+        Run run = {0};
+        if (!recalled->found &&
+            run_read(study_path(study->request.folder, trial->name).text, &run, &(Error){0}) == SCRAWL_OK)
+            *recalled = (Recalled){true, run.record.requested};
+        run_free(&run);
+    }
+}
+
+Status study_list(Study *study, Error *error) {
     const StudyRequest *request = &study->request;
-    Variants *variants = &study->variants;
-    TRY(variants_expand(&request->settings, request->vary, request->vary_count, &study->arena, variants,
-                        error));
-    for (const Variant *variant = variants->list; variant < variants->list + variants->count; variant++)
-        TRY(blame(variant, check_settings(&variant->settings, error), error));
+    TRY(variants_expand(&request->settings, request->vary, request->vary_count, &study->arena,
+                        &study->variants, error));
     TRY(list_trials(study, error));
     if (request->folder)
-        TRY(check_folder(study, request->folder, error));
+        recall_requests(study);
+    return SCRAWL_OK;
+}
+
+/* The preset may have been retuned since the study began. Old and new runs must not differ, so what only the
+ * preset chose, then and now, is taken from the stored runs: for a new variant, from those of the others. */
+static void keep_preset(Study *study, int variant) {
+    Settings *settings = &study->variants.list[variant].settings;
+    for (int other = 0; other < study->variants.count; other++) {
+        const Settings *then = &study->recalled[other].requested;
+        bool same_preset = then->preset[0] ? strcmp(then->preset, settings->preset) == 0 : other == variant;
+        const Setting *row;
+        for (int i = 0; study->recalled[other].found && same_preset && (row = setting_at(i)); i++)
+            if (!settings_given(settings, row->name) && !settings_given(then, row->name))
+                (void)setting_parse(row, setting_format(row, then).text, settings, NULL);
+    }
+}
+
+Status study_plan(Study *study, Error *error) {
+    for (int i = 0; i < study->variants.count; i++) {
+        const Variant *variant = &study->variants.list[i];
+        keep_preset(study, i);
+        TRY(blame(variant, check_settings(&variant->settings, error), error));
+    }
+    if (study->request.folder)
+        TRY(check_folder(study, study->request.folder, error));
     TRY(study_load_texts(study, error));
     for (int i = 0; i < study->trial_count; i++)
         TRY(check_trial(study, &study->trials[i], error));

@@ -1,6 +1,6 @@
 /* A comparison: every variant trained on every seed, each as an ordinary run in a folder of its own.
  *
- *   study_plan, then study_run_trial for each trial, then study_report (compare/report.h).
+ *   study_list, study_plan, study_run_trial for each trial, and study_report (compare/report.h).
  *
  * Trials share nothing but the text, so any process may run any of them, in any order. Running one
  * that is finished only reads it back. */
@@ -40,6 +40,12 @@ typedef struct {
     double work;       /* in one of its runs, to weigh progress by */
 } Workload;
 
+/* What a variant's first stored run was asked for. */
+typedef struct {
+    bool found;
+    Settings requested;
+} Recalled;
+
 /* One variant on one seed. */
 typedef struct {
     int variant;
@@ -62,6 +68,7 @@ typedef struct scrawl_study {
 
     Variants variants;
     Workload workloads[MAX_VARIANTS];
+    Recalled recalled[MAX_VARIANTS];
     bool bytes;              /* losses are in nats a byte, not a character */
     size_t reach_characters; /* how many of the validation text's first characters `reach` scores */
     char *folder;            /* on a rank other than 0, a temporary one during a round */
@@ -78,8 +85,11 @@ typedef struct scrawl_study {
     Arena arena;
 } Study;
 
-/* Reads the text and lists the trials. It writes nothing, and refuses a variant that cannot run, losses that
- * cannot be compared, and a folder that holds other work. */
+/* Lists the variants and trials, and recalls what the folder holds of them. */
+Status study_list(Study *study, Error *error);
+
+/* Settles the settings and reads the text. It writes nothing, and refuses a variant that cannot run, losses
+ * that cannot be compared, and a folder that holds other work. */
 Status study_plan(Study *study, Error *error);
 
 Status study_make_folder(Study *study, Error *error);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 static bool is_pipe(const char *path) {
     struct stat status;
@@ -53,33 +54,16 @@ static Status load_text(Study *study, int index, Error *error) {
     return status;
 }
 
-/* Reads a validation text byte by byte, whatever its tokenizer. */
-typedef struct {
-    const Corpus *corpus;
-    size_t next;
-    char bytes[TOKEN_MAX_BYTES];
-    int size, used;
-} Speller;
-
-/* -1 past the end. */
-static int next_byte(Speller *speller) {
-    if (speller->used == speller->size) {
-        if (speller->next == speller->corpus->validation.count)
-            return -1;
+/* Of the validation text's bytes, whatever its tokenizer. */
+static uLong validation_checksum(const Corpus *corpus) {
+    uLong checksum = 0;
+    for (size_t i = 0; i < corpus->validation.count; i++) {
         int32_t id;
-        tokens_read(&speller->corpus->validation, speller->next++, 1, &id);
-        speller->size = tokenizer_decode(&speller->corpus->tokenizer, id, speller->bytes);
-        speller->used = 0;
+        char bytes[TOKEN_MAX_BYTES];
+        tokens_read(&corpus->validation, i, 1, &id);
+        checksum = crc32(checksum, (Bytef *)bytes, (uInt)tokenizer_decode(&corpus->tokenizer, id, bytes));
     }
-    return (unsigned char)speller->bytes[speller->used++];
-}
-
-static bool same_validation(const Corpus *a, const Corpus *b) {
-    Speller first = {.corpus = a}, second = {.corpus = b};
-    for (int byte = 0; a != b && byte >= 0;)
-        if ((byte = next_byte(&first)) != next_byte(&second))
-            return false;
-    return true;
+    return checksum;
 }
 
 Status study_load_texts(Study *study, Error *error) {
@@ -87,7 +71,8 @@ Status study_load_texts(Study *study, Error *error) {
     for (int i = 0; i < study->variants.count; i++) {
         TRY(load_text(study, i, error));
         const Corpus *corpus = study->workloads[i].corpus;
-        if (!same_validation(study->workloads[0].corpus, corpus))
+        if (i > 0 && corpus == &study->corpora[i] &&
+            validation_checksum(corpus) != validation_checksum(study->corpora))
             return FAIL(error, SCRAWL_BAD_USAGE,
                         "%s and %s validate on different text, so their losses cannot be compared; give "
                         "them one `val=FILE` that they read alike, or vary something else",

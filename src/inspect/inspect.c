@@ -25,7 +25,7 @@ typedef struct {
 } Reading;
 
 static bool has_maps(const Settings *settings) {
-    return settings->mixer == MIXER_SOFTMAX;
+    return settings->mixer == MIXER_SOFTMAX && !settings->recorder;
 }
 
 /* Free reading->tape whatever the status. */

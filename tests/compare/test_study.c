@@ -1,0 +1,68 @@
+/* A study whose preset is retuned between two sittings. */
+#include "scrawl/compare.h"
+#include "settings/presets.h"
+#include "support/expect.h"
+#include "support/files.h"
+
+static Error error;
+
+/* `lr` stands for what the preset says today, or if `given` for a flag. */
+static Status study(const char *preset, const char *lr, bool given, const char *vary, int seeds,
+                    const char *folder) {
+    Settings settings;
+    assert_ok(presets_load(preset, &settings, &error), error);
+    static const char *const TINY[][2] = {{"layers", "1"}, {"width", "16"}, {"heads", "2"},  {"context", "8"},
+                                          {"batch", "4"},  {"steps", "6"},  {"threads", "1"}};
+    for (size_t i = 0; i < sizeof TINY / sizeof *TINY; i++)
+        assert_ok(settings_set(&settings, TINY[i][0], TINY[i][1], &error), error);
+    assert_ok(given ? settings_set(&settings, "lr", lr, &error)
+                    : setting_parse(setting_find("lr"), lr, &settings, &error),
+              error);
+    const char *text = "";
+    for (int i = 0; i < 400; i++)
+        text = formatted("%s%d ", text, i);
+    scrawl_study *made;
+    assert_ok(scrawl_study_new(&settings, NULL, &made, &error), error);
+    assert_ok(scrawl_study_add_text(made, temp_text("text.txt", text), &error), error);
+    assert_ok(scrawl_study_vary(made, vary, &error), error);
+    assert_ok(scrawl_study_set_seeds(made, seeds, &error), error);
+    assert_ok(scrawl_study_set_folder(made, temp_path(folder), &error), error);
+    Status status = scrawl_study_run(made, NULL, NULL, &error);
+    scrawl_study_free(made);
+    return status;
+}
+
+static bool same_model(const char *folder, const char *other, const char *run) {
+    return same_content(temp_path(formatted("%s/%s/model.safetensors", folder, run)),
+                        temp_path(formatted("%s/%s/model.safetensors", other, run)));
+}
+
+START_TEST(new_seeds_and_values_get_the_preset_that_the_study_began_with) {
+    assert_ok(study("quick", "0.01", false, "pos=rope,none", 1, "continued"), error);
+    assert_ok(study("quick", "0.02", false, "pos=alibi,rope", 2, "continued"), error);
+    assert_ok(study("quick", "0.01", false, "pos=alibi,rope", 2, "old"), error);
+    assert_ok(study("quick", "0.02", false, "pos=alibi,rope", 2, "new"), error);
+    ck_assert(same_model("continued", "old", "pos-rope-seed-2"));
+    ck_assert(same_model("continued", "old", "pos-alibi-seed-1"));
+    ck_assert(!same_model("continued", "new", "pos-rope-seed-2"));
+}
+END_TEST
+
+START_TEST(another_preset_or_a_flag_that_comes_or_goes_is_still_refused) {
+    assert_ok(study("quick", "0.01", false, "pos=rope,none", 1, "a"), error);
+    ck_assert_int_eq(study("classic", "0.01", false, "pos=rope,none", 2, "a"), SCRAWL_BAD_USAGE);
+    ck_assert_int_eq(study("quick", "0.02", true, "pos=rope,none", 2, "a"), SCRAWL_BAD_USAGE);
+    assert_ok(study("quick", "0.01", true, "pos=rope,none", 1, "b"), error);
+    ck_assert_int_eq(study("quick", "0.02", false, "pos=rope,none", 2, "b"), SCRAWL_BAD_USAGE);
+    assert_contains(error.message, "`lr=0.01`");
+}
+END_TEST
+
+Suite *compare_study_suite(void) {
+    Suite *suite = suite_create("compare_study");
+    TCase *tests = tcase_create("all");
+    tcase_add_test(tests, new_seeds_and_values_get_the_preset_that_the_study_began_with);
+    tcase_add_test(tests, another_preset_or_a_flag_that_comes_or_goes_is_still_refused);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
