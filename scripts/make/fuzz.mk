@@ -28,10 +28,12 @@ run_fuzzer = mkdir -p $2 $(FUZZ_BUILD)/found && $(FUZZ_BUILD)/fuzz_$* $1 -max_le
 $(FUZZ_TARGETS): fuzz-%: fuzz-build fuzz-seeds
 	$(call run_fuzzer,-max_total_time=$(FUZZ_SECONDS) -print_final_stats=1,$(FUZZ_BUILD)/corpus/$*)
 
-# It starts from the seeds alone, whatever earlier runs have found.
+# It starts from the seeds alone, whatever earlier runs have found. It takes no hints from compared values,
+# since addresses are among them and would make each run different.
 $(QUICK_FUZZ_TARGETS): quick-fuzz-%: fuzz-build fuzz-seeds
 	@rm -rf $(FUZZ_BUILD)/quick/$*
-	@$(call run_fuzzer,-seed=1 -runs=$(FUZZ_RUNS) -reload=0,$(FUZZ_BUILD)/quick/$*)
+	@$(call run_fuzzer,-seed=1 -runs=$(FUZZ_RUNS) -reload=0 -use_cmp=0 -use_memmem=0,$(FUZZ_BUILD)/quick/$*) \
+		2>$(FUZZ_BUILD)/$*.log || { cat $(FUZZ_BUILD)/$*.log; exit 1; }
 	@echo "The $* reader kept its properties on $(FUZZ_RUNS) inputs."
 
 sanitized-readers: fuzz-build

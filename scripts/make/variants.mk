@@ -6,13 +6,14 @@
 #   test-avx2                                                with the AVX2 kernels forced
 #   test-avx512                                              the AVX-512 kernels on any CPU, through SIMDe
 #   test-aarch64                                             a cross build with NEON, under qemu-user
+#   test-musl                                                compiled, not run, against musl's headers
 #
-# Each takes SUITE. The two emulated ones default to the suites of arithmetic; SUITE=% runs them all.
+# Each that runs tests takes SUITE. The two emulated ones default to the suites of arithmetic; SUITE=% runs them all.
 
 ARITHMETIC_SUITES = kernels_% autograd_% ops_% model_% optim_muon step_stepper step_parity
 EMULATED_SUITES = $(if $(filter file,$(origin SUITE)),$(ARITHMETIC_SUITES),$(SUITE))
 BLAS_TESTS = $(addprefix test-blas-,pthread openmp serial)
-PORTABILITY_TESTS = test-aarch64 test-avx512 $(BLAS_TESTS) test-no-openmp test-avx2
+PORTABILITY_TESTS = test-aarch64 test-avx512 $(BLAS_TESTS) test-no-openmp test-avx2 test-musl
 .PHONY: warnings test-sanitizers test-portability test-programs $(PORTABILITY_TESTS)
 
 test-portability: $(PORTABILITY_TESTS)
@@ -39,6 +40,9 @@ test-avx2: test-programs
 
 test-no-openmp:
 	@$(MAKE) test BUILD=$(BUILD)/no-openmp OPENMP=0
+
+test-musl: $(BUILD)/generated/presets.inc
+	@scripts/check-musl $(BUILD)
 
 ARM_ROOT = $(abspath $(BUILD)/aarch64-root)
 $(ARM_ROOT)/unpacked: scripts/aarch64-libraries

@@ -32,7 +32,7 @@ SMALL_CASES = (
 )
 
 
-def cases(*, small: bool) -> dict[str, Settings]:
+def cases(*, small: bool, quick: bool) -> dict[str, Settings]:
     if small:
         return {
             f"{block}-{pos}": replace(
@@ -40,7 +40,8 @@ def cases(*, small: bool) -> dict[str, Settings]:
             )
             for block, pos in SMALL_CASES
         }
-    return {"classic-full-size": CLASSIC} | {
+    large = {} if quick else {"classic-full-size": CLASSIC}
+    return large | {
         f"{block}-{pos}": replace(
             settings, pos=pos, layers=2, heads=3, width=48, ffn_width=100, context=72, batch=3
         )
@@ -108,11 +109,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--small", action="store_true", help="the few tiny cases that are committed")
+    parser.add_argument("--quick", action="store_true", help="leave out the case of full size")
     arguments = parser.parse_args()
     torch.set_default_dtype(torch.float64)
     torch.set_num_threads(1)
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    for name, settings in cases(small=arguments.small).items():
+    for name, settings in cases(small=arguments.small, quick=arguments.quick).items():
         text = json.dumps(vectors(settings), separators=(",", ":"))
         (arguments.folder / f"{name}.json").write_text(text + "\n")
 
