@@ -32,23 +32,24 @@ static Status check_unstarted(const Study *study, Error *error) {
     return SCRAWL_OK;
 }
 
-static Status add_string(Study *study, Buffer *list, const char *text, Error *error) {
-    const char *copy = arena_copy(&study->arena, text, strlen(text) + 1);
-    if (copy)
-        buffer_append(list, (const void *)&copy, sizeof copy);
-    return copy && !list->failed ? SCRAWL_OK : FAIL_NO_MEMORY(error, "a study");
-}
-
 Status scrawl_study_add_text(Study *study, const char *path, Error *error) {
     TRY(check_unstarted(study, error));
     REQUIRE(path, error);
-    return add_string(study, &study->paths, path, error);
+    TextSource text = {.path = arena_copy(&study->arena, path, strlen(path) + 1)};
+    buffer_append(&study->texts, &text, text.path ? sizeof text : 0);
+    study->request.texts = (const TextSource *)(void *)study->texts.data;
+    study->request.text_count = (int)(study->texts.size / sizeof text);
+    return text.path && !study->texts.failed ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the names of the texts");
 }
 
 Status scrawl_study_vary(Study *study, const char *values, Error *error) {
     TRY(check_unstarted(study, error));
     REQUIRE(values, error);
-    return add_string(study, &study->vary, values, error);
+    values = arena_copy(&study->arena, values, strlen(values) + 1);
+    buffer_append(&study->vary, (const void *)&values, values ? sizeof values : 0);
+    study->request.vary = (const char *const *)(void *)study->vary.data;
+    study->request.vary_count = (int)(study->vary.size / sizeof values);
+    return values && !study->vary.failed ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the variants");
 }
 
 Status scrawl_study_set_seeds(Study *study, int seeds, Error *error) {
@@ -74,18 +75,13 @@ Status scrawl_study_set_team(Study *study, scrawl_team *team, Error *error) {
 
 Status scrawl_study_run(Study *study, scrawl_study_callback callback, void *context, Error *error) {
     TRY(check_unstarted(study, error));
-    if (!study->paths.size)
+    if (!study->texts.size)
         return FAIL(error, SCRAWL_BAD_USAGE, "a study needs a text; add one with scrawl_study_add_text");
     if (!study->vary.size)
         TRY(scrawl_study_vary(study, "pos=learned,sinusoidal", error));
     study->started = true;
-    StudyRequest *request = &study->request;
-    request->paths = (const char *const *)(void *)study->paths.data;
-    request->path_count = (int)(study->paths.size / sizeof(char *));
-    request->vary = (const char *const *)(void *)study->vary.data;
-    request->vary_count = (int)(study->vary.size / sizeof(char *));
-    request->callback = callback;
-    request->callback_context = context;
+    study->request.callback = callback;
+    study->request.callback_context = context;
     return rounds_conduct(study, error ? error : &(Error){0});
 }
 

@@ -21,8 +21,8 @@ static void write_figure(Buffer *page, const Chart *chart, const char *caption) 
 
 static void write_subject(Buffer *page, const Study *study) {
     buffer_puts(page, "<p class=\"muted\">");
-    for (int i = 0; i < study->request.path_count; i++) {
-        printable_html(page, study->request.paths[i]);
+    for (int i = 0; i < study->request.text_count; i++) {
+        printable_html(page, study->request.texts[i].path);
         buffer_puts(page, ", ");
     }
     buffer_printf(page, "%d variants, %d seed%s</p>\n", study->variants.count, study->request.seeds,

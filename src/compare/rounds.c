@@ -123,8 +123,8 @@ static Status conduct(Study *study, Error *error) {
         request->folder = NULL;
         request->notes = (Notes){0};
     }
-    for (int i = 0; i < request->path_count; i++)
-        TRY(together_check_path(team, request->paths[i], error));
+    for (int i = 0; i < request->text_count; i++)
+        TRY(together_check_path(team, request->texts[i].path, error));
     TRY(study_list(study, error));
     TRY(team_check(team, error));
     team_broadcast(team, 0, study->recalled, sizeof study->recalled);

@@ -229,7 +229,7 @@ Status study_plan(Study *study, Error *error) {
 
 Status study_make_folder(Study *study, Error *error) {
     if (!study->request.folder)
-        return run_folder_make_default(study->request.paths[0], &study->folder, error);
+        return run_folder_make_default(study->request.texts[0].path, &study->folder, error);
     study->folder = strdup(study->request.folder);
     if (!study->folder)
         return FAIL_NO_MEMORY(error, "a path");
@@ -321,7 +321,7 @@ void study_free(Study *study) {
     for (int i = 0; i < study->variants.count; i++)
         corpus_free(&study->corpora[i]);
     free(study->folder);
-    buffer_free(&study->paths);
+    buffer_free(&study->texts);
     buffer_free(&study->vary);
     buffer_free(&study->said);
     results_free(&study->results);

@@ -24,8 +24,9 @@ enum { MAX_SEEDS = SCRAWL_MAX_SEEDS, TRIAL_NAME_SIZE = 128 };
 /* scrawl/compare.h gives the meaning of each part. */
 typedef struct {
     Settings settings;
-    const char *const *vary, *const *paths;
-    int vary_count, path_count, seeds;
+    const TextSource *texts;
+    const char *const *vary;
+    int text_count, vary_count, seeds;
     const char *folder;
     Notes notes;
     scrawl_study_callback callback;
@@ -63,7 +64,7 @@ typedef struct {
 
 typedef struct scrawl_study {
     StudyRequest request;
-    Buffer paths, vary; /* the arrays of the request */
+    Buffer texts, vary; /* the arrays of the request */
     bool started;
 
     Variants variants;

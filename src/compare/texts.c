@@ -1,6 +1,5 @@
 #include "compare/texts.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <zlib.h>
@@ -13,8 +12,8 @@ static bool is_pipe(const char *path) {
 
 static Status check_readable_again(const StudyRequest *request, const Variant *variant, Error *error) {
     bool piped = is_pipe(request->settings.val);
-    for (int i = 0; i < request->path_count; i++)
-        piped = piped || is_pipe(request->paths[i]);
+    for (int i = 0; i < request->text_count; i++)
+        piped = piped || is_pipe(request->texts[i].path);
     if (piped)
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "%s must read the text again, and a pipe gives it only once; save it to a file",
@@ -46,12 +45,8 @@ static Status load_text(Study *study, int index, Error *error) {
         TRY(check_readable_again(request, variant, error));
     study->workloads[index].corpus = &study->corpora[index];
     Notes notes = study_notes(study);
-    TextSource *texts;
-    TRY(sources_of_paths(request->paths, request->path_count, &texts, error));
-    Status status = run_load_corpus(&variant->settings, texts, request->path_count, NULL, &notes,
-                                    &study->corpora[index], error);
-    free(texts);
-    return status;
+    return run_load_corpus(&variant->settings, request->texts, request->text_count, NULL, &notes,
+                           &study->corpora[index], error);
 }
 
 /* Of the validation text's bytes, whatever its tokenizer. */
