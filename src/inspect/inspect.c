@@ -167,7 +167,7 @@ static Status fill_in(const InspectRequest *request, const Reading *reading, Are
     scrawl_forward(reading->tape);
     inspection->loss = mean_loss(reading);
     TRY(read_characters(reading, &request->model->tokenizer, arena, inspection, error));
-    if (!has_maps(settings)) {
+    if (!reading->layers) {
         snprintf(inspection->notes[inspection->note_count++], NOTE_SIZE,
                  "Attention maps, head statistics and steps describe softmax attention, and this model was "
                  "trained with another `mixer`, so they are left out.");

@@ -125,7 +125,9 @@ class Pages(unittest.TestCase):
 
     def test_maps_are_painted(self) -> None:
         def pixel(selector: str, x: int, y: int) -> list[int]:
-            colours: list[list[int]] = self.each(selector, f"[...element.getContext('2d').getImageData({x}, {y}, 1, 1).data]")
+            colours: list[list[int]] = self.each(
+                selector, f"[...element.getContext('2d').getImageData({x}, {y}, 1, 1).data]"
+            )
             return colours[0]
 
         self.browser.open(self.pages["inspect"])
