@@ -1,6 +1,6 @@
 /* A model file is refused, or gives a model that can be run and laid out for export. */
 #include "fuzz/input.h"
-#include "interop/parts.h"
+#include "interop/export.h"
 #include "step/evaluate.h"
 #include "store/model_file.h"
 
@@ -14,8 +14,10 @@ static void use(const Model *model) {
     succeeded(evaluate(model, &machine, &(Tokens){ids, 3, sizeof ids[0], false}, options, &result, &error),
               &error);
 
-    Export job = {.model = model, .format = model->settings.seed % 2 ? EXPORT_HF : EXPORT_GGUF};
-    if (succeeded(export_architecture(&model->settings, &job.architecture, &error), &error))
+    const Settings *settings = &model->settings;
+    Export job = {
+        .model = model, .format = settings->seed % 2 ? FORMAT_HF : FORMAT_GGUF, .context = settings->context};
+    if (succeeded(architecture_of(model, &job.architecture, &error), &error))
         REQUIRE(export_list_tensors(&job, NULL) == SCRAWL_OK);
     arena_free(&job.arena);
 }
