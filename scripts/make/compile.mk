@@ -41,8 +41,11 @@ JOIN_OBJECT = $(BUILD)/src/cli/join_$(if $(WITH_MPI),mpi,plain).o
 PRESETS := $(sort $(wildcard models/*.conf))
 PROGRAM = $(BUILD)/scrawl
 
-# Every object but main() and its way to join a team, with the inner names visible: what the program and
-# the tests link with.
+# The program links as a user's does, with a library whose inner names are out of reach. So it has a
+# copy of base/ of its own.
+PROGRAM_PARTS = $(BUILD)/src/cli/main.o $(CLI_OBJECTS) $(call objects,$(wildcard src/base/*.c)) $(BUILD)/libscrawl.a
+
+# Every object but main() and its way to join a team, with the inner names visible: what the tests link with.
 INTERNAL = $(BUILD)/internal.a
 
 # `$(call step,verb)command` prints one short line in place of the command.
@@ -75,7 +78,7 @@ $(BUILD)/generated/presets.inc: scripts/embed-presets $(PRESETS) $(BUILD)/source
 $(INTERNAL): $(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(BUILD)/sources
 	$(call step,archive) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
-$(PROGRAM): $(BUILD)/src/cli/main.o $(JOIN_OBJECT) $(INTERNAL)
+$(PROGRAM): $(JOIN_OBJECT) $(PROGRAM_PARTS)
 	$(call step,link) $(LINK) $^ $(LIBS) $(if $(WITH_MPI),$(MPI_LIBS)) -o $@
 
 clean:

@@ -14,7 +14,7 @@ $(BUILD)/mpi-checked: $(BUILD)/flags
 	@$(TOOLS) scripts/setup --check $(MPI_PACKAGE) && touch $@
 
 # What MPI=1 builds, under another name, so that a test has both programs.
-$(MPI_PROGRAM): $(BUILD)/src/cli/main.o $(MPI_OBJECT) $(INTERNAL)
+$(MPI_PROGRAM): $(MPI_OBJECT) $(PROGRAM_PARTS)
 	$(call step,link) $(LINK) $^ $(LIBS) $(MPI_LIBS) -o $@
 
 $(MPI_RUNNER): $(call objects,tests/cluster/cluster.c) $(TEST_SUPPORT) $(INTERNAL)
