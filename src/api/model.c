@@ -1,21 +1,22 @@
 #include "scrawl/model.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/require.h"
 #include "base/sizes.h"
+#include "model/recorder.h"
 #include "store/model_file.h"
 
 Status scrawl_model_load(const char *path, Model **model, Error *error) {
-    REQUIRE(model, error);
+    REQUIRE(error, model);
     *model = NULL;
-    REQUIRE(path, error);
+    REQUIRE(error, path);
     return model_file_load(path, NULL, model, error);
 }
 
 Status scrawl_model_save(const Model *model, const char *path, Error *error) {
-    REQUIRE(model, error);
-    REQUIRE(path, error);
+    REQUIRE(error, model, path);
     return model_file_save(model, place_of(path), error);
 }
 
@@ -35,12 +36,55 @@ int scrawl_model_vocabulary_size(const Model *model) {
     return model ? model->tokenizer.size : 0;
 }
 
-size_t scrawl_model_token(const Model *model, int id, char *text, size_t size) {
-    if (id < 0 || id >= scrawl_model_vocabulary_size(model))
-        return 0;
-    char bytes[TOKEN_MAX_BYTES];
-    size_t length = (size_t)tokenizer_decode(&model->tokenizer, id, bytes);
-    if (text)
-        memcpy(text, bytes, MIN(length, size));
-    return length;
+Status scrawl_tokenize(const Model *model, const char *text, int32_t *ids, size_t room, size_t *count,
+                       Error *error) {
+    REQUIRE(error, model, text, count);
+    int32_t *all;
+    TRY(tokenizer_encode(&model->tokenizer, text, "the text", &all, count, error));
+    for (size_t i = 0; ids && i < MIN(room, *count); i++)
+        ids[i] = all[i];
+    free(all);
+    return SCRAWL_OK;
+}
+
+static Status check_ids(const Model *model, const int32_t *ids, size_t count, Error *error) {
+    REQUIRE(error, model, ids);
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] < 0 || ids[i] >= model->tokenizer.size)
+            return FAIL(error, SCRAWL_BAD_USAGE, "the id at %zu is %d, and this model has ids from 0 to %d",
+                        i, ids[i], model->tokenizer.size - 1);
+    return SCRAWL_OK;
+}
+
+Status scrawl_detokenize(const Model *model, const int32_t *ids, size_t count, char *text, size_t room,
+                         size_t *size, Error *error) {
+    REQUIRE(error, size);
+    TRY(check_ids(model, ids, count, error));
+    *size = 0;
+    for (size_t i = 0; i < count; i++) {
+        char bytes[TOKEN_MAX_BYTES];
+        size_t length = (size_t)tokenizer_decode(&model->tokenizer, ids[i], bytes);
+        if (text && *size < room)
+            memcpy(text + *size, bytes, MIN(length, room - *size));
+        *size += length;
+    }
+    return SCRAWL_OK;
+}
+
+Status scrawl_logits(const Model *model, const int32_t *ids, int count, const Settings *settings,
+                     float *logits, Error *error) {
+    REQUIRE(error, logits);
+    TRY(check_ids(model, ids, (size_t)MAX(0, count), error));
+    TRY(model_check_context(&model->settings, count, error));
+    Tape *tape;
+    TRY(scrawl_tape_new(model->parameters, settings, &tape, error));
+    Recording recording = model_record(tape, model, 1, count, PASS_PREDICT);
+    Status status = scrawl_tape_plan(tape, NULL, error);
+    if (status == SCRAWL_OK) {
+        memcpy(tensor_ids(recording.inputs), ids, (size_t)count * sizeof *ids);
+        scrawl_forward(tape);
+        memcpy(logits, recording.logits->values, tensor_size(recording.logits) * sizeof *logits);
+    }
+    scrawl_tape_free(tape);
+    return status;
 }

@@ -18,7 +18,7 @@ struct scrawl_optimizer {
 
 Status scrawl_optimizer_new(Parameters *parameters, const Settings *settings, scrawl_optimizer **optimizer,
                             Error *error) {
-    REQUIRE(optimizer, error);
+    REQUIRE(error, optimizer);
     *optimizer = NULL;
     if (!parameters || !parameters->gradients || parameters->allocated < parameters->size)
         return FAIL(error, SCRAWL_BAD_USAGE,
@@ -27,15 +27,14 @@ Status scrawl_optimizer_new(Parameters *parameters, const Settings *settings, sc
     settings_defaults(&defaults);
     Machine machine;
     TRY(machine_for_use(settings, NULL, &machine, error));
-    Optimizer *inner;
-    TRY(optimizer_create(parameters, settings ? settings : &defaults, &machine, (Share){0, 1}, &inner,
+    scrawl_optimizer made = {.parameters = parameters, .count = parameters->count};
+    TRY(optimizer_create(parameters, settings ? settings : &defaults, &machine, (Share){0, 1}, &made.inner,
                          error));
-    *optimizer = malloc(sizeof **optimizer);
-    if (!*optimizer) {
-        optimizer_free(inner);
+    if (!(*optimizer = malloc(sizeof made))) {
+        optimizer_free(made.inner);
         return FAIL_NO_MEMORY(error, "the optimizer");
     }
-    **optimizer = (scrawl_optimizer){inner, parameters, parameters->count, 0};
+    **optimizer = made;
     return SCRAWL_OK;
 }
 

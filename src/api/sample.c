@@ -9,8 +9,7 @@
 #include "settings/machine.h"
 
 struct scrawl_sampler {
-    const Model *model;
-    Sampler *sampler;
+    Sampler inner;
     Settings settings; /* those of sampling, and the seed */
     char *stop;        /* kept apart, since scrawl_sampler_set takes one of any length */
     Buffer text;       /* the result of scrawl_sample */
@@ -19,7 +18,7 @@ struct scrawl_sampler {
 static Status set_stop(scrawl_sampler *sampler, const char *text, Error *error) {
     int32_t *ids;
     size_t count;
-    TRY(tokenizer_encode(&sampler->model->tokenizer, text, "the stop text", &ids, &count, error));
+    TRY(tokenizer_encode(&sampler->inner.model->tokenizer, text, "the stop text", &ids, &count, error));
     free(ids);
     char *copy = strdup(text);
     if (!copy)
@@ -31,21 +30,19 @@ static Status set_stop(scrawl_sampler *sampler, const char *text, Error *error) 
 
 Status scrawl_sampler_new(const Model *model, const Settings *settings, const Notes *notes,
                           scrawl_sampler **sampler, Error *error) {
-    REQUIRE(sampler, error);
+    REQUIRE(error, sampler);
     *sampler = NULL;
-    REQUIRE(model, error);
+    REQUIRE(error, model);
     Machine machine;
     TRY(machine_for_use(settings, notes, &machine, error));
     scrawl_sampler *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error, "a sampler");
-    made->model = model;
+    made->inner = (Sampler){.model = model, .machine = machine};
     settings_defaults(&made->settings);
     if (settings)
         settings_override(&made->settings, settings, SCRAWL_GROUP_SAMPLING);
     Status status = set_stop(made, made->settings.stop, error);
-    if (status == SCRAWL_OK)
-        status = sampler_create(model, &machine, &made->sampler, error);
     if (status == SCRAWL_OK)
         *sampler = made;
     else
@@ -56,16 +53,14 @@ Status scrawl_sampler_new(const Model *model, const Settings *settings, const No
 void scrawl_sampler_free(scrawl_sampler *sampler) {
     if (!sampler)
         return;
-    sampler_free(sampler->sampler);
+    decoder_free(sampler->inner.decoder);
     free(sampler->stop);
     buffer_free(&sampler->text);
     free(sampler);
 }
 
 Status scrawl_sampler_set(scrawl_sampler *sampler, const char *name, const char *value, Error *error) {
-    REQUIRE(sampler, error);
-    REQUIRE(name, error);
-    REQUIRE(value, error);
+    REQUIRE(error, sampler, name, value);
     if (strcmp(name, "stop") == 0)
         return set_stop(sampler, value, error);
     const Setting *row;
@@ -88,19 +83,17 @@ static SampleRequest next_request(scrawl_sampler *sampler, const char *prompt) {
 
 Status scrawl_sample_stream(scrawl_sampler *sampler, const char *prompt, scrawl_sample_callback callback,
                             void *context, Error *error) {
-    REQUIRE(sampler, error);
-    REQUIRE(callback, error);
+    REQUIRE(error, sampler, callback);
     SampleRequest request = next_request(sampler, prompt);
-    return sampler_run(sampler->sampler, &request, callback, context, error);
+    return sampler_run(&sampler->inner, &request, callback, context, error);
 }
 
 Status scrawl_sample(scrawl_sampler *sampler, const char *prompt, const char **text, size_t *size,
                      Error *error) {
-    REQUIRE(text, error);
-    REQUIRE(sampler, error);
+    REQUIRE(error, text, sampler);
     Buffer written = {0}; /* the last result stays until the end, since it may be this prompt */
     SampleRequest request = next_request(sampler, prompt);
-    Status status = sampler_collect(sampler->sampler, &request, &written, error);
+    Status status = sampler_collect(&sampler->inner, &request, &written, error);
     if (status != SCRAWL_OK)
         buffer_free(&written);
     buffer_free(&sampler->text);

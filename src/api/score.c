@@ -34,12 +34,9 @@ static Status score_tokens(const Model *model, const Plan *plan, const Tokens *t
 
 Status scrawl_score_files(const Model *model, const char *const *paths, int path_count,
                           const Settings *settings, const Notes *notes, scrawl_score *score, Error *error) {
-    REQUIRE(model, error);
-    REQUIRE(score, error);
-    for (int i = 0; i < path_count; i++) {
-        REQUIRE(paths, error);
-        REQUIRE(paths[i], error);
-    }
+    REQUIRE(error, model, score);
+    for (int i = 0; i < path_count; i++)
+        REQUIRE(error, paths, paths[i]);
     Plan plan;
     TRY(plan_scoring(model, settings, notes, &plan, error));
     Settings reading;
@@ -64,9 +61,7 @@ Status scrawl_score_files(const Model *model, const char *const *paths, int path
 
 Status scrawl_score_string(const Model *model, const char *text, const Settings *settings, const Notes *notes,
                            scrawl_score *score, Error *error) {
-    REQUIRE(model, error);
-    REQUIRE(text, error);
-    REQUIRE(score, error);
+    REQUIRE(error, model, text, score);
     Plan plan;
     TRY(plan_scoring(model, settings, notes, &plan, error));
     int32_t *ids;

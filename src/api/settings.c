@@ -9,7 +9,7 @@
 #include "settings/presets.h"
 
 Status scrawl_settings_new(const char *preset, Settings **settings, Error *error) {
-    REQUIRE(settings, error);
+    REQUIRE(error, settings);
     *settings = NULL;
     Settings loaded;
     TRY(presets_load(preset, &loaded, error));
@@ -25,17 +25,13 @@ void scrawl_settings_free(Settings *settings) {
 }
 
 Status scrawl_settings_set(Settings *settings, const char *name, const char *value, Error *error) {
-    REQUIRE(settings, error);
-    REQUIRE(name, error);
-    REQUIRE(value, error);
+    REQUIRE(error, settings, name, value);
     return settings_set(settings, name, value, error);
 }
 
 Status scrawl_settings_get(const Settings *settings, const char *name, char *value, size_t size,
                            Error *error) {
-    REQUIRE(settings, error);
-    REQUIRE(name, error);
-    REQUIRE(value, error);
+    REQUIRE(error, settings, name, value);
     const Setting *row;
     TRY(setting_require(name, EVERY_GROUP, &row, error));
     SettingText formatted = setting_format(row, settings);
@@ -49,13 +45,12 @@ Status scrawl_settings_get(const Settings *settings, const char *name, char *val
 
 double scrawl_settings_number(const Settings *settings, const char *name) {
     const Setting *row = settings && name ? setting_find(name) : NULL;
-    double number = NAN;
-    if (row && row->type == SCRAWL_SETTING_SWITCH)
+    if (!row || row->type == SCRAWL_SETTING_TEXT)
+        return NAN;
+    if (row->type == SCRAWL_SETTING_SWITCH)
         return strcmp(setting_format(row, settings).text, "on") == 0;
-    return row && row->type != SCRAWL_SETTING_TEXT &&
-                   number_parse(setting_format(row, settings).text, &number)
-               ? number
-               : NAN;
+    double number;
+    return number_parse(setting_format(row, settings).text, &number) ? number : NAN;
 }
 
 bool scrawl_settings_given(const Settings *settings, const char *name) {

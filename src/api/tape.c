@@ -4,7 +4,7 @@
 #include "settings/machine.h"
 
 Status scrawl_tape_new(Parameters *parameters, const Settings *settings, Tape **tape, Error *error) {
-    REQUIRE(tape, error);
+    REQUIRE(error, tape);
     *tape = NULL;
     if (!parameters)
         return FAIL(error, SCRAWL_BAD_USAGE,

@@ -6,9 +6,9 @@
 #include "kernels/parallel.h"
 
 Status scrawl_team_create(const scrawl_transport *transport, Team **team, Error *error) {
-    REQUIRE(team, error);
+    REQUIRE(error, team);
     *team = NULL;
-    REQUIRE(transport, error);
+    REQUIRE(error, transport);
     if (transport->size != sizeof *transport || !transport->largest || !transport->sum ||
         !transport->broadcast || !transport->start_sum || !transport->continue_sum)
         return FAIL(error, SCRAWL_BAD_USAGE, "a transport needs all five functions, and a size of %zu",
@@ -42,8 +42,7 @@ Status scrawl_team_agree(Team *team, Status status, Error *error) {
 }
 
 Status scrawl_team_match(Team *team, const char *fact, const char *remedy, Error *error) {
-    REQUIRE(fact, error);
-    REQUIRE(remedy, error);
+    REQUIRE(error, fact, remedy);
     return team_match(team, fact, remedy, error);
 }
 

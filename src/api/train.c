@@ -15,9 +15,8 @@ struct scrawl_run {
     Run run;
 };
 
-scrawl_status scrawl_run_new(const scrawl_settings *settings, const scrawl_notes *notes, scrawl_run **run,
-                             scrawl_error *error) {
-    REQUIRE(run, error);
+Status scrawl_run_new(const Settings *settings, const Notes *notes, scrawl_run **run, Error *error) {
+    REQUIRE(error, run);
     *run = NULL;
     RunRequest request = {.notes = notes ? *notes : (Notes){0}};
     if (settings)
@@ -62,25 +61,20 @@ static Status add_source(scrawl_run *run, TextSource source, Error *error) {
     return SCRAWL_OK;
 }
 
-scrawl_status scrawl_run_add_text(scrawl_run *run, const char *path, scrawl_error *error) {
-    REQUIRE(run, error);
-    REQUIRE(path, error);
+Status scrawl_run_add_text(scrawl_run *run, const char *path, Error *error) {
+    REQUIRE(error, run, path);
     return add_source(run, (TextSource){.path = path}, error);
 }
 
-scrawl_status scrawl_run_add_bytes(scrawl_run *run, const char *name, const void *bytes, size_t size,
-                                   scrawl_error *error) {
-    REQUIRE(run, error);
-    REQUIRE(name, error);
-    REQUIRE(bytes, error);
+Status scrawl_run_add_bytes(scrawl_run *run, const char *name, const void *bytes, size_t size, Error *error) {
+    REQUIRE(error, run, name, bytes);
     if (!(bytes = arena_copy(&run->strings, bytes, size)))
         return FAIL_NO_MEMORY(error, "a copy of the text");
     return add_source(run, (TextSource){name, bytes, size}, error);
 }
 
-scrawl_status scrawl_run_set_folder(scrawl_run *run, const char *folder, scrawl_folder_mode mode,
-                                    scrawl_error *error) {
-    REQUIRE(run, error);
+Status scrawl_run_set_folder(scrawl_run *run, const char *folder, scrawl_folder_mode mode, Error *error) {
+    REQUIRE(error, run);
     if ((unsigned)mode > SCRAWL_FOLDER_EITHER)
         return FAIL(error, SCRAWL_BAD_USAGE, "%d is no scrawl_folder_mode; see scrawl/train.h", (int)mode);
     TRY(folder ? keep_path(run, folder, &folder, error) : check_unstarted(run, error));
@@ -90,24 +84,20 @@ scrawl_status scrawl_run_set_folder(scrawl_run *run, const char *folder, scrawl_
     return SCRAWL_OK;
 }
 
-scrawl_status scrawl_run_set_init(scrawl_run *run, const char *model, scrawl_error *error) {
-    REQUIRE(run, error);
-    REQUIRE(model, error);
-    TRY(keep_path(run, model, &model, error));
-    run->request.init = model;
-    return SCRAWL_OK;
+Status scrawl_run_set_init(scrawl_run *run, const char *model, Error *error) {
+    REQUIRE(error, run, model);
+    return keep_path(run, model, &run->request.init, error);
 }
 
-scrawl_status scrawl_run_set_team(scrawl_run *run, scrawl_team *team, scrawl_error *error) {
-    REQUIRE(run, error);
+Status scrawl_run_set_team(scrawl_run *run, scrawl_team *team, Error *error) {
+    REQUIRE(error, run);
     TRY(check_unstarted(run, error));
     run->request.team = team;
     return SCRAWL_OK;
 }
 
-scrawl_status scrawl_run_train(scrawl_run *run, scrawl_progress_callback callback, void *context,
-                               scrawl_error *error) {
-    REQUIRE(run, error);
+Status scrawl_run_train(scrawl_run *run, scrawl_progress_callback callback, void *context, Error *error) {
+    REQUIRE(error, run);
     TRY(check_unstarted(run, error));
     run->started = true;
     run->request.callback = callback;

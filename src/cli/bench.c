@@ -83,7 +83,7 @@ static Status run_bench(Invocation *invocation, Error *error) {
         status = print_json(bench_as_json(bench, ranks), error);
     else if (leads)
         print_bench(bench, invocation->settings, ranks);
-    scrawl_bench_free(bench);
+    scrawl_free(bench);
     return status;
 }
 

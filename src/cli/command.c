@@ -3,29 +3,34 @@
 #include <string.h>
 
 #include "base/nearest.h"
-#include "base/number.h"
 #include "base/sizes.h"
 
-/* In the order of help. */
-static const Command *const commands[] = {
-    &train_command,   //
-    &sample_command,  //
-    &eval_command,    //
-    &compare_command, //
-    &inspect_command, //
-    &export_command,  //
-    &info_command,    //
-    &bench_command,   //
-    &help_command,    //
-};
+const Command *const commands[] = {
+    &train_command,  &sample_command, &eval_command,  &compare_command, &inspect_command,
+    &export_command, &info_command,   &bench_command, &help_command,    NULL};
 
-const Command *command_at(int index) {
-    return index >= 0 && (size_t)index < COUNT_OF(commands) ? commands[index] : NULL;
-}
+static const struct {
+    unsigned bit;
+    const char *title;
+} groups[] = {{SCRAWL_GROUP_MODEL, "Model"},
+              {SCRAWL_GROUP_TRAINING, "Training"},
+              {SCRAWL_GROUP_TEXT, "Text"},
+              {SCRAWL_GROUP_SAMPLING, "Sampling"},
+              {SCRAWL_GROUP_MACHINE, "Machine"}};
+
+static const Flag preset_flag = {"preset", 0, "NAME|FILE",
+                                 "quick, default, best, classic or a file of 'key = value' lines; other "
+                                 "flags override it"};
+
+static const Flag common_flags[] = {
+    {"json", 0, NULL, "print the result as one JSON object"},
+    {"quiet", 'q', NULL, "show no progress"},
+    {"help", 'h', NULL, "show this help"},
+};
 
 Status command_find(const char *name, const Command **command, Error *error) {
     Nearest nearest = {.typed = name};
-    for (int i = 0; (*command = command_at(i)); i++) {
+    for (int i = 0; (*command = commands[i]); i++) {
         if (strcmp((*command)->name, name) == 0)
             return SCRAWL_OK;
         nearest_offer(&nearest, (*command)->name);
@@ -35,29 +40,51 @@ Status command_find(const char *name, const Command **command, Error *error) {
     return FAIL(error, SCRAWL_BAD_USAGE, "unknown command '%.400s'; 'scrawl --help' lists them", name);
 }
 
-const char *flag_value_at(const Invocation *invocation, const char *name, int index) {
-    for (int i = 0; i < invocation->flag_count; i++)
-        if (strcmp(invocation->flags[i].name, name) == 0 && index-- == 0)
-            return invocation->flags[i].value;
+/* A command's own flag comes first, and so hides a setting of the same name. */
+static void add(Options *options, Option option) {
+    if (options->count < MAX_OPTIONS && !options_find(options, option.flag.name, strlen(option.flag.name)))
+        options->items[options->count++] = option;
+}
+
+static void add_setting(Options *options, const scrawl_setting *row, const char *group) {
+    char letter = strcmp(row->name, "length") == 0 ? 'n' : '\0';
+    add(options, (Option){{row->name, letter, row->placeholder, row->help}, row, group, false});
+}
+
+Options options_of(const Command *command) {
+    Options options = {0};
+    for (const Flag *flag = command->flags; flag && flag->name; flag++)
+        add(&options, (Option){.flag = *flag});
+    for (const char *const *name = command->settings; name && *name; name++)
+        add_setting(&options, scrawl_setting_find(*name), NULL);
+    if (command->groups & SCRAWL_GROUP_MODEL)
+        add(&options, (Option){.flag = preset_flag});
+    for (size_t i = 0; i < COUNT_OF(common_flags); i++)
+        add(&options, (Option){.flag = common_flags[i], .common = true});
+    for (size_t group = 0; group < COUNT_OF(groups); group++)
+        for (int i = 0; scrawl_setting_at(i); i++)
+            if (scrawl_setting_at(i)->group & groups[group].bit & command->groups)
+                add_setting(&options, scrawl_setting_at(i), groups[group].title);
+    return options;
+}
+
+const Option *options_find(const Options *options, const char *name, size_t length) {
+    for (int i = 0; i < options->count; i++) {
+        const char *candidate = options->items[i].flag.name;
+        if (strlen(candidate) == length && memcmp(candidate, name, length) == 0)
+            return &options->items[i];
+    }
     return NULL;
 }
 
-const char *flag_value(const Invocation *invocation, const char *name) {
-    for (int i = invocation->flag_count - 1; i >= 0; i--)
-        if (strcmp(invocation->flags[i].name, name) == 0)
-            return invocation->flags[i].value;
-    return NULL;
+bool option_is_switch(const Option *option) {
+    return option->setting && option->setting->type == SCRAWL_SETTING_SWITCH;
 }
 
-Status flag_integer(const Invocation *invocation, const char *name, int min, int max, int *value,
-                    Error *error) {
-    const char *text = flag_value(invocation, name);
-    if (!text)
-        return SCRAWL_OK;
-    double number;
-    if (!number_parse(text, &number) || number < min || number > max || number != (int)number)
-        return FAIL(error, SCRAWL_BAD_USAGE, "--%s takes a whole number from %d to %d, not '%s'", name, min,
-                    max, text);
-    *value = (int)number;
-    return SCRAWL_OK;
+bool option_takes_path(const Option *option) {
+    static const char *const marks[] = {"FILE", "DIR", "PATH", "RUN", "MODEL", ".html"};
+    for (size_t i = 0; option->flag.placeholder && i < COUNT_OF(marks); i++)
+        if (strstr(option->flag.placeholder, marks[i]))
+            return true;
+    return false;
 }

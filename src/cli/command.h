@@ -1,5 +1,5 @@
 /* A command of the program. Its descriptor drives the parsing of flags, --help, suggestions, the man
- * page and the completions. A new command is one file, a line below and a row in command.c. */
+ * page and the completions. A new command is one file, and its name below and in command.c. */
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
@@ -16,21 +16,7 @@ typedef struct {
     const char *help; /* lower case, no full stop */
 } Flag;
 
-typedef struct {
-    const char *name, *value;
-} GivenFlag;
-
-/* A parsed command line. Its strings point into argv. */
-typedef struct {
-    const char **operands;
-    int operand_count;
-    scrawl_settings *settings; /* the preset under the flags; each in range, but not yet checked together */
-    bool json, quiet;          /* quiet drops progress, and keeps notes */
-    GivenFlag *flags;          /* read them through flag_value */
-    int flag_count;
-    scrawl_team *team; /* NULL without a launcher; a rank other than 0 prints nothing */
-    int signal;        /* a command that a signal stopped sets this, and returns SCRAWL_STOPPED */
-} Invocation;
+typedef struct Invocation Invocation;
 
 enum { ANY_NUMBER = 1 << 30 };
 
@@ -52,27 +38,69 @@ typedef struct {
     Status (*run)(Invocation *invocation, Error *error);
 } Command;
 
-extern const Command train_command;
-extern const Command sample_command;
-extern const Command eval_command;
-extern const Command compare_command;
-extern const Command inspect_command;
-extern const Command export_command;
-extern const Command info_command;
-extern const Command bench_command;
-extern const Command help_command;
+extern const Command train_command, sample_command, eval_command, compare_command, inspect_command,
+    export_command, info_command, bench_command, help_command;
 
-/* In the order of help; NULL past the last. */
-const Command *command_at(int index);
+/* In the order of help; ends with NULL. */
+extern const Command *const commands[];
 
 /* An unknown name is an error that suggests the nearest. */
 Status command_find(const char *name, const Command **command, Error *error);
 
+/* Any flag of a command: its own, a common one, or a setting. */
+typedef struct {
+    Flag flag;
+    const scrawl_setting *setting; /* NULL for a flag that is none */
+    const char *group; /* the title under which help lists it; NULL among the command's own flags */
+    bool common;       /* every command has it */
+} Option;
+
+enum { MAX_OPTIONS = 96 };
+
+typedef struct {
+    Option items[MAX_OPTIONS];
+    int count;
+} Options;
+
+/* In the order of help. */
+Options options_of(const Command *command);
+
+/* The flag that the first `length` bytes of `name` spell, or NULL. */
+const Option *options_find(const Options *options, const char *name, size_t length);
+
+/* An on|off setting: given bare, it means on. */
+bool option_is_switch(const Option *option);
+
+bool option_takes_path(const Option *option);
+
+typedef struct {
+    const Option *option;
+    const char *value;
+} GivenFlag;
+
+/* A parsed command line. Its strings point into argv. */
+struct Invocation {
+    const Command *command;
+    Options options;
+    const char **operands;
+    int operand_count;
+    scrawl_settings *settings; /* the preset under the flags; each in range, but not yet checked together */
+    bool json, quiet;          /* quiet drops progress, and keeps notes */
+    GivenFlag *flags;          /* in the order given; ends with {0} */
+    int flag_count;
+    scrawl_team *team;   /* NULL without a launcher; a rank other than 0 prints nothing */
+    scrawl_model *model; /* if the command loads one; invocation_free frees it */
+    int signal;          /* a command that a signal stopped sets this, and returns SCRAWL_STOPPED */
+};
+
+/* argv[0] is the command's name. Stops at --help, which flag_value then shows. Call it once in a
+ * process, and invocation_free afterwards, whatever the result. */
+Status invocation_parse(const Command *command, int argc, char **argv, Invocation *invocation, Error *error);
+
+void invocation_free(Invocation *invocation);
+
 /* The flag's last value, "" for one that takes none, or NULL if it is not given. */
 const char *flag_value(const Invocation *invocation, const char *name);
-
-/* For a flag that may be repeated: its value number `index`, or NULL past the last. */
-const char *flag_value_at(const Invocation *invocation, const char *name, int index);
 
 /* Reads a whole number in [min, max]. Leaves `value` as it is if the flag is not given. */
 Status flag_integer(const Invocation *invocation, const char *name, int min, int max, int *value,

@@ -1,40 +1,26 @@
 /* scrawl compare */
+#include <string.h>
+
 #include "base/shell.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
 
-static int show_progress(void *bar, const scrawl_study_progress *progress) {
+static int show_progress(void *context, const scrawl_study_progress *progress) {
+    (void)context;
     if (!progress->training)
         signals_defer();
     else if (!progress->training->finished) /* a run that is only read back would spoil the time left */
-        progress_update(bar, progress->share, "run %d/%d  %s", (int)progress->run, (int)progress->runs,
+        progress_update(progress->share, "run %d/%d  %s", (int)progress->run, (int)progress->runs,
                         progress->name);
     return signals_received();
 }
 
-static Status set_up(const Invocation *invocation, scrawl_study *study, Error *error) {
-    int seeds = 0;
-    TRY(flag_integer(invocation, "seeds", 1, SCRAWL_MAX_SEEDS, &seeds, error));
-    if (seeds)
-        TRY(scrawl_study_set_seeds(study, seeds, error));
-    for (int i = 0; i < invocation->operand_count; i++)
-        TRY(scrawl_study_add_text(study, invocation->operands[i], error));
-    for (int i = 0; flag_value_at(invocation, "vary", i); i++)
-        TRY(scrawl_study_vary(study, flag_value_at(invocation, "vary", i), error));
-    TRY(scrawl_study_set_folder(study, flag_value(invocation, "output"), error));
-    return scrawl_study_set_team(study, invocation->team, error);
-}
-
-static void print_results(const Invocation *invocation, const scrawl_study *study) {
+static void print_results(const Invocation *invocation, const scrawl_report *report) {
     if (!invocation->quiet)
-        print_safely(stderr, "wrote report.html, results.csv and chart.svg in %s\n",
-                     scrawl_study_folder(study));
-    if (invocation->json)
-        puts(scrawl_study_json(study));
-    else
-        fputs(scrawl_study_summary(study), stdout);
+        print_safely(stderr, "wrote report.html, results.csv and chart.svg in %s\n", report->folder);
+    printf("%s%s", invocation->json ? report->json : report->summary, invocation->json ? "\n" : "");
 }
 
 static void say_how_to_continue(const char *folder, Error *error) {
@@ -46,22 +32,31 @@ static void say_how_to_continue(const char *folder, Error *error) {
 }
 
 static Status run_compare(Invocation *invocation, Error *error) {
-    ProgressBar bar = progress_start(invocation->quiet);
-    Notes notes = progress_notes(&bar);
-    scrawl_study *study;
-    TRY(scrawl_study_new(invocation->settings, &notes, &study, error));
+    progress_start(invocation->quiet);
+    scrawl_compare_options options = {.size = sizeof options,
+                                      .paths = invocation->operands,
+                                      .path_count = invocation->operand_count,
+                                      .folder = flag_value(invocation, "output"),
+                                      .team = invocation->team,
+                                      .notes = printed_notes,
+                                      .callback = show_progress};
+    TRY(flag_integer(invocation, "seeds", 1, SCRAWL_MAX_SEEDS, &options.seeds, error));
+    const char *vary[invocation->flag_count + 1];
+    for (const GivenFlag *flag = invocation->flags; flag->option; flag++)
+        if (strcmp(flag->option->flag.name, "vary") == 0)
+            vary[options.vary_count++] = flag->value;
+    options.vary = vary;
     signals_install();
-    Status status = set_up(invocation, study, error);
-    if (status == SCRAWL_OK)
-        status = scrawl_study_run(study, show_progress, &bar, error);
-    progress_clear(&bar);
+    scrawl_report *report;
+    Status status = scrawl_compare(invocation->settings, &options, &report, error);
+    progress_clear();
     invocation->signal = signals_received();
     bool leads = scrawl_team_rank(invocation->team) == 0;
     if (leads && status == SCRAWL_OK)
-        print_results(invocation, study);
+        print_results(invocation, report);
     if (leads && status == SCRAWL_STOPPED)
-        say_how_to_continue(scrawl_study_folder(study), error);
-    scrawl_study_free(study);
+        say_how_to_continue(report->folder, error);
+    scrawl_free(report);
     return status;
 }
 

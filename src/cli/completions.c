@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "cli/help.h"
-#include "cli/options.h"
 
 static bool is_preset(const Option *option) {
     return strcmp(option->flag.name, "preset") == 0;
@@ -14,17 +13,15 @@ static bool has_words(const Option *option) {
 
 /* The values that a flag can take, with spaces between them. */
 static void print_words(const Option *option) {
-    if (is_preset(option))
-        for (int i = 0; scrawl_preset_at(i); i++)
-            printf("%s%s", i ? " " : "", scrawl_preset_at(i));
-    else
-        for (const char *at = option->flag.placeholder; *at; at++)
-            putchar(*at == '|' ? ' ' : *at);
+    for (int i = 0; is_preset(option) && scrawl_preset_at(i); i++)
+        printf("%s%s", i ? " " : "", scrawl_preset_at(i));
+    if (!is_preset(option))
+        print_escaped(option->flag.placeholder, (Escapes){['|'] = " "});
 }
 
 static void print_command_names(void) {
-    for (int i = 0; command_at(i); i++)
-        printf("%s%s", i ? " " : "", command_at(i)->name);
+    for (int i = 0; commands[i]; i++)
+        printf("%s%s", i ? " " : "", commands[i]->name);
 }
 
 /* With no candidates bash completes file names, as `complete -o default` asks. */
@@ -45,8 +42,7 @@ static void print_bash_values(const Option *option) {
 }
 
 static void print_bash_command(const Command *command) {
-    Options options;
-    options_list(command, &options);
+    Options options = options_of(command);
     printf("    %s)\n        flags='", command->name);
     for (int i = 0; i < options.count; i++)
         printf("%s--%s", i ? " " : "", options.items[i].flag.name);
@@ -70,8 +66,8 @@ void print_bash_completion(void) {
          "    [[ $current == = ]] && current=''\n"
          "    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}\n"
          "    case ${COMP_WORDS[1]} in");
-    for (int i = 0; command_at(i); i++)
-        print_bash_command(command_at(i));
+    for (int i = 0; commands[i]; i++)
+        print_bash_command(commands[i]);
     puts("    esac\n"
          "    ((COMP_CWORD == 1)) && words=$commands flags='--help --version'\n"
          "    [[ $current == -* ]] && words=$flags\n"
@@ -84,16 +80,7 @@ void print_bash_completion(void) {
 }
 
 /* Text within single quotes, and within a specification of _arguments or _describe. */
-static void print_zsh_text(const char *text) {
-    for (; *text; text++) {
-        if (strchr("[]:\\", *text))
-            putchar('\\');
-        if (*text == '\'')
-            fputs("'\\''", stdout);
-        else
-            putchar(*text);
-    }
-}
+static Escapes zsh_text = {['['] = "\\[", [']'] = "\\]", [':'] = "\\:", ['\\'] = "\\\\", ['\''] = "'\\''"};
 
 /* '*--name=[help]:PLACEHOLDER:action', where * allows repeats, and :: makes the value optional. */
 static void print_zsh_option(const Option *option) {
@@ -103,26 +90,24 @@ static void print_zsh_option(const Option *option) {
         printf(" \\\n            '*'{-%c%s,--%s%s}'[", flag->letter, short_value, flag->name, long_value);
     else
         printf(" \\\n            '*--%s%s[", flag->name, long_value);
-    print_zsh_text(option_help(option, NULL).text);
-    putchar(']');
-    if (flag->placeholder) {
-        fputs(option_is_switch(option) ? "::" : ":", stdout);
-        print_zsh_text(flag->placeholder);
-        putchar(':');
-        if (has_words(option)) {
-            fputs(is_preset(option) ? "{compadd " : "(", stdout);
-            print_words(option);
-            fputs(is_preset(option) ? " || _files}" : ")", stdout);
-        } else {
-            fputs(option_takes_path(option) ? "_files" : " ", stdout);
-        }
+    print_escaped(option_help(option, NULL).text, zsh_text);
+    if (!flag->placeholder) {
+        fputs("]'", stdout);
+        return;
     }
-    putchar('\'');
+    fputs(option_is_switch(option) ? "]::" : "]:", stdout);
+    print_escaped(flag->placeholder, zsh_text);
+    if (has_words(option)) {
+        fputs(is_preset(option) ? ":{compadd " : ":(", stdout);
+        print_words(option);
+        fputs(is_preset(option) ? " || _files}'" : ")'", stdout);
+    } else {
+        fputs(option_takes_path(option) ? ":_files'" : ": '", stdout);
+    }
 }
 
 static void print_zsh_command(const Command *command) {
-    Options options;
-    options_list(command, &options);
+    Options options = options_of(command);
     printf("    %s)\n        _arguments -S", command->name);
     for (int i = 0; i < options.count; i++)
         print_zsh_option(&options.items[i]);
@@ -141,9 +126,9 @@ void print_zsh_completion(void) {
          "# zsh completion for scrawl, printed by `scrawl help --zsh`\n"
          "if ((CURRENT == 2)); then\n"
          "    local -a names=(");
-    for (int i = 0; command_at(i); i++) {
-        printf("        '%s:", command_at(i)->name);
-        print_zsh_text(command_at(i)->summary);
+    for (int i = 0; commands[i]; i++) {
+        printf("        '%s:", commands[i]->name);
+        print_escaped(commands[i]->summary, zsh_text);
         puts("'");
     }
     puts("    )\n"
@@ -152,7 +137,7 @@ void print_zsh_completion(void) {
          "    shift words\n"
          "    ((CURRENT--))\n"
          "    case $words[1] in");
-    for (int i = 0; command_at(i); i++)
-        print_zsh_command(command_at(i));
+    for (int i = 0; commands[i]; i++)
+        print_zsh_command(commands[i]);
     puts("    esac\nfi");
 }

@@ -4,33 +4,28 @@
 #include "cli/command.h"
 #include "cli/output.h"
 
-static Status print_score(const scrawl_score *score, int context, bool json, Error *error) {
-    double bits = score->loss / log(2), perplexity = exp(score->loss);
-    if (json)
-        return print_json(json_pack("{so so so sI sI si}", "loss", json_finite(score->loss), "bits_per_char",
-                                    json_finite(bits), "perplexity", json_finite(perplexity), "characters",
-                                    (json_int_t)score->characters, "unknown_characters",
-                                    (json_int_t)score->unknown, "context", context),
-                          error);
-    printf("loss        %.4f nats a character (%.4f bits)\n", score->loss, bits);
-    printf("perplexity  %.4g\n", perplexity);
-    printf("characters  %lld, in windows of %d\n", (long long)score->characters, context);
-    if (score->unknown > 0)
-        printf("unknown     %lld, each counted as a blind guess\n", (long long)score->unknown);
-    return SCRAWL_OK;
-}
-
 static Status run_eval(Invocation *invocation, Error *error) {
-    scrawl_model *model;
-    TRY(scrawl_model_load(invocation->operands[0], &model, error));
+    TRY(scrawl_model_load(invocation->operands[0], &invocation->model, error));
     const scrawl_settings *asked = invocation->settings;
-    int context = (int)scrawl_settings_number(
-        scrawl_settings_given(asked, "context") ? asked : scrawl_model_settings(model), "context");
     scrawl_score score;
-    Status status = scrawl_score_files(model, invocation->operands + 1, invocation->operand_count - 1, asked,
-                                       &printed_notes, &score, error);
-    scrawl_model_free(model);
-    return status == SCRAWL_OK ? print_score(&score, context, invocation->json, error) : status;
+    TRY(scrawl_score_files(invocation->model, invocation->operands + 1, invocation->operand_count - 1, asked,
+                           &printed_notes, &score, error));
+    int context = (int)scrawl_settings_number(
+        scrawl_settings_given(asked, "context") ? asked : scrawl_model_settings(invocation->model),
+        "context");
+    double bits = score.loss / log(2), perplexity = exp(score.loss);
+    if (invocation->json)
+        return print_json(json_pack("{so so so sI sI si}", "loss", json_finite(score.loss), "bits_per_char",
+                                    json_finite(bits), "perplexity", json_finite(perplexity), "characters",
+                                    (json_int_t)score.characters, "unknown_characters",
+                                    (json_int_t)score.unknown, "context", context),
+                          error);
+    printf("loss        %.4f nats a character (%.4f bits)\n", score.loss, bits);
+    printf("perplexity  %.4g\n", perplexity);
+    printf("characters  %lld, in windows of %d\n", (long long)score.characters, context);
+    if (score.unknown > 0)
+        printf("unknown     %lld, each counted as a blind guess\n", (long long)score.unknown);
+    return SCRAWL_OK;
 }
 
 const Command eval_command = {

@@ -3,33 +3,25 @@
 #include "cli/command.h"
 #include "cli/output.h"
 
-static Status export_and_report(const Invocation *invocation, const scrawl_model *model, const char *format,
-                                const char *path, Error *error) {
-    scrawl_export_options options = {sizeof options, flag_value(invocation, "force") != NULL, printed_notes};
-    const char *name;
-    TRY(scrawl_export_architecture(model, &name, error));
-    TRY(scrawl_export(model, format, path, &options, error));
-    if (invocation->json)
-        return print_json(
-            json_pack("{ss ss so}", "format", format, "architecture", name, "path", json_text(path)), error);
-    print_safely(stdout, "wrote %s: a %s model for %s\n", path, name,
-                 strcmp(format, "hf") == 0 ? "transformers" : "llama.cpp");
-    return SCRAWL_OK;
-}
-
 static Status run(Invocation *invocation, Error *error) {
     const char *format = flag_value(invocation, "format"), *path = flag_value(invocation, "output");
     if (!format || (strcmp(format, "hf") != 0 && strcmp(format, "gguf") != 0))
         return FAIL(
             error, SCRAWL_BAD_USAGE,
             "export needs --format hf (a folder for transformers) or --format gguf (a file for llama.cpp)");
-    if (!path || !path[0])
+    if (!path)
         return FAIL(error, SCRAWL_BAD_USAGE, "export needs -o PATH, the folder or file to write");
-    scrawl_model *model;
-    TRY(scrawl_model_load(invocation->operands[0], &model, error));
-    Status status = export_and_report(invocation, model, format, path, error);
-    scrawl_model_free(model);
-    return status;
+    TRY(scrawl_model_load(invocation->operands[0], &invocation->model, error));
+    scrawl_export_options options = {sizeof options, flag_value(invocation, "force") != NULL, printed_notes};
+    const char *name;
+    TRY(scrawl_export_architecture(invocation->model, &name, error));
+    TRY(scrawl_export(invocation->model, format, path, &options, error));
+    if (invocation->json)
+        return print_json(
+            json_pack("{ss ss so}", "format", format, "architecture", name, "path", json_text(path)), error);
+    print_safely(stdout, "wrote %s: a %s model for %s\n", path, name,
+                 strcmp(format, "hf") == 0 ? "transformers" : "llama.cpp");
+    return SCRAWL_OK;
 }
 
 static const Flag FLAGS[] = {

@@ -2,9 +2,26 @@
 
 #include <string.h>
 
-#include "cli/options.h"
+#include "cli/output.h"
 
 enum { PAGE_WIDTH = 80, HELP_COLUMN = 26 };
+
+void print_escaped(const char *text, Escapes escapes) {
+    for (; *text; text++)
+        fputs(escapes[(unsigned char)*text] ? escapes[(unsigned char)*text] : (char[]){*text, '\0'}, stdout);
+}
+
+HelpText option_help(const Option *option, const scrawl_settings *preset) {
+    char value[64] = "";
+    if (preset && option->group)
+        (void)scrawl_settings_get(preset, option->flag.name, value, sizeof value, NULL);
+    Buffer spelled = {0};
+    spell_flags(&spelled, option->flag.help);
+    HelpText help;
+    snprintf(help.text, sizeof help.text, value[0] ? "%s [%s]" : "%s%s", buffer_text(&spelled), value);
+    buffer_free(&spelled);
+    return help;
+}
 
 /* Prints words from `column` on, continuing lines at `indent`. A \n starts a paragraph. */
 static void print_wrapped(const char *text, int column, int indent) {
@@ -41,46 +58,33 @@ static void print_option(const Option *option, const scrawl_settings *preset) {
     print_wrapped(option_help(option, preset).text, HELP_COLUMN, HELP_COLUMN);
 }
 
-static void print_examples(const char *lines) {
-    puts("\nExample:");
-    while (*lines) {
-        int length = (int)strcspn(lines, "\n");
-        printf("  %.*s\n", length, lines);
-        lines += length + (lines[length] == '\n');
-    }
-}
-
-void print_command_help(const Command *command) {
+Status print_command_help(const Command *command, Error *error) {
+    scrawl_settings *preset;
+    TRY(scrawl_settings_new(command->preset, &preset, error));
     int column = printf("usage: scrawl %s ", command->name);
     print_wrapped(command->usage, column, column);
     putchar('\n');
     print_wrapped(command->description, 0, 0);
-    print_examples(command->example);
-
-    scrawl_settings *preset;
-    (void)scrawl_settings_new(command->preset, &preset, NULL); /* without memory, no values are shown */
-    Options options;
-    options_list(command, &options);
-    puts("\nFlags:");
-    const Group *group = setting_groups;
+    fputs("\nExample:\n  ", stdout);
+    print_escaped(command->example, (Escapes){['\n'] = "\n  "});
+    puts("\n\nFlags:");
+    Options options = options_of(command);
     for (int i = 0; i < options.count; i++) {
-        if (i > 0 && options.items[i].group != options.items[i - 1].group) {
-            while (group->bit != options.items[i].group)
-                group++;
-            printf("\n%s settings:\n", group->title);
-        }
+        if (i > 0 && options.items[i].group != options.items[i - 1].group)
+            printf("\n%s settings:\n", options.items[i].group);
         print_option(&options.items[i], preset);
     }
     scrawl_settings_free(preset);
     if (command->groups & SCRAWL_GROUP_MODEL)
         printf("\nThe values in brackets are those of the preset '%s'.\n",
                command->preset ? command->preset : "default");
+    return SCRAWL_OK;
 }
 
 void print_overview(FILE *stream) {
     fputs("scrawl: " PROGRAM_SUMMARY "\n\nusage: scrawl COMMAND [FLAGS]\n\nCommands:\n", stream);
-    for (int i = 0; command_at(i); i++)
-        fprintf(stream, "  %-9s%s\n", command_at(i)->name, command_at(i)->summary);
+    for (int i = 0; commands[i]; i++)
+        fprintf(stream, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExample:\n"
           "  scrawl train book.txt -o runs/book\n"
           "  scrawl sample runs/book --prompt \"Once\"\n"
@@ -93,18 +97,18 @@ static Status run_help(Invocation *invocation, Error *error) {
         return FAIL(error, SCRAWL_BAD_USAGE, "help has no JSON form; drop --json");
     if (flag_value(invocation, "settings"))
         return print_settings_page(error);
-    if (flag_value(invocation, "man")) {
-        print_man_page();
-    } else if (flag_value(invocation, "bash")) {
+    if (flag_value(invocation, "man"))
+        return print_man_page(error);
+    const Command *command;
+    if (flag_value(invocation, "bash")) {
         print_bash_completion();
     } else if (flag_value(invocation, "zsh")) {
         print_zsh_completion();
     } else if (invocation->operand_count == 0) {
         print_overview(stdout);
     } else {
-        const Command *command;
         TRY(command_find(invocation->operands[0], &command, error));
-        print_command_help(command);
+        return print_command_help(command, error);
     }
     return SCRAWL_OK;
 }

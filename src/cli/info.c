@@ -37,7 +37,7 @@ static Status describe_machine(const Invocation *invocation, Error *error) {
     Status status = invocation->json ? print_json(machine_json(machine), error) : SCRAWL_OK;
     if (!invocation->json)
         print_machine(machine);
-    scrawl_machine_free(machine);
+    scrawl_free(machine);
     return status;
 }
 
@@ -65,27 +65,34 @@ static json_t *setting_json(const scrawl_setting *row, const char *value) {
     return number ? number : json_text(value);
 }
 
-/* A string for each character, or a number for each byte. */
+static Value token_text(const scrawl_model *model, int32_t id) {
+    Value value = {""};
+    (void)scrawl_detokenize(model, &id, 1, value.text, sizeof value.text - 1, &(size_t){0}, NULL);
+    return value;
+}
+
+/* A string for each character, or a number for each byte. A NUL is the one token whose text reads as empty.
+ */
 static json_t *vocabulary_json(const scrawl_model *model) {
     json_t *tokens = json_array();
     bool bytes = has_bytes(model);
-    char text[64];
-    size_t size;
-    for (int id = 0; (size = scrawl_model_token(model, id, text, sizeof text)); id++)
+    for (int id = 0; id < scrawl_model_vocabulary_size(model); id++) {
+        Value token = token_text(model, id);
         json_add(&tokens, NULL,
-                 bytes ? json_integer((unsigned char)text[0]) : json_stringn(text, MIN(size, sizeof text)));
+                 bytes ? json_integer((unsigned char)token.text[0])
+                       : json_stringn(token.text, MAX(1, strlen(token.text))));
+    }
     return tokens;
 }
 
 /* Either `architecture` or `refusal` is NULL. */
 static json_t *model_json(const scrawl_model *model, const char *architecture, const char *refusal) {
-    json_t *settings = json_object(), *formats = json_array();
+    json_t *settings = json_object();
+    json_t *formats = architecture ? json_pack("[ss]", "hf", "gguf") : json_array();
     const scrawl_setting *row;
     for (int i = 0; (row = scrawl_setting_at(i)); i++)
         if (row->group & SCRAWL_GROUP_ALL)
             json_add(&settings, row->name, setting_json(row, value_of(model, row->name).text));
-    for (int i = 0; architecture && scrawl_export_format_at(i); i++)
-        json_add(&formats, NULL, json_string(scrawl_export_format_at(i)));
     return json_pack("{sI si so ss? ss? so so}", "parameters",
                      (json_int_t)scrawl_model_parameter_count(model), "vocab_size",
                      scrawl_model_vocabulary_size(model), "exports", formats, "architecture", architecture,
@@ -97,9 +104,8 @@ static void print_model(const scrawl_model *model, const char *architecture, con
     printf(LABEL "%zu\n", "parameters", scrawl_model_parameter_count(model));
     printf(LABEL "%d %s: ", "vocabulary", size, has_bytes(model) ? "bytes" : "characters");
     for (int id = 0; id < MIN(size, SHOWN_CHARACTERS); id++) {
-        char text[64] = "";
-        scrawl_model_token(model, id, text, sizeof text - 1);
-        printf("%s", text[0] ? printable(text).text : "\\x00");
+        Value token = token_text(model, id);
+        printf("%s", token.text[0] ? printable(token.text).text : "\\x00");
     }
     puts(size > SHOWN_CHARACTERS ? " ..." : "");
     if (refusal)
@@ -117,7 +123,11 @@ static void print_model(const scrawl_model *model, const char *architecture, con
     }
 }
 
-static Status describe_model(const Invocation *invocation, const scrawl_model *model, Error *error) {
+static Status run(Invocation *invocation, Error *error) {
+    if (invocation->operand_count == 0)
+        return describe_machine(invocation, error);
+    TRY(scrawl_model_load(invocation->operands[0], &invocation->model, error));
+    const scrawl_model *model = invocation->model;
     const char *architecture;
     Error reason = {0};
     Buffer refusal = {0};
@@ -131,16 +141,6 @@ static Status describe_model(const Invocation *invocation, const scrawl_model *m
     else
         print_model(model, architecture, refusal.data);
     buffer_free(&refusal);
-    return status;
-}
-
-static Status run(Invocation *invocation, Error *error) {
-    if (invocation->operand_count == 0)
-        return describe_machine(invocation, error);
-    scrawl_model *model;
-    TRY(scrawl_model_load(invocation->operands[0], &model, error));
-    Status status = describe_model(invocation, model, error);
-    scrawl_model_free(model);
     return status;
 }
 

@@ -5,39 +5,31 @@
 #include "cli/command.h"
 #include "cli/output.h"
 
-static Status inspect(const Invocation *invocation, scrawl_inspection *inspection, scrawl_model **model,
-                      Error *error) {
+static Status run_inspect(Invocation *invocation, Error *error) {
     const char *prompt = flag_value(invocation, "prompt"), *path = flag_value(invocation, "output");
     if (!prompt)
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "inspect needs a text for the model to read, as in --prompt 'The fox'");
-    int layer = -1, head = -1;
-    TRY(flag_integer(invocation, "layer", 0, INT_MAX, &layer, error));
-    TRY(flag_integer(invocation, "head", 0, INT_MAX, &head, error));
-    TRY(scrawl_inspection_set_head(inspection, layer, head, error));
+    scrawl_inspect_options options = {
+        .size = sizeof options, .layer = -1, .head = -1, .notes = printed_notes};
+    TRY(flag_integer(invocation, "layer", 0, INT_MAX, &options.layer, error));
+    TRY(flag_integer(invocation, "head", 0, INT_MAX, &options.head, error));
     char free_name[32];
     for (int number = 1; !path; number++) {
         snprintf(free_name, sizeof free_name, "inspect-%d.html", number);
         path = path_exists(free_name) ? NULL : free_name;
     }
-    TRY(scrawl_inspection_set_page(inspection, path, invocation->operands[0], error));
-    TRY(scrawl_model_load(invocation->operands[0], model, error));
-    TRY(scrawl_inspection_run(inspection, *model, prompt, error));
+    options.page = path;
+    options.subject = invocation->operands[0];
+    TRY(scrawl_model_load(invocation->operands[0], &invocation->model, error));
+    scrawl_report *report;
+    TRY(scrawl_inspect(invocation->model, prompt, invocation->settings, &options, &report, error));
     if (invocation->json)
-        puts(scrawl_inspection_json(inspection));
+        puts(report->json);
     else
-        print_safely(stdout, "%swrote %s\n", scrawl_inspection_summary(inspection), path);
+        print_safely(stdout, "%swrote %s\n", report->summary, path);
+    scrawl_free(report);
     return SCRAWL_OK;
-}
-
-static Status run_inspect(Invocation *invocation, Error *error) {
-    scrawl_inspection *inspection;
-    scrawl_model *model = NULL;
-    TRY(scrawl_inspection_new(invocation->settings, &printed_notes, &inspection, error));
-    Status status = inspect(invocation, inspection, &model, error);
-    scrawl_inspection_free(inspection);
-    scrawl_model_free(model);
-    return status;
 }
 
 static const Flag FLAGS[] = {

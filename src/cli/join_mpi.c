@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/sizes.h"
-#include "cli/join.h"
 #include "cli/launcher.h"
 #include "cli/output.h"
 

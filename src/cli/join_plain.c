@@ -1,4 +1,3 @@
-#include "cli/join.h"
 #include "cli/launcher.h"
 
 Status join_team(char **argv, scrawl_team **team, Error *error) {

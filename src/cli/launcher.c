@@ -83,18 +83,6 @@ Binding launcher_binding(void) {
     return getenv("OMPI_MCA_orte_bound_at_launch") ? BOUND_BY_DEFAULT : BOUND_AS_ASKED;
 }
 
-void launcher_note_quick_kill(const Notes *notes) {
-    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
-    if (getenv("PRTE_LAUNCHED") && rank && strcmp(rank, "0") == 0)
-        note(notes,
-             "this mpirun kills its ranks 0.25 s after Ctrl-C, which may be before the save; to stop and "
-             "save, "
-             "run 'kill %d' on %s, or send mpirun SIGUSR1",
-             (int)getpid(), host);
-}
-
 Status launcher_drop_thread_binding(char **argv, Error *error) {
 #if defined(__linux__) && defined(_OPENMP)
     const char *asked = getenv("OMP_PROC_BIND");
@@ -145,20 +133,14 @@ static int unbind(const int users[MAX_CPUS]) {
     return 0;
 }
 
-/* A CPU counts for equal shares among the ranks that may run on it. */
-static double share_of_cpus(const int users[MAX_CPUS]) {
-    int own[MAX_CPUS];
-    launcher_list_cpus(own);
-    double share = 0;
-    for (int cpu = 0; cpu < MAX_CPUS; cpu++)
-        share += own[cpu] ? 1.0 / users[cpu] : 0;
-    return share;
-}
-
 int launcher_take_cores(const int users[MAX_CPUS], int ranks, Binding binding, const Notes *notes) {
-    int used = 0, online = (int)sysconf(_SC_NPROCESSORS_ONLN);
-    for (int cpu = 0; cpu < MAX_CPUS; cpu++)
+    int own[MAX_CPUS], used = 0, online = (int)sysconf(_SC_NPROCESSORS_ONLN);
+    launcher_list_cpus(own);
+    double share = 0; /* a CPU counts for equal shares among the ranks that may run on it */
+    for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
         used += users[cpu] > 0;
+        share += own[cpu] ? 1.0 / users[cpu] : 0;
+    }
     double cores = binding == BOUND_BY_DEFAULT ? (double)unbind(users) / ranks : 0;
     if (cores == 0 && binding != BOUND_AS_ASKED && used > 0 && used < online)
         note(notes,
@@ -166,9 +148,7 @@ int launcher_take_cores(const int users[MAX_CPUS], int ranks, Binding binding, c
              "none",
              used, online);
     if (cores == 0)
-        cores = share_of_cpus(users);
-    if (cores == 0)
-        cores = (double)online / ranks;
+        cores = share > 0 ? share : (double)online / ranks;
     cores = fmin(cores, cgroup_cpu_cores("") / ranks);
     if (count_in("OMP_NUM_THREADS"))
         cores = fmin(cores, count_in("OMP_NUM_THREADS"));

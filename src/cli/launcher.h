@@ -1,10 +1,17 @@
-/* What a launcher such as mpirun or srun has set up for this process. None of it needs MPI. */
+/* What a launcher such as mpirun or srun has set up for this process. */
 #ifndef CLI_LAUNCHER_H
 #define CLI_LAUNCHER_H
 
-#include <stdbool.h>
-
 #include "base/status.h"
+#include "scrawl/team.h"
+
+/* Joins the other processes, or gives NULL to one that no launcher started. It may start the program again
+ * with `argv`. `make MPI=1` links join_mpi.c, the only file that knows MPI, and the plain build join_plain.c.
+ */
+Status join_team(char **argv, scrawl_team **team, Error *error);
+
+/* A meeting, and the last. */
+void leave_team(scrawl_team *team);
 
 typedef struct {
     int ranks;            /* 0: no launcher */
@@ -36,8 +43,5 @@ void launcher_list_cpus(int cpus[MAX_CPUS]);
  * Where a binding leaves cores idle, and nobody is known to have asked for it, it undoes that or sends a
  * note. */
 int launcher_take_cores(const int users[MAX_CPUS], int ranks, Binding binding, const Notes *notes);
-
-/* Tells the user how to stop a job, if Ctrl-C would leave no time to save it. */
-void launcher_note_quick_kill(const Notes *notes);
 
 #endif

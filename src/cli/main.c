@@ -5,10 +5,8 @@
 #include <unistd.h>
 
 #include "cli/help.h"
-#include "cli/join.h"
+#include "cli/launcher.h"
 #include "cli/output.h"
-#include "cli/parse.h"
-#include "scrawl.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SIGNAL = 128 };
 
@@ -42,10 +40,8 @@ static Status run_command(int argc, char **argv, scrawl_team *team, Invocation *
         if (!command->on_every_rank || flag_value(invocation, "help"))
             return SCRAWL_OK;
     }
-    if (!flag_value(invocation, "help"))
-        return command->run(invocation, error);
-    print_command_help(command);
-    return SCRAWL_OK;
+    return flag_value(invocation, "help") ? print_command_help(command, error)
+                                          : command->run(invocation, error);
 }
 
 static int exit_status(Status status, int stopping_signal) {

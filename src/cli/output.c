@@ -6,7 +6,8 @@
 
 #include "base/printable.h"
 #include "base/shell.h"
-#include "cli/options.h"
+#include "cli/command.h"
+#include "cli/progress.h"
 
 void print_safely(FILE *stream, const char *format, ...) {
     Buffer text = {0}, safe = {0};
@@ -21,9 +22,8 @@ void print_safely(FILE *stream, const char *format, ...) {
 }
 
 static bool is_flag(const char *name) {
-    for (int i = 0; command_at(i); i++) {
-        Options options;
-        options_list(command_at(i), &options);
+    for (int i = 0; commands[i]; i++) {
+        Options options = options_of(commands[i]);
         if (options_find(&options, name, strlen(name)))
             return true;
     }
@@ -37,6 +37,7 @@ void spell_flags(Buffer *text, const char *message) {
 void print_message(const char *lead, const char *message) {
     Buffer text = {0};
     spell_flags(&text, message);
+    progress_clear();
     print_safely(stderr, "%s: %s\n", lead, text.failed ? message : buffer_text(&text));
     buffer_free(&text);
 }

@@ -6,26 +6,16 @@
 
 #include "base/status.h"
 
-typedef struct {
-    bool quiet, terminal, unicode;
-    bool showing;                   /* the bar is on the screen */
-    double first_time, first_share; /* of the first update, from which the time left is estimated */
-    double shown_time, shown_share;
-    int text_width; /* the longest so far */
-} ProgressBar;
-
-ProgressBar progress_start(bool quiet);
+/* Returns whether standard error is a terminal that can show a bar. */
+bool progress_start(bool quiet);
 
 /* Call it as often as you like: a terminal is redrawn ten times a second, and a pipe gets a line for each
  * tenth of the work and at least two a minute. `share` is the work done, from 0 to 1. The text is plain
  * ASCII, and the time left is added to it. */
-void progress_update(ProgressBar *bar, double share, const char *format, ...) PRINTF_LIKE(3);
+void progress_update(double share, const char *format, ...) PRINTF_LIKE(2);
 
-/* Takes the bar off the screen, so that something else can be printed. The next update brings it back. */
-void progress_clear(ProgressBar *bar);
-
-/* Notes that are printed above the bar. */
-Notes progress_notes(ProgressBar *bar);
+/* Takes the bar off the screen, as every message does. The next update brings it back. */
+void progress_clear(void);
 
 typedef struct {
     char text[32];

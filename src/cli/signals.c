@@ -3,10 +3,11 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/launcher.h"
 #include "cli/output.h"
 
 /* Atomic, since any thread of the process may get the signal. */
@@ -33,7 +34,15 @@ void signals_install(void) {
     sigaction(SIGUSR1, &action, NULL); /* mpirun passes this one on, and does not follow it with a kill */
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as nohup leaves it */
         sigaction(SIGHUP, &action, NULL);
-    launcher_note_quick_kill(&printed_notes);
+
+    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    if (getenv("PRTE_LAUNCHED") && rank && strcmp(rank, "0") == 0)
+        note(&printed_notes,
+             "this mpirun kills its ranks 0.25 s after Ctrl-C, which may be before the save; to stop and "
+             "save, run 'kill %d' on %s, or send mpirun SIGUSR1",
+             (int)getpid(), host);
 }
 
 void signals_defer(void) {

@@ -11,8 +11,8 @@
 typedef struct {
     const Invocation *invocation;
     scrawl_run *run;
-    ProgressBar bar;
-    bool begun; /* the folder holds a save of this run */
+    bool terminal; /* standard error is one */
+    bool begun;    /* the folder holds a save of this run */
     int64_t first_step;
     double first_seconds;
 } Training;
@@ -42,12 +42,17 @@ static void announce(const Training *training, const scrawl_progress *progress) 
             narrow ? precision : "");
 }
 
+/* Beside a number of steps, a time is a limit. Otherwise it picks the steps. */
+static bool steps_are_fixed(const scrawl_settings *asked) {
+    return scrawl_settings_given(asked, "steps") && !isnan(scrawl_settings_number(asked, "steps"));
+}
+
 /* Under a time limit, the run ends with whichever comes first. */
 static double share_done(const Training *training, const scrawl_progress *progress) {
     const scrawl_settings *asked = training->invocation->settings;
     double time = scrawl_settings_number(asked, "time");
     double share = (double)progress->step / (double)progress->steps;
-    if (time > 0 && scrawl_settings_given(asked, "steps"))
+    if (time > 0 && steps_are_fixed(asked))
         share = fmax(share, (progress->seconds - training->first_seconds) / time);
     return fmin(share, 1);
 }
@@ -66,10 +71,9 @@ static int on_progress(void *context, const scrawl_progress *progress) {
         char validation[40] = "";
         if (isfinite(progress->val_loss))
             snprintf(validation, sizeof validation, "  val %.3f", progress->val_loss);
-        progress_update(&training->bar, share_done(training, progress),
-                        "step %lld/%lld  loss %.3f%s  %.1fk chars/s", (long long)progress->step,
-                        (long long)progress->steps, progress->train_loss, validation,
-                        progress->tokens_per_second / 1000);
+        progress_update(share_done(training, progress), "step %lld/%lld  loss %.3f%s  %.1fk chars/s",
+                        (long long)progress->step, (long long)progress->steps, progress->train_loss,
+                        validation, progress->tokens_per_second / 1000);
     }
     return signals_received();
 }
@@ -79,8 +83,7 @@ static Status set_up(Training *training, Error *error) {
     bool resume = flag_value(invocation, "resume"), force = flag_value(invocation, "force");
     if (resume && force)
         return FAIL(error, SCRAWL_BAD_USAGE, "--resume continues a run and --force replaces it; choose one");
-    Notes notes = progress_notes(&training->bar);
-    TRY(scrawl_run_new(invocation->settings, scrawl_team_rank(invocation->team) == 0 ? &notes : NULL,
+    TRY(scrawl_run_new(invocation->settings, scrawl_team_rank(invocation->team) == 0 ? &printed_notes : NULL,
                        &training->run, error));
     TRY(scrawl_run_set_team(training->run, invocation->team, error));
     for (int i = 0; i < invocation->operand_count; i++)
@@ -159,11 +162,11 @@ static void show_next_steps(const Training *training) {
     double time = scrawl_settings_number(asked, "time");
     if (!training->begun)
         suggest("The run had finished already. To extend it: scrawl train -o", run, " --resume --steps MORE");
-    else if (time > 0 && !scrawl_settings_given(asked, "steps") && training->first_step == 0)
+    else if (time > 0 && !steps_are_fixed(asked) && training->first_step == 0)
         print_safely(stderr, "To reproduce it: %s\n", scrawl_run_command(run));
     if (training->invocation->quiet)
         return;
-    if (training->bar.terminal)
+    if (training->terminal)
         show_sample(run);
     bool lines = trained_with(run, "lines") > 0;
     suggest("To write with it: scrawl sample", run, lines ? " --count 20" : " -n 1000");
@@ -191,12 +194,12 @@ static Status conclude(const Training *training, Status status, Error *error) {
 }
 
 static Status run_train_command(Invocation *invocation, Error *error) {
-    Training training = {.invocation = invocation, .bar = progress_start(invocation->quiet)};
+    Training training = {.invocation = invocation, .terminal = progress_start(invocation->quiet)};
     signals_install();
     Status status = set_up(&training, error);
     if (status == SCRAWL_OK) {
         status = scrawl_run_train(training.run, on_progress, &training, error);
-        progress_clear(&training.bar);
+        progress_clear();
         if (scrawl_team_rank(invocation->team) == 0)
             status = conclude(&training, status, error);
     }

@@ -321,8 +321,6 @@ void study_free(Study *study) {
     for (int i = 0; i < study->variants.count; i++)
         corpus_free(&study->corpora[i]);
     free(study->folder);
-    buffer_free(&study->texts);
-    buffer_free(&study->vary);
     buffer_free(&study->said);
     results_free(&study->results);
     arena_free(&study->arena);

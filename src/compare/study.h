@@ -62,10 +62,8 @@ typedef struct {
     Reach reach[REACH_LEVELS]; /* of the kept weights, in the run's own unit */
 } Trial;
 
-typedef struct scrawl_study {
+typedef struct {
     StudyRequest request;
-    Buffer texts, vary; /* the arrays of the request */
-    bool started;
 
     Variants variants;
     Workload workloads[MAX_VARIANTS];

@@ -2,7 +2,6 @@
 #ifndef SCRAWL_H
 #define SCRAWL_H
 
-#include "scrawl/bench.h"
 #include "scrawl/blocks.h"
 #include "scrawl/compare.h"
 #include "scrawl/custom.h"
@@ -18,7 +17,6 @@
 #include "scrawl/status.h"
 #include "scrawl/tape.h"
 #include "scrawl/team.h"
-#include "scrawl/tokens.h"
 #include "scrawl/train.h"
 
 #define SCRAWL_VERSION "0.1.0"

@@ -8,18 +8,9 @@
 #include "base/arena.h"
 #include "base/random.h"
 #include "base/sizes.h"
-#include "model/decoder.h"
 #include "tokens/tokens.h"
 
 enum { GROUP_MAX = 16, GROUP_CACHE_BYTES = 64 << 20, PROMPT_MAX = INT32_MAX / GROUP_MAX - 1 };
-
-struct Sampler {
-    const Model *model;
-    Machine machine;
-    Decoder *decoder; /* kept between requests */
-    int streams;      /* of the decoder */
-    Candidate scratch[];
-};
 
 typedef struct {
     Buffer waiting;  /* text that the writer has not had yet */
@@ -40,27 +31,13 @@ typedef struct {
     int32_t newline;
     int32_t *opening; /* [GROUP_MAX, opening_length]: what each stream is fed first */
     size_t opening_length;
+    Candidate *scratch; /* [vocabulary] */
     Arena arena;
 
     int first, count; /* the samples of the group */
     int delivered;    /* how many of them the writer has had in full */
     Stream streams[GROUP_MAX];
 } Job;
-
-Status sampler_create(const Model *model, const Machine *machine, Sampler **sampler, Error *error) {
-    *sampler = calloc(1, sizeof **sampler + (size_t)model->tokenizer.size * sizeof(Candidate));
-    if (!*sampler)
-        return FAIL_NO_MEMORY(error, "the sampler");
-    (*sampler)->model = model;
-    (*sampler)->machine = *machine;
-    return SCRAWL_OK;
-}
-
-void sampler_free(Sampler *sampler) {
-    if (sampler)
-        decoder_free(sampler->decoder);
-    free(sampler);
-}
 
 static int largest_group(const Settings *settings) {
     double cache_bytes = 2.0 * settings->layers * settings->context * settings->width * sizeof(float);
@@ -83,24 +60,7 @@ static Status ready_decoder(Sampler *sampler, int streams, Error *error) {
 
 /* The model needs something to continue. An empty prompt, and every example of a --lines model, comes
  * after an unprinted newline; if the text had none, after its lowest character, which is mostly a space. */
-static Status prepare_opening(Job *job, int streams) {
-    size_t lead = job->prompt_length == 0 || job->sampler->model->settings.lines;
-    job->opening_length = lead + job->prompt_length;
-    job->opening = arena_take(&job->arena, (size_t)streams * job->opening_length, sizeof(int32_t));
-    if (!job->opening)
-        return FAIL_NO_MEMORY(job->error, "the prompt");
-    for (int i = 0; i < streams; i++) {
-        int32_t *row = job->opening + (size_t)i * job->opening_length;
-        row[0] = MAX(job->newline, 0);
-        memcpy(row + lead, job->prompt, job->prompt_length * sizeof *row);
-        job->streams[i].recent = arena_take(&job->arena, job->stop_length + 1, sizeof(int32_t));
-        if (!job->streams[i].recent)
-            return FAIL_NO_MEMORY(job->error, "the stop text");
-    }
-    return SCRAWL_OK;
-}
-
-static Status read_request(Job *job) {
+static Status read_request(Job *job, int streams) {
     const SampleRequest *request = job->request;
     const Tokenizer *tokenizer = &job->sampler->model->tokenizer;
     TRY(tokenizer_encode(tokenizer, request->prompt ? request->prompt : "", "the prompt", &job->prompt,
@@ -109,8 +69,22 @@ static Status read_request(Job *job) {
         return FAIL(job->error, SCRAWL_BAD_USAGE,
                     "the prompt is longer than %d characters; give its end only", PROMPT_MAX);
     job->newline = tokenizer_line_end(tokenizer);
-    return tokenizer_encode(tokenizer, request->stop ? request->stop : "", "the stop text", &job->stop,
-                            &job->stop_length, job->error);
+    TRY(tokenizer_encode(tokenizer, request->stop ? request->stop : "", "the stop text", &job->stop,
+                         &job->stop_length, job->error));
+    size_t lead = job->prompt_length == 0 || job->sampler->model->settings.lines;
+    job->opening_length = lead + job->prompt_length;
+    job->opening = arena_take(&job->arena, (size_t)streams * job->opening_length, sizeof(int32_t));
+    job->scratch = arena_take(&job->arena, (size_t)tokenizer->size, sizeof(Candidate));
+    int32_t *recent = arena_take(&job->arena, (size_t)streams * (job->stop_length + 1), sizeof(int32_t));
+    if (!job->opening || !job->scratch || !recent)
+        return FAIL_NO_MEMORY(job->error, "the prompt");
+    for (int i = 0; i < streams; i++) {
+        int32_t *row = job->opening + (size_t)i * job->opening_length;
+        row[0] = MAX(job->newline, 0);
+        memcpy(row + lead, job->prompt, job->prompt_length * sizeof *row);
+        job->streams[i].recent = recent + (size_t)i * (job->stop_length + 1);
+    }
+    return SCRAWL_OK;
 }
 
 static void append_character(const Job *job, Stream *stream, int32_t id) {
@@ -143,7 +117,7 @@ static Status extend_stream(Job *job, int index, int64_t position, const float *
     bool lines = model->settings.lines;
     int32_t banned = lines && *id == job->newline ? job->newline : -1; /* no example is empty */
     *id = choose(&job->request->choice, logits, model->tokenizer.size, banned,
-                 random_uniform(draws, (uint64_t)position), job->sampler->scratch);
+                 random_uniform(draws, (uint64_t)position), job->scratch);
     if (*id < 0)
         return FAIL(job->error, SCRAWL_DIVERGED,
                     "the model's predictions are not finite; train it again with a lower `lr`");
@@ -194,9 +168,8 @@ static Status write_group(Job *job) {
 }
 
 static Status write_samples(Job *job) {
-    TRY(read_request(job));
     int total = job->request->count, group = MIN(total, largest_group(&job->sampler->model->settings));
-    TRY(prepare_opening(job, group));
+    TRY(read_request(job, group));
     for (job->first = 0; job->first < total; job->first += job->count) {
         job->count = MIN(group, total - job->first);
         TRY(write_group(job));
@@ -237,9 +210,8 @@ Status sampler_collect(Sampler *sampler, const SampleRequest *request, Buffer *t
 
 Status sample_text(const Model *model, const Machine *machine, const SampleRequest *request, Buffer *text,
                    Error *error) {
-    Sampler *sampler;
-    TRY(sampler_create(model, machine, &sampler, error));
-    Status status = sampler_collect(sampler, request, text, error);
-    sampler_free(sampler);
+    Sampler sampler = {.model = model, .machine = *machine};
+    Status status = sampler_collect(&sampler, request, text, error);
+    decoder_free(sampler.decoder);
     return status;
 }

@@ -3,11 +3,17 @@
 #define SAMPLE_SAMPLER_H
 
 #include "base/buffer.h"
-#include "model/model.h"
+#include "model/decoder.h"
 #include "sample/choose.h"
 #include "scrawl/sample.h"
 
-typedef struct Sampler Sampler;
+/* Start from {.model, .machine}. The model must outlive it, and its weights must not change meanwhile. */
+typedef struct {
+    const Model *model;
+    Machine machine;
+    Decoder *decoder; /* kept between requests; the owner frees it */
+    int streams;      /* of the decoder */
+} Sampler;
 
 /* The numbers must be in the ranges of their settings. */
 typedef struct {
@@ -18,11 +24,6 @@ typedef struct {
     uint64_t seed;      /* the draws of sample i follow from the seed and i alone */
     Choice choice;
 } SampleRequest;
-
-/* The model must outlive the sampler, and its weights must not change meanwhile. */
-Status sampler_create(const Model *model, const Machine *machine, Sampler **sampler, Error *error);
-
-void sampler_free(Sampler *sampler);
 
 /* Checks the prompt and the stop text before it writes anything. SCRAWL_STOPPED if the writer stopped it.
  * The samples of a model of lines are one line each, without the newline. */

@@ -3,7 +3,7 @@
 #define STEP_BENCH_H
 
 #include "model/model.h"
-#include "scrawl/bench.h"
+#include "scrawl/machine.h"
 #include "team/team.h"
 
 typedef scrawl_bench Bench;

@@ -5,7 +5,8 @@
 static scrawl_error error;
 
 /* Two variants on two seeds, of 10 steps each. */
-static scrawl_study *tiny_study(const char *folder) {
+static scrawl_status tiny_study(const char *folder, scrawl_study_callback callback, void *context,
+                                scrawl_report **report) {
     scrawl_settings *settings;
     const char *preset =
         "layers = 1\nwidth = 16\nheads = 2\ncontext = 8\nbatch = 4\nsteps = 10\nthreads = 1\n";
@@ -13,15 +14,19 @@ static scrawl_study *tiny_study(const char *folder) {
     const char *text = "";
     for (int i = 0; i < 400; i++)
         text = formatted("%s%d ", text, i);
-    scrawl_study *study;
-    assert_ok(scrawl_study_new(settings, NULL, &study, &error), error);
+    const char *path = temp_text("text.txt", text), *vary = "lr=0.01,0.02";
+    scrawl_compare_options options = {.size = sizeof options,
+                                      .paths = &path,
+                                      .vary = &vary,
+                                      .path_count = 1,
+                                      .vary_count = 1,
+                                      .seeds = 2,
+                                      .folder = temp_path(folder),
+                                      .callback = callback,
+                                      .context = context};
+    scrawl_status status = scrawl_compare(settings, &options, report, &error);
     scrawl_settings_free(settings);
-    assert_ok(scrawl_study_add_text(study, temp_text("text.txt", text), &error), error);
-    assert_ok(scrawl_study_vary(study, "lr=0.01,0.02", &error), error);
-    assert_ok(scrawl_study_set_seeds(study, 2, &error), error);
-    assert_ok(scrawl_study_set_folder(study, temp_path(folder), &error), error);
-    assert_ok(scrawl_study_set_team(study, NULL, &error), error);
-    return study;
+    return status;
 }
 
 static int stop_in_the_third_run(void *context, const scrawl_study_progress *progress) {
@@ -33,45 +38,50 @@ static int stop_in_the_third_run(void *context, const scrawl_study_progress *pro
     return 1;
 }
 
-static const char *verdict(const scrawl_study *study) {
-    const char *json = scrawl_study_json(study);
+static const char *verdict(const scrawl_report *report) {
+    const char *json = report->json;
     assert_contains(json, "\"verdict\"");
     return formatted("%.*s", (int)(strstr(json, "\"variants\"") - json), json);
 }
 
 START_TEST(a_stopped_study_goes_on_to_the_same_verdict) {
-    scrawl_study *stopped = tiny_study("a"), *continued = tiny_study("a"), *unbroken = tiny_study("b");
+    scrawl_report *stopped, *continued, *unbroken;
     double share = 0;
-    ck_assert_int_eq(scrawl_study_run(stopped, stop_in_the_third_run, &share, NULL), SCRAWL_STOPPED);
+    ck_assert_int_eq(tiny_study("a", stop_in_the_third_run, &share, &stopped), SCRAWL_STOPPED);
     ck_assert_double_eq_tol(share, 2.5 / 4, 1e-12);
-    ck_assert_str_eq(scrawl_study_folder(stopped), temp_path("a"));
-    ck_assert(!scrawl_study_json(stopped) && !scrawl_study_summary(stopped));
+    ck_assert_str_eq(stopped->folder, temp_path("a"));
+    ck_assert(!stopped->json[0] && !stopped->summary[0]);
 
-    assert_ok(scrawl_study_run(continued, NULL, NULL, &error), error);
-    assert_ok(scrawl_study_run(unbroken, NULL, NULL, &error), error);
+    assert_ok(tiny_study("a", NULL, NULL, &continued), error);
+    assert_ok(tiny_study("b", NULL, NULL, &unbroken), error);
     ck_assert_str_eq(verdict(continued), verdict(unbroken));
-    assert_contains(scrawl_study_summary(continued), "over 2 seeds).\n");
+    assert_contains(continued->summary, "over 2 seeds).\n");
     ck_assert(path_exists(temp_path("a/results.csv")));
-    ck_assert_int_eq(scrawl_study_run(unbroken, NULL, NULL, NULL), SCRAWL_BAD_USAGE);
-    scrawl_study_free(stopped);
-    scrawl_study_free(continued);
-    scrawl_study_free(unbroken);
+    scrawl_free(stopped);
+    scrawl_free(continued);
+    scrawl_free(unbroken);
 }
 END_TEST
 
 START_TEST(bad_usage_is_named_without_flags) {
-    scrawl_study *study;
-    assert_ok(scrawl_study_new(NULL, NULL, &study, &error), error);
-    ck_assert_int_eq(scrawl_study_set_seeds(study, 101, &error), SCRAWL_BAD_USAGE);
-    ck_assert_int_eq(scrawl_study_add_text(study, NULL, &error), SCRAWL_BAD_USAGE);
-    ck_assert_int_eq(scrawl_study_run(study, NULL, NULL, &error), SCRAWL_BAD_USAGE);
-    assert_contains(error.message, "needs a text");
-    assert_ok(scrawl_study_add_text(study, "unread.txt", &error), error);
-    assert_ok(scrawl_study_vary(study, "pos", &error), error);
-    ck_assert_int_eq(scrawl_study_run(study, NULL, NULL, &error), SCRAWL_BAD_USAGE);
-    assert_contains(error.message, "`vary` takes");
-    scrawl_study_free(study);
-    ck_assert_int_eq(scrawl_study_vary(NULL, "pos=rope,none", NULL), SCRAWL_BAD_USAGE);
+    const char *path = "unread.txt", *vary = "pos";
+    const size_t size = sizeof(scrawl_compare_options);
+    const struct {
+        scrawl_compare_options options;
+        const char *message;
+    } cases[] = {
+        {{.paths = &path, .path_count = 1}, "the size in `options` is 0"},
+        {{.size = size}, "needs a text"},
+        {{.size = size, .path_count = 1}, "`options->paths` is NULL"},
+        {{.size = size, .paths = &path, .path_count = 1, .seeds = 101}, "`seeds` goes from 1 to 100"},
+        {{.size = size, .paths = &path, .path_count = 1, .vary = &vary, .vary_count = 1}, "`vary` takes"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        scrawl_report *report;
+        ck_assert_int_eq(scrawl_compare(NULL, &cases[i].options, &report, &error), SCRAWL_BAD_USAGE);
+        assert_contains(error.message, cases[i].message);
+        ck_assert_ptr_null(report);
+    }
 }
 END_TEST
 

@@ -1,4 +1,4 @@
-/* Exporting a model and describing it, through the public headers. tests/interop reads the files back. */
+/* Exporting a model, through the public headers. tests/interop reads the files back. */
 #include "scrawl.h"
 #include "store/examples.h"
 #include "support/expect.h"
@@ -48,34 +48,10 @@ START_TEST(wrong_arguments_are_wrong_usage) {
 }
 END_TEST
 
-START_TEST(the_formats_are_listed) {
-    ck_assert_str_eq(scrawl_export_format_at(0), "hf");
-    ck_assert_str_eq(scrawl_export_format_at(1), "gguf");
-    ck_assert(!scrawl_export_format_at(2) && !scrawl_export_format_at(-1));
-}
-END_TEST
-
-START_TEST(a_token_is_written_as_far_as_it_fits) {
-    scrawl_model *model = loaded("");
-    char text[] = "-----";
-    ck_assert_uint_eq(scrawl_model_token(model, 6, text, 1), 3);
-    ck_assert_str_eq(text, "\xe4----");
-    ck_assert_uint_eq(scrawl_model_token(model, 6, text, sizeof text), 3);
-    ck_assert_str_eq(text, "中--");
-    ck_assert_uint_eq(scrawl_model_token(model, 7, NULL, 0), 4);
-    ck_assert_uint_eq(scrawl_model_token(model, 8, text, sizeof text), 0);
-    ck_assert_uint_eq(scrawl_model_token(model, -1, text, sizeof text), 0);
-    ck_assert_uint_eq(scrawl_model_token(NULL, 0, text, sizeof text), 0);
-    scrawl_model_free(model);
-}
-END_TEST
-
 Suite *api_export_suite(void) {
     TCase *tests = tcase_create("export");
     tcase_add_test(tests, options_force_and_receive_notes);
     tcase_add_test(tests, wrong_arguments_are_wrong_usage);
-    tcase_add_test(tests, the_formats_are_listed);
-    tcase_add_test(tests, a_token_is_written_as_far_as_it_fits);
     Suite *suite = suite_create("api_export");
     suite_add_tcase(suite, tests);
     return suite;

@@ -4,7 +4,7 @@
 #include "support/files.h"
 
 static scrawl_model *model;
-static scrawl_inspection *inspection;
+static scrawl_report *report;
 static scrawl_error error;
 static const char *last_note;
 
@@ -15,39 +15,42 @@ static void keep_note(void *context, const char *message) {
 
 static void set_up(void) {
     assert_ok(scrawl_model_load(tiny_run("abcd", "--pos rope"), &model, &error), error);
-    assert_ok(scrawl_inspection_new(NULL, &(scrawl_notes){keep_note, NULL}, &inspection, &error), error);
 }
 
 static void tear_down(void) {
-    scrawl_inspection_free(inspection);
+    scrawl_free(report);
     scrawl_model_free(model);
 }
 
 START_TEST(the_loss_is_the_score_and_a_page_is_optional) {
     scrawl_score score;
     assert_ok(scrawl_score_string(model, "abdca", NULL, NULL, &score, &error), error);
-    assert_ok(scrawl_inspection_run(inspection, model, "abdca", &error), error);
-    ck_assert_double_eq_tol(number_in_json(scrawl_inspection_json(inspection), "loss"), score.loss, 1e-6);
-    assert_contains(scrawl_inspection_json(inspection), "\"page\": null");
-    assert_contains(scrawl_inspection_summary(inspection),
-                    formatted("5 characters, with a loss of %.4f", score.loss));
+    assert_ok(scrawl_inspect(model, "abdca", NULL, NULL, &report, &error), error);
+    ck_assert_double_eq_tol(number_in_json(report->json, "loss"), score.loss, 1e-6);
+    assert_contains(report->json, "\"page\": null");
+    assert_contains(report->summary, formatted("5 characters, with a loss of %.4f", score.loss));
 
-    assert_ok(scrawl_inspection_set_page(inspection, temp_path("a.html"), "my model", &error), error);
-    assert_ok(scrawl_inspection_run(inspection, model, "abcdabcdabcd", &error), error);
+    scrawl_free(report);
+    scrawl_inspect_options options = {sizeof options,      -1,         -1,
+                                      temp_path("a.html"), "my model", {keep_note, NULL}};
+    assert_ok(scrawl_inspect(model, "abcdabcdabcd", NULL, &options, &report, &error), error);
     assert_contains(read_whole(temp_path("a.html"), NULL), ">my model<");
-    ck_assert_double_eq(number_in_json(scrawl_inspection_json(inspection), "left_out"), 4);
+    ck_assert_double_eq(number_in_json(report->json, "left_out"), 4);
     assert_contains(last_note, "A larger `context`");
 }
 END_TEST
 
 START_TEST(a_failure_leaves_no_result) {
-    assert_ok(scrawl_inspection_run(inspection, model, "ab", &error), error);
-    ck_assert_int_eq(scrawl_inspection_set_head(inspection, -2, 0, NULL), SCRAWL_BAD_USAGE);
-    assert_ok(scrawl_inspection_set_head(inspection, 1, -1, &error), error);
-    ck_assert_int_eq(scrawl_inspection_run(inspection, model, "ab", &error), SCRAWL_BAD_USAGE);
+    scrawl_inspect_options options = {.size = sizeof options, .layer = -2};
+    ck_assert_int_eq(scrawl_inspect(model, "ab", NULL, &options, &report, NULL), SCRAWL_BAD_USAGE);
+    options.layer = 1;
+    ck_assert_int_eq(scrawl_inspect(model, "ab", NULL, &options, &report, &error), SCRAWL_BAD_USAGE);
     assert_contains(error.message, "`layer` goes from 0 to 0");
-    ck_assert(!scrawl_inspection_json(inspection) && !scrawl_inspection_summary(inspection));
-    ck_assert_int_eq(scrawl_inspection_run(inspection, NULL, "ab", NULL), SCRAWL_BAD_USAGE);
+    ck_assert_ptr_null(report);
+    options = (scrawl_inspect_options){.size = sizeof options + 8};
+    ck_assert_int_eq(scrawl_inspect(model, "ab", NULL, &options, &report, &error), SCRAWL_BAD_USAGE);
+    assert_contains(error.message, "upgrade the library");
+    ck_assert_int_eq(scrawl_inspect(NULL, "ab", NULL, NULL, &report, NULL), SCRAWL_BAD_USAGE);
 }
 END_TEST
 

@@ -219,6 +219,15 @@ START_TEST(the_printed_command_reproduces_a_timed_run) {
 }
 END_TEST
 
+START_TEST(auto_steps_leave_the_choice_to_the_time) {
+    tiny_text("text", 3000, 1);
+    temp_text("mine", "steps = auto");
+    assert_contains(TRAIN_TINY("text", "--time", "0.05", "--steps", "auto").err, "To reproduce it: ");
+    assert_contains(TRAIN_TINY("text", "--time", "0.05", "--preset", "./mine").err, "To reproduce it: ");
+    assert_lacks(TRAIN_TINY("text", "--time", "60", "--steps", "2").err, "To reproduce it: ");
+}
+END_TEST
+
 START_TEST(a_run_resumes_under_a_preset_that_has_come_to_grow_its_context) {
     tiny_text("text", 3000, 1);
     const char *train = "scrawl train text -o run --preset ./mine --layers 1 --batch 1 --threads 1";
@@ -259,6 +268,7 @@ Suite *cli_train_suite(void) {
     tcase_add_test(tests, a_full_disk_leaves_the_last_save);
     tcase_add_test(tests, divergence_fails_and_says_what_to_change);
     tcase_add_test(tests, the_printed_command_reproduces_a_timed_run);
+    tcase_add_test(tests, auto_steps_leave_the_choice_to_the_time);
     tcase_add_test(tests, a_run_resumes_under_a_preset_that_has_come_to_grow_its_context);
     tcase_add_test(tests, a_resume_takes_the_first_command_again_but_no_other_preset);
     Suite *suite = suite_create("cli_train");

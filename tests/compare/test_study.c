@@ -21,14 +21,17 @@ static Status study(const char *preset, const char *lr, bool given, const char *
     const char *text = "";
     for (int i = 0; i < 400; i++)
         text = formatted("%s%d ", text, i);
-    scrawl_study *made;
-    assert_ok(scrawl_study_new(&settings, NULL, &made, &error), error);
-    assert_ok(scrawl_study_add_text(made, temp_text("text.txt", text), &error), error);
-    assert_ok(scrawl_study_vary(made, vary, &error), error);
-    assert_ok(scrawl_study_set_seeds(made, seeds, &error), error);
-    assert_ok(scrawl_study_set_folder(made, temp_path(folder), &error), error);
-    Status status = scrawl_study_run(made, NULL, NULL, &error);
-    scrawl_study_free(made);
+    const char *path = temp_text("text.txt", text);
+    scrawl_compare_options options = {.size = sizeof options,
+                                      .paths = &path,
+                                      .vary = &vary,
+                                      .path_count = 1,
+                                      .vary_count = 1,
+                                      .seeds = seeds,
+                                      .folder = temp_path(folder)};
+    scrawl_report *report;
+    Status status = scrawl_compare(&settings, &options, &report, &error);
+    scrawl_free(report);
     return status;
 }
 

@@ -49,10 +49,9 @@ static int hear(void *context, const char *piece, size_t size) {
 
 static Heard listen_until(SampleRequest request, int stop_after) {
     Heard heard = {.stop_after = stop_after};
-    Sampler *sampler;
-    assert_ok(sampler_create(model, &machine, &sampler, &heard.error), heard.error);
-    heard.status = sampler_run(sampler, &request, hear, &heard, &heard.error);
-    sampler_free(sampler);
+    Sampler sampler = {.model = model, .machine = machine};
+    heard.status = sampler_run(&sampler, &request, hear, &heard, &heard.error);
+    decoder_free(sampler.decoder);
     return heard;
 }
 
@@ -156,14 +155,13 @@ START_TEST(a_bad_request_writes_nothing) {
 END_TEST
 
 START_TEST(a_sampler_forgets_earlier_requests) {
-    Sampler *sampler;
+    Sampler sampler = {.model = model, .machine = machine};
     Error error;
-    assert_ok(sampler_create(model, &machine, &sampler, &error), error);
     Heard heard[3] = {0};
     SampleRequest requests[3] = {request_for("c", 20, 3), request_for("bb", 5, 2), request_for("a", 20, 2)};
     for (int i = 0; i < 3; i++)
-        assert_ok(sampler_run(sampler, &requests[i], hear, &heard[i], &error), error);
-    sampler_free(sampler);
+        assert_ok(sampler_run(&sampler, &requests[i], hear, &heard[i], &error), error);
+    decoder_free(sampler.decoder);
     Buffer fresh = {0};
     assert_ok(sample_text(model, &machine, &requests[2], &fresh, &error), error);
     ck_assert_str_eq(fresh.data, formatted("%s\n%s", heard[2].samples[0], heard[2].samples[1]));

@@ -11,18 +11,14 @@ typedef struct {
     scrawl_notes notes; /* told what was added for the loader's sake, and where it will stop */
 } scrawl_export_options;
 
-/* The formats' names, from 0 on, and NULL past the last: "hf" is a folder for transformers, and "gguf" a
- * file for llama.cpp. */
-SCRAWL_API const char *scrawl_export_format_at(int index);
-
 /* What the model exports as: "GPT-2" or "Llama", which is never freed. Errors: SCRAWL_NO_MEMORY, and
  * SCRAWL_BAD_INPUT, which names each setting in the way and what to train with. */
 SCRAWL_API scrawl_status scrawl_export_architecture(const scrawl_model *model, const char **name,
                                                     scrawl_error *error);
 
-/* Writes the model at `path`, and makes missing folders. `options` may be NULL. Errors: those above,
- * SCRAWL_BAD_USAGE for an unknown format, SCRAWL_BAD_INPUT for a file in the way, and SCRAWL_IO_FAILED.
- * A refusal writes nothing. */
+/* Writes the model at `path`, and makes missing folders. The format "hf" is a folder for transformers, and
+ * "gguf" a file for llama.cpp. `options` may be NULL. Errors: those above, SCRAWL_BAD_USAGE for an unknown
+ * format, SCRAWL_BAD_INPUT for a file in the way, and SCRAWL_IO_FAILED. A refusal writes nothing. */
 SCRAWL_API scrawl_status scrawl_export(const scrawl_model *model, const char *format, const char *path,
                                        const scrawl_export_options *options, scrawl_error *error);
 

@@ -4,6 +4,7 @@
 #define SCRAWL_MODEL_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "settings.h"
 
@@ -26,8 +27,22 @@ SCRAWL_API const scrawl_settings *scrawl_model_settings(const scrawl_model *mode
 SCRAWL_API size_t scrawl_model_parameter_count(const scrawl_model *model);
 SCRAWL_API int scrawl_model_vocabulary_size(const scrawl_model *model);
 
-/* The length of a token's text, of which it writes the first `size` bytes, with no NUL after them. A
- * character is in UTF-8. 0 for an id outside the vocabulary. */
-SCRAWL_API size_t scrawl_model_token(const scrawl_model *model, int id, char *text, size_t size);
+/* The ids of a UTF-8 string. It writes at most `room` of them, and sets `count` to how many there are, so a
+ * call with no room asks for the size. Errors: SCRAWL_NO_MEMORY, and one that names a character outside the
+ * vocabulary. */
+SCRAWL_API scrawl_status scrawl_tokenize(const scrawl_model *model, const char *text, int32_t *ids,
+                                         size_t room, size_t *count, scrawl_error *error);
+
+/* The bytes of `count` ids, with no NUL after them. `room` and `size` are as above.
+ * Errors: SCRAWL_BAD_USAGE for an id outside the vocabulary. */
+SCRAWL_API scrawl_status scrawl_detokenize(const scrawl_model *model, const int32_t *ids, size_t count,
+                                           char *text, size_t room, size_t *size, scrawl_error *error);
+
+/* Reads `count` ids as one window, and fills `logits` [count, vocabulary size]: the softmax of row i is the
+ * distribution of what follows id i. Of `settings`, which may be NULL, it takes the machine settings.
+ * Errors: SCRAWL_NO_MEMORY, and SCRAWL_BAD_USAGE for no ids, one outside the vocabulary, or more than the
+ * model's learned positions or gating weights cover. */
+SCRAWL_API scrawl_status scrawl_logits(const scrawl_model *model, const int32_t *ids, int count,
+                                       const scrawl_settings *settings, float *logits, scrawl_error *error);
 
 #endif

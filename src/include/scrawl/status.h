@@ -1,4 +1,4 @@
-/* How the library reports failures and remarks. It never prints, exits or aborts. */
+/* How the library reports failures, remarks and results. It never prints, exits or aborts. */
 #ifndef SCRAWL_STATUS_H
 #define SCRAWL_STATUS_H
 
@@ -34,5 +34,15 @@ typedef struct {
     void (*write)(void *context, const char *message);
     void *context;
 } scrawl_notes;
+
+/* The result of a study or an inspection as the program prints it, with --json and without. The library may
+ * add fields at the end. */
+typedef struct {
+    const char *json, *summary;
+    const char *folder; /* of a study */
+} scrawl_report;
+
+/* Frees a scrawl_report, scrawl_bench or scrawl_machine. NULL is allowed. */
+SCRAWL_API void scrawl_free(void *result);
 
 #endif

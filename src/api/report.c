@@ -1,0 +1,96 @@
+/* Studies and inspections, each of which ends in a scrawl_report. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/require.h"
+#include "compare/rounds.h"
+#include "inspect/inspect.h"
+#include "scrawl/inspect.h"
+#include "settings/presets.h"
+
+/* The texts follow the struct in one block, so that scrawl_free takes it all. */
+static Status make_report(const Results *results, const char *folder, scrawl_report **report, Error *error) {
+    if (!(*report =
+              malloc(sizeof **report + results->json.size + results->summary.size + strlen(folder) + 3)))
+        return FAIL_NO_MEMORY(error, "the results");
+    char *json = (char *)(*report + 1);
+    char *summary = stpcpy(json, buffer_text(&results->json)) + 1;
+    char *path = stpcpy(summary, buffer_text(&results->summary)) + 1;
+    **report = (scrawl_report){json, summary, memcpy(path, folder, strlen(folder) + 1)};
+    return SCRAWL_OK;
+}
+
+Status scrawl_compare(const Settings *settings, const scrawl_compare_options *options, scrawl_report **report,
+                      Error *error) {
+    static const char *const positions = "pos=learned,sinusoidal";
+    REQUIRE(error, report);
+    *report = NULL;
+    REQUIRE(error, options);
+    REQUIRE_SIZE(error, options);
+    if (options->path_count < 1)
+        return FAIL(error, SCRAWL_BAD_USAGE, "a study needs a text; give at least one path");
+    if (options->seeds < 0 || options->seeds > SCRAWL_MAX_SEEDS)
+        return FAIL(error, SCRAWL_BAD_USAGE, "`seeds` goes from 1 to %d, and not %d", SCRAWL_MAX_SEEDS,
+                    options->seeds);
+    for (int i = 0; i < options->path_count; i++)
+        REQUIRE(error, options->paths, options->paths[i]);
+    for (int i = 0; i < options->vary_count; i++)
+        REQUIRE(error, options->vary, options->vary[i]);
+    Settings quick;
+    TRY(presets_load("quick", &quick, error));
+    TextSource *texts;
+    TRY(sources_of_paths(options->paths, options->path_count, &texts, error));
+    Study *study = calloc(1, sizeof *study);
+    if (!study) {
+        free(texts);
+        return FAIL_NO_MEMORY(error, "a study");
+    }
+    study->request = (StudyRequest){.settings = settings ? *settings : quick,
+                                    .texts = texts,
+                                    .text_count = options->path_count,
+                                    .vary = options->vary_count > 0 ? options->vary : &positions,
+                                    .vary_count = options->vary_count > 0 ? options->vary_count : 1,
+                                    .seeds = options->seeds ? options->seeds : 3,
+                                    .folder = options->folder,
+                                    .notes = options->notes,
+                                    .callback = options->callback,
+                                    .callback_context = options->context,
+                                    .team = options->team};
+    Status status = rounds_conduct(study, error ? error : &(Error){0});
+    if ((status == SCRAWL_OK || status == SCRAWL_STOPPED) &&
+        make_report(&study->results, study->folder ? study->folder : "", report, error) != SCRAWL_OK)
+        status = SCRAWL_NO_MEMORY;
+    study_free(study);
+    free(texts);
+    return status;
+}
+
+Status scrawl_inspect(const Model *model, const char *prompt, const Settings *settings,
+                      const scrawl_inspect_options *options, scrawl_report **report, Error *error) {
+    static const scrawl_inspect_options plain = {.size = sizeof plain, .layer = ANY_PLACE, .head = ANY_PLACE};
+    REQUIRE(error, report);
+    *report = NULL;
+    REQUIRE(error, model, prompt);
+    options = options ? options : &plain;
+    REQUIRE_SIZE(error, options);
+    if (options->layer < ANY_PLACE || options->head < ANY_PLACE)
+        return FAIL(error, SCRAWL_BAD_USAGE, "`layer` and `head` count from 0; give -1 for any");
+    InspectRequest request = {.model = model,
+                              .prompt = prompt,
+                              .layer = options->layer,
+                              .head = options->head,
+                              .page = options->page,
+                              .subject = options->subject ? options->subject : "",
+                              .notes = options->notes,
+                              .settings = settings ? *settings : (Settings){0}};
+    Results results = {0};
+    Status status = inspect_and_report(&request, &results, error);
+    if (status == SCRAWL_OK)
+        status = make_report(&results, "", report, error);
+    results_free(&results);
+    return status;
+}
+
+void scrawl_free(void *result) {
+    free(result);
+}

@@ -1,0 +1,55 @@
+#include "scrawl.h"
+#include "support/expect.h"
+#include "support/files.h"
+
+static scrawl_error error;
+
+static scrawl_status bench_with(const char *lines, scrawl_bench **bench) {
+    scrawl_settings *settings;
+    const char *preset = formatted("layers = 1\nwidth = 16\ncontext = 8\nbatch = 3\nthreads = 1\n%s", lines);
+    assert_ok(scrawl_settings_new(temp_text("tiny", preset), &settings, &error), error);
+    scrawl_status status = scrawl_bench_run(settings, NULL, NULL, bench, &error);
+    scrawl_settings_free(settings);
+    return status;
+}
+
+START_TEST(the_counts_follow_from_the_settings) {
+    scrawl_bench *bench;
+    assert_ok(bench_with("heads = 2\naccumulate = 2\nsteps = 4\nprecision = fp32", &bench), error);
+    ck_assert_int_eq(bench->steps, 4);
+    ck_assert_double_eq(bench->tokens, 3 * 2 * 8);
+    /* Tables of 65 tokens and 8 positions, four matrices of attention, the FFN's two, and three norms. */
+    ck_assert_int_eq(bench->parameters, (65 + 8) * 16 + 4 * 16 * 16 + 2 * 16 * 64 + 3 * 16);
+    ck_assert_int_eq(bench->threads, 1);
+    ck_assert_str_eq(bench->precision, "fp32");
+    const char *names = " ";
+    for (int i = 0; i < bench->part_count; i++) {
+        const scrawl_bench_part *part = &bench->parts[i];
+        names = formatted("%s%s ", names, part->name);
+        if (i > 0)
+            ck_assert_double_le(part->forward_seconds + part->backward_seconds,
+                                part[-1].forward_seconds + part[-1].backward_seconds);
+    }
+    assert_contains(names, " attention ");
+    assert_contains(names, " optimizer ");
+    scrawl_free(bench);
+}
+END_TEST
+
+START_TEST(settings_that_clash_give_no_result) {
+    scrawl_bench *bench = &(scrawl_bench){0};
+    ck_assert_int_eq(bench_with("heads = 3", &bench), SCRAWL_BAD_USAGE);
+    assert_contains(error.message, "heads");
+    ck_assert_ptr_null(bench);
+    ck_assert_int_eq(scrawl_bench_run(NULL, NULL, NULL, &bench, NULL), SCRAWL_BAD_USAGE);
+}
+END_TEST
+
+Suite *api_bench_suite(void) {
+    Suite *suite = suite_create("api_bench");
+    TCase *tests = tcase_create("all");
+    tcase_add_test(tests, the_counts_follow_from_the_settings);
+    tcase_add_test(tests, settings_that_clash_give_no_result);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
