@@ -1,12 +1,10 @@
 #include "base/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/sizes.h"
@@ -17,43 +15,31 @@ enum {
 };
 
 static const char *remedy_for(int number) {
-    switch (number) {
-    case ENOSPC:
-    case EDQUOT:
-    case EFBIG:
+    if (number == ENOSPC || number == EDQUOT || number == EFBIG)
         return "free some space or choose another disk";
-    case EACCES:
-    case EPERM:
-    case EROFS:
+    if (number == EACCES || number == EPERM || number == EROFS)
         return "check its permissions or choose another path";
-    case EWOULDBLOCK:
+    if (number == EWOULDBLOCK)
         return "another program is writing it, so wait or choose another path";
-    case EISDIR:
-        return "name a file";
-    case EIO:
-        return "check the disk";
-    default:
-        return "check the path";
-    }
+    return number == EISDIR ? "name a file" : number == EIO ? "check the disk" : "check the path";
 }
 
 Status file_failure(const char *action, const char *path, int number, Error *error) {
+    if (number == ENOMEM)
+        return FAIL_NO_MEMORY(error, path);
     return FAIL(error, SCRAWL_IO_FAILED, "cannot %s %s: %s; %s", action, path, strerror(number),
                 remedy_for(number));
 }
 
-/* The text of a buffer as a string of its own, or NULL if memory ran out. */
-static char *finished(Buffer *text) {
-    if (text->failed)
-        buffer_free(text);
-    return text->data;
+Path path_in(const char *folder, const char *name) {
+    Path path;
+    bool separate = *folder && folder[strlen(folder) - 1] != '/';
+    snprintf(path.text, sizeof path.text, "%s%s%s", folder, separate ? "/" : "", name);
+    return path;
 }
 
 char *path_join(const char *folder, const char *name) {
-    size_t length = strlen(folder);
-    Buffer path = {0};
-    buffer_printf(&path, "%s%s%s", folder, length && folder[length - 1] != '/' ? "/" : "", name);
-    return finished(&path);
+    return strdup(path_in(folder, name).text);
 }
 
 bool place_exists(Place place) {
@@ -75,29 +61,27 @@ bool path_is_folder(const char *path) {
     return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
 }
 
-/* The length of "a/b/" in "a/b/c". */
-static size_t folder_length(const char *path) {
+/* "a/b/" of "a/b/c", and "" of "c". */
+static Path folder_of(const char *path) {
     const char *slash = strrchr(path, '/');
-    return slash ? (size_t)(slash - path) + 1 : 0;
+    Path folder;
+    snprintf(folder.text, sizeof folder.text, "%.*s", slash ? (int)(slash - path) + 1 : 0, path);
+    return folder;
 }
 
-static char *partial_path(const char *path) {
-    size_t folder = folder_length(path);
-    Buffer partial = {0};
-    buffer_printf(&partial, "%.*s.%.*s" PARTIAL_SUFFIX, (int)folder, path, LONGEST_PARTIAL_STEM,
-                  path + folder);
-    return finished(&partial);
+static Path partial_path(const char *path) {
+    Path partial = folder_of(path);
+    size_t used = strlen(partial.text);
+    snprintf(partial.text + used, sizeof partial - used, ".%.*s" PARTIAL_SUFFIX, LONGEST_PARTIAL_STEM,
+             path + used);
+    return partial;
 }
 
 /* A new name lasts through a power cut only once its folder is synced. Some file systems cannot
  * sync a folder, and a folder may be writable without being readable; neither is a failure.
- * Borrows a byte of `path`. Returns 0 or an errno. */
-static int sync_folder_of(int base, char *path) {
-    size_t length = folder_length(path);
-    char borrowed = path[length];
-    path[length] = '\0';
-    int folder = openat(base, length ? path : ".", O_RDONLY | O_CLOEXEC);
-    path[length] = borrowed;
+ * Like the other helpers here, it returns 0 or an errno. */
+static int sync_folder_of(int base, const char *path) {
+    int folder = openat(base, strchr(path, '/') ? folder_of(path).text : ".", O_RDONLY | O_CLOEXEC);
     if (folder < 0)
         return 0;
     int number = fsync(folder) == 0 || errno == EINVAL || errno == ENOTSUP ? 0 : errno;
@@ -121,62 +105,23 @@ int place_lock(Place place, int *descriptor) {
     return EWOULDBLOCK;
 }
 
-static int open_partial(AtomicFile *file) {
-    int number = place_lock((Place){file->folder, file->partial, file->path}, &file->descriptor);
-    return number || ftruncate(file->descriptor, 0) == 0 ? number : errno;
-}
-
-static void release(AtomicFile *file) {
-    if (file->descriptor >= 0)
-        close(file->descriptor);
-    free(file->name);
-    free(file->partial);
-    *file = (AtomicFile){.descriptor = -1};
-}
-
-Status atomic_file_open(AtomicFile *file, Place place, Error *error) {
-    const char *path = place.path;
-    struct stat target, link;
-    bool exists = fstatat(place.folder, place.name, &target, 0) == 0;
-    bool direct = exists && !S_ISREG(target.st_mode);
-    bool linked = exists && !direct && lstat(path, &link) == 0 && S_ISLNK(link.st_mode) &&
-                  stat(path, &link) == 0 && same_inode(&link, &target);
-    *file = (AtomicFile){.name = linked ? realpath(path, NULL) : strdup(place.name),
-                         .path = path,
-                         .folder = place.folder,
-                         .descriptor = -1};
-    if (file->name && !direct)
-        file->partial = partial_path(file->name);
-    if (!file->name || (!direct && !file->partial)) {
-        release(file);
-        return FAIL_NO_MEMORY(error, "a file's name");
-    }
-    int number;
-    if (direct) {
-        file->descriptor = openat(place.folder, place.name, O_WRONLY | O_CLOEXEC);
-        number = file->descriptor < 0 ? errno : 0;
-    } else {
-        number = path[0] ? open_partial(file) : ENOENT;
-    }
-    if (number) {
-        release(file);
-        return file_failure("write", path, number, error);
-    }
-    if (exists && !direct) /* a private file stays private, on a file system that has permissions */
-        (void)fchmod(file->descriptor, (target.st_mode & 0777) | S_IWUSR);
-    return SCRAWL_OK;
-}
-
-void atomic_file_write(AtomicFile *file, const void *bytes, size_t size) {
-    size_t done = 0;
-    while (done < size && !file->failure) {
+static int write_all(int descriptor, FilePiece piece) {
+    for (size_t done = 0; done < piece.size;) {
         ssize_t written =
-            write(file->descriptor, (const char *)bytes + done, MIN(size - done, LARGEST_WRITE));
+            write(descriptor, (const char *)piece.bytes + done, MIN(piece.size - done, LARGEST_WRITE));
         if (written > 0)
             done += (size_t)written;
         else if (written == 0 || errno != EINTR)
-            file->failure = written == 0 ? ENOSPC : errno;
+            return written == 0 ? ENOSPC : errno;
     }
+    return 0;
+}
+
+static int write_content(int descriptor, const Buffer *head, const Buffer *pieces) {
+    int number = write_all(descriptor, (FilePiece){head->data, head->size});
+    for (size_t i = 0; !number && i < pieces->size / sizeof(FilePiece); i++)
+        number = write_all(descriptor, ((const FilePiece *)(const void *)pieces->data)[i]);
+    return number;
 }
 
 /* On macOS, fsync leaves the data in the drive's own cache. */
@@ -188,90 +133,97 @@ static int sync_to_disk(int descriptor) {
     return fsync(descriptor);
 }
 
-Status atomic_file_commit(AtomicFile *file, Error *error) {
-    int number = file->failure;
-    if (file->partial) {
-        if (!number && (sync_to_disk(file->descriptor) != 0 ||
-                        renameat(file->folder, file->partial, file->folder, file->name) != 0))
-            number = errno;
-        if (number)
-            unlinkat(file->folder, file->partial, 0);
-        else
-            number = sync_folder_of(file->folder, file->name);
+/* `old` describes the file that is there, or is NULL. Without a `head`, this stops short of writing. */
+static int replace(Place place, const struct stat *old, const Buffer *head, const Buffer *pieces) {
+    Path real;
+    struct stat link;
+    bool linked = old && lstat(place.path, &link) == 0 && S_ISLNK(link.st_mode) &&
+                  stat(place.path, &link) == 0 && same_inode(&link, old);
+    const char *name = linked ? realpath(place.path, real.text) : place.name;
+    if (!name || !place.path[0])
+        return name ? ENOENT : errno;
+    Path partial = partial_path(name);
+    int descriptor, number = place_lock((Place){place.folder, partial.text, place.path}, &descriptor);
+    if (number)
+        return number;
+    if (old) /* a private file stays private, on a file system that has permissions */
+        (void)fchmod(descriptor, (old->st_mode & 0777) | S_IWUSR);
+    if (head)
+        number = ftruncate(descriptor, 0) == 0 ? write_content(descriptor, head, pieces) : errno;
+    if (head && !number &&
+        (sync_to_disk(descriptor) || renameat(place.folder, partial.text, place.folder, name)))
+        number = errno;
+    if (head && !number)
+        number = sync_folder_of(place.folder, name);
+    else
+        unlinkat(place.folder, partial.text, 0);
+    close(descriptor);
+    return number;
+}
+
+static Status write_file(Place place, const Buffer *head, const Buffer *pieces, Error *error) {
+    struct stat old;
+    bool exists = fstatat(place.folder, place.name, &old, 0) == 0;
+    int number;
+    if (exists && !S_ISREG(old.st_mode)) {
+        int device = openat(place.folder, place.name, O_WRONLY | O_CLOEXEC);
+        number = device < 0 ? errno : head ? write_content(device, head, pieces) : 0;
+        if (device >= 0)
+            close(device);
+    } else {
+        number = replace(place, exists ? &old : NULL, head, pieces);
     }
-    Status status = number ? file_failure("write", file->path, number, error) : SCRAWL_OK;
-    release(file);
-    return status;
+    return number ? file_failure("write", place.path, number, error) : SCRAWL_OK;
 }
 
-void atomic_file_discard(AtomicFile *file) {
-    if (file->partial)
-        unlinkat(file->folder, file->partial, 0);
-    release(file);
+Status file_check_writable(Place place, Error *error) {
+    return write_file(place, NULL, NULL, error);
 }
 
-Status file_write(Place place, const void *bytes, size_t size, Error *error) {
-    AtomicFile file;
-    TRY(atomic_file_open(&file, place, error));
-    atomic_file_write(&file, bytes, size);
-    return atomic_file_commit(&file, error);
-}
-
-Status file_write_buffer(Place place, Buffer *content, Error *error) {
-    Status status = content->failed ? FAIL_NO_MEMORY(error, "a file's content")
-                                    : file_write(place, buffer_text(content), content->size, error);
-    buffer_free(content);
+Status file_write_pieces(Place place, Buffer *head, Buffer *pieces, Error *error) {
+    Status status = head->failed || pieces->failed ? FAIL_NO_MEMORY(error, "a file's content")
+                                                   : write_file(place, head, pieces, error);
+    buffer_free(head);
+    buffer_free(pieces);
     return status;
 }
 
 Status file_remove(Place place, Error *error) {
-    char *partial = partial_path(place.name);
-    if (!partial)
-        return FAIL_NO_MEMORY(error, "a file's name");
-    unlinkat(place.folder, partial, 0);
-    free(partial);
-    return unlinkat(place.folder, place.name, 0) == 0 || errno == ENOENT
-               ? SCRAWL_OK
-               : file_failure("remove", place.path, errno, error);
+    unlinkat(place.folder, partial_path(place.name).text, 0);
+    bool gone = unlinkat(place.folder, place.name, 0) == 0 || errno == ENOENT;
+    return gone ? SCRAWL_OK : file_failure("remove", place.path, errno, error);
 }
 
-static Status read_to_end(int descriptor, const char *path, size_t limit, Buffer *content, Error *error) {
+/* Gives EFBIG past the limit. */
+static int read_all(int descriptor, size_t limit, Buffer *content) {
     struct stat facts;
-    bool too_large =
-        fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode) && (size_t)facts.st_size > limit;
-    while (!too_large) {
+    if (fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode) && (size_t)facts.st_size > limit)
+        return EFBIG;
+    for (ssize_t count = 1; count && !content->failed && content->size <= limit;) {
         char piece[16384];
-        ssize_t count = read(descriptor, piece, sizeof piece);
-        if (count < 0 && errno == EINTR)
-            continue;
-        if (count < 0)
-            return file_failure("read", path, errno, error);
-        buffer_append(content, piece, (size_t)count);
-        if (content->failed)
-            return FAIL_NO_MEMORY(error, path);
-        if (count == 0)
-            return SCRAWL_OK;
-        too_large = content->size > limit;
+        if ((count = read(descriptor, piece, sizeof piece)) < 0 && errno != EINTR)
+            return errno;
+        buffer_append(content, piece, (size_t)MAX(count, 0));
     }
-    return FAIL(error, SCRAWL_BAD_INPUT, "%s is larger than the limit of %zu bytes; is it the right file?",
-                path, limit);
+    return content->failed ? ENOMEM : content->size > limit ? EFBIG : 0;
 }
 
 Status file_read(Place place, size_t limit, Buffer *content, Error *error) {
-    const char *path = place.path;
     *content = (Buffer){0};
     int descriptor = openat(place.folder, place.name, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return file_failure("read", path, errno, error);
-    Status status = read_to_end(descriptor, path, limit, content, error);
+        return file_failure("read", place.path, errno, error);
+    int number = read_all(descriptor, limit, content);
     close(descriptor);
-    if (status != SCRAWL_OK)
+    if (number)
         buffer_free(content);
-    return status;
+    if (number == EFBIG)
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "%s is larger than the limit of %zu bytes; is it the right file?", place.path, limit);
+    return number ? file_failure("read", place.path, number, error) : SCRAWL_OK;
 }
 
-/* Returns 0 or an errno. */
-static int make_one_folder(char *path) {
+static int make_one_folder(const char *path) {
     if (mkdir(path, 0777) == 0)
         return sync_folder_of(AT_FDCWD, path);
     int number = errno == EEXIST ? ENOTDIR : errno;
@@ -279,29 +231,17 @@ static int make_one_folder(char *path) {
 }
 
 Status folder_make(const char *path, Error *error) {
-    char *prefix = strdup(path);
-    if (!prefix)
-        return FAIL_NO_MEMORY(error, "a folder's name");
+    Path prefix = {{0}};
     int number = 0;
-    for (size_t i = 0; path[i] && !number; i++) {
-        if (i > 0 && path[i] == '/') {
-            prefix[i] = '\0';
-            number = make_one_folder(prefix);
-            prefix[i] = '/';
-        }
+    for (size_t i = 0; path[i] && i < PATH_MAX && !number; i++) {
+        if (i > 0 && path[i] == '/')
+            number = make_one_folder(prefix.text);
+        prefix.text[i] = path[i];
     }
-    if (!number)
-        number = make_one_folder(prefix);
-    free(prefix);
+    number = number ? number : make_one_folder(path);
     return number ? file_failure("make the folder", path, number, error) : SCRAWL_OK;
 }
 
 Status folder_make_parent(const char *path, Error *error) {
-    size_t length = folder_length(path);
-    if (length == 0)
-        return SCRAWL_OK;
-    char *parent = strndup(path, length);
-    Status status = parent ? folder_make(parent, error) : FAIL_NO_MEMORY(error, "a folder's name");
-    free(parent);
-    return status;
+    return strchr(path, '/') ? folder_make(folder_of(path).text, error) : SCRAWL_OK;
 }

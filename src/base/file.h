@@ -3,12 +3,15 @@
 #define BASE_FILE_H
 
 #include <fcntl.h>
-#include <stdbool.h>
-#include <stddef.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
-#include "base/status.h"
+
+/* A longer path is cut to PATH_MAX bytes, which the system still refuses as too long. */
+typedef struct {
+    char text[PATH_MAX + 1];
+} Path;
 
 /* A file by its name in an open folder, which stays the same folder if it is renamed. */
 typedef struct {
@@ -34,29 +37,20 @@ int place_lock(Place place, int *descriptor);
 #define PARTIAL_SUFFIX ".scrawl-partial"
 
 typedef struct {
-    char *name, *partial; /* in `folder`; `partial` is NULL for a device or a pipe */
-    const char *path;
-    int folder, descriptor;
-    int failure; /* errno of the first write that failed */
-} AtomicFile;
+    const void *bytes;
+    size_t size;
+} FilePiece;
 
-/* The place's path must last. After a success, end with atomic_file_commit or atomic_file_discard. */
-Status atomic_file_open(AtomicFile *file, Place place, Error *error);
+/* Writes `head` and then each FilePiece in `pieces`, unless either ran out of memory. Always releases both.
+ */
+Status file_write_pieces(Place place, Buffer *head, Buffer *pieces, Error *error);
 
-/* Unbuffered, so pass large pieces. A failure is remembered, and reported by the commit. */
-void atomic_file_write(AtomicFile *file, const void *bytes, size_t size);
+static inline Status file_write_buffer(Place place, Buffer *content, Error *error) {
+    return file_write_pieces(place, content, &(Buffer){0}, error);
+}
 
-/* Puts the file in place, replacing any other. Releases `file` whether or not it succeeds. */
-Status atomic_file_commit(AtomicFile *file, Error *error);
-
-/* Leaves the path as it was. An open and a discard test early that a path can be written. */
-void atomic_file_discard(AtomicFile *file);
-
-/* Open, write and commit in one call. */
-Status file_write(Place place, const void *bytes, size_t size, Error *error);
-
-/* The same for a buffer, unless it ran out of memory. Releases the buffer either way. */
-Status file_write_buffer(Place place, Buffer *content, Error *error);
+/* Tests early that a file can be written, and leaves the path as it was. */
+Status file_check_writable(Place place, Error *error);
 
 /* Removes a file and any partial one of its name. It is no failure if neither exists. */
 Status file_remove(Place place, Error *error);
@@ -64,7 +58,8 @@ Status file_remove(Place place, Error *error);
 /* Reads a whole file or pipe of at most `limit` bytes into `content`, which a failure leaves empty. */
 Status file_read(Place place, size_t limit, Buffer *content, Error *error);
 
-/* SCRAWL_IO_FAILED, with "cannot <action> <path>: <the system's reason>; <remedy>" for an errno. */
+/* SCRAWL_IO_FAILED, with "cannot <action> <path>: <the system's reason>; <remedy>" for an errno.
+ * ENOMEM gives SCRAWL_NO_MEMORY. */
 Status file_failure(const char *action, const char *path, int number, Error *error);
 
 /* Makes a folder and its missing parents. It is no failure if it exists. */
@@ -73,7 +68,8 @@ Status folder_make(const char *path, Error *error);
 /* The same for the folder that a file at `path` would be in. */
 Status folder_make_parent(const char *path, Error *error);
 
-/* "folder/name", or NULL without memory. Release it with free(). */
+/* "folder/name": as a value, or as a string to free() that is NULL without memory. */
+Path path_in(const char *folder, const char *name);
 char *path_join(const char *folder, const char *name);
 
 static inline bool same_inode(const struct stat *a, const struct stat *b) {

@@ -16,7 +16,7 @@
 #include "report/run_page.h"
 #include "run/folder.h"
 #include "run/recipe.h"
-#include "store/state_file.h"
+#include "store/model_file.h"
 
 enum { MAX_NAME_PART = 80 };
 
@@ -236,9 +236,7 @@ Status study_make_folder(Study *study, Error *error) {
     TRY(folder_make(study->folder, error));
     for (size_t i = 0; i < COUNT_OF(OUTPUTS); i++) { /* so as not to find out after the last run */
         StudyPath path = study_path(study->folder, OUTPUTS[i]);
-        AtomicFile file;
-        TRY(atomic_file_open(&file, place_of(path.text), error));
-        atomic_file_discard(&file);
+        TRY(file_check_writable(place_of(path.text), error));
     }
     return SCRAWL_OK;
 }

@@ -16,6 +16,8 @@
 enum { GGUF_VERSION = 3, GGUF_ALIGNMENT = 32, TENSOR_F32 = 0, FILE_ALL_F32 = 0, TOKEN_NORMAL = 1 };
 enum { TYPE_U32 = 4, TYPE_I32 = 5, TYPE_F32 = 6, TYPE_STRING = 8, TYPE_ARRAY = 9 };
 
+static const char ZEROS[GGUF_ALIGNMENT] = {0};
+
 typedef struct {
     Buffer bytes;
     uint64_t fields;
@@ -117,14 +119,14 @@ static void add_tokenizer(Header *header, const Export *job) {
         put_u32(header, TOKEN_NORMAL);
 }
 
-static size_t tensor_bytes(const ExportTensor *tensor) {
-    return (size_t)MAX(tensor->rows, 1) * (size_t)tensor->cols * sizeof(float);
+static size_t padding_after(size_t size) {
+    return size_round_up(size, GGUF_ALIGNMENT) - size;
 }
 
-static void put_tensor_list(Header *header, const Export *job) {
+/* Lists the tensors in the header, and their values in `data`. */
+static void put_tensors(Header *header, Buffer *data, const Export *job) {
     size_t offset = 0;
-    for (int i = 0; i < job->count; i++) {
-        const ExportTensor *tensor = &job->tensors[i];
+    for (const ExportTensor *tensor = job->tensors; tensor < job->tensors + job->count; tensor++) {
         put_string(header, tensor->name);
         put_u32(header, tensor->rows ? 2 : 1);
         put_u64(header, (uint64_t)tensor->cols);
@@ -132,43 +134,28 @@ static void put_tensor_list(Header *header, const Export *job) {
             put_u64(header, (uint64_t)tensor->rows);
         put_u32(header, TENSOR_F32);
         put_u64(header, offset);
-        offset += size_round_up(tensor_bytes(tensor), GGUF_ALIGNMENT);
+        size_t size = (size_t)MAX(tensor->rows, 1) * (size_t)tensor->cols * sizeof(float);
+        buffer_append(data, &(FilePiece){tensor->values, size}, sizeof(FilePiece));
+        buffer_append(data, &(FilePiece){ZEROS, padding_after(size)}, sizeof(FilePiece));
+        offset += size + padding_after(size);
     }
-}
-
-static void make_header(Header *header, const Export *job) {
-    buffer_puts(&header->bytes, "GGUF");
-    put_u32(header, GGUF_VERSION);
-    put_u64(header, (uint64_t)job->count);
-    size_t field_count_at = header->bytes.size;
-    put_u64(header, 0);
-    add_architecture(header, job);
-    add_tokenizer(header, job);
-    put_tensor_list(header, job);
-    if (!header->bytes.failed)
-        memcpy(header->bytes.data + field_count_at, &header->fields, sizeof header->fields);
-}
-
-static void write_padded(AtomicFile *file, const void *bytes, size_t size) {
-    static const char zeros[GGUF_ALIGNMENT] = {0};
-    atomic_file_write(file, bytes, size);
-    atomic_file_write(file, zeros, size_round_up(size, GGUF_ALIGNMENT) - size);
+    buffer_append(&header->bytes, ZEROS, padding_after(header->bytes.size));
 }
 
 Status export_write_gguf(const Export *job, const char *path, Error *error) {
     TRY(export_check_target(job, path, error));
     TRY(folder_make_parent(path, error));
     Header header = {0};
-    make_header(&header, job);
-    AtomicFile file;
-    Status status = header.bytes.failed ? FAIL_NO_MEMORY(error, "a file's header")
-                                        : atomic_file_open(&file, place_of(path), error);
-    if (status == SCRAWL_OK) {
-        write_padded(&file, header.bytes.data, header.bytes.size);
-        for (int i = 0; i < job->count; i++)
-            write_padded(&file, job->tensors[i].values, tensor_bytes(&job->tensors[i]));
-        status = atomic_file_commit(&file, error);
-    }
-    buffer_free(&header.bytes);
-    return status;
+    Buffer data = {0};
+    buffer_puts(&header.bytes, "GGUF");
+    put_u32(&header, GGUF_VERSION);
+    put_u64(&header, (uint64_t)job->count);
+    size_t field_count_at = header.bytes.size;
+    put_u64(&header, 0);
+    add_architecture(&header, job);
+    add_tokenizer(&header, job);
+    put_tensors(&header, &data, job);
+    if (!header.bytes.failed)
+        memcpy(header.bytes.data + field_count_at, &header.fields, sizeof header.fields);
+    return file_write_pieces(place_of(path), &header.bytes, &data, error);
 }

@@ -1,10 +1,7 @@
 /* A folder that transformers' AutoModelForCausalLM and AutoTokenizer load. */
 #include "interop/export.h"
 
-#include <jansson.h>
-#include <stdlib.h>
-#include <utf8proc.h>
-
+#include "base/json.h"
 #include "store/safetensors.h"
 
 enum { WEIGHTS, TOKENIZER, TOKENIZER_CONFIG, CONFIG, GENERATION_CONFIG, FILE_COUNT };
@@ -77,13 +74,9 @@ static json_t *token_ids(const Tokenizer *tokenizer) {
     json_t *ids = json_object();
     for (int id = 0; id < tokenizer->size; id++) {
         uint32_t symbol = tokenizer->symbols[id];
-        utf8proc_uint8_t token[SYMBOL_MAX_BYTES + 1] = {0};
-        utf8proc_encode_char((int32_t)(tokenizer_is_bytes(tokenizer) ? byte_level_character(symbol) : symbol),
-                             token);
-        if (json_object_set_new(ids, (const char *)token, json_integer(id)) != 0) {
-            json_decref(ids);
-            return NULL;
-        }
+        char token[SYMBOL_MAX_BYTES + 1] = {0};
+        symbol_spell(tokenizer_is_bytes(tokenizer) ? byte_level_character(symbol) : symbol, false, token);
+        json_add(&ids, token, json_integer(id));
     }
     return ids;
 }
@@ -150,37 +143,35 @@ static Status write_weights(const Export *job, const char *path, Error *error) {
     return safetensors_write(&writer, NULL, place_of(path), error);
 }
 
-/* The configuration goes first and comes back last, so a folder that is half replaced does not load. */
-static Status write_files(const Export *job, char *const paths[FILE_COUNT], Error *error) {
-    const Model *model = job->model;
-    const Tokenizer *tokenizer = &model->tokenizer;
-    TRY(file_remove(place_of(paths[CONFIG]), error));
-    TRY(write_weights(job, paths[WEIGHTS], error));
-    TRY(write_json(paths[TOKENIZER],
-                   tokenizer_is_bytes(tokenizer) ? byte_tokenizer(tokenizer) : character_tokenizer(tokenizer),
-                   error));
-    TRY(write_json(paths[TOKENIZER_CONFIG], tokenizer_config(model), error));
-    if (paths[GENERATION_CONFIG])
-        TRY(write_json(paths[GENERATION_CONFIG], json_pack("{si}", "max_length", job->context), error));
-    return write_json(paths[CONFIG], job->architecture == &LLAMA ? llama_config(model) : gpt2_config(model),
-                      error);
+/* Without a max_length, the pipeline adds 256 tokens to any prompt, and so runs off GPT-2's positions.
+ * Llama needs none, and must not inherit that of an export which it replaces. A user's own file stays. */
+static Status write_generation_config(const Export *job, const char *path, Error *error) {
+    if (job->architecture == &GPT2)
+        return write_json(path, json_pack("{si}", "max_length", job->context), error);
+    json_t *old = job->force ? json_load_file(path, 0, NULL) : NULL;
+    bool ours = json_object_size(old) == 1 && json_object_get(old, "max_length");
+    json_decref(old);
+    return ours ? file_remove(place_of(path), error) : SCRAWL_OK;
 }
 
-/* Without a max_length, the pipeline adds 256 tokens to any prompt, and so runs off GPT-2's positions. */
+/* The configuration goes first and comes back last, so a folder that is half replaced does not load. */
 Status export_write_hf(const Export *job, const char *folder, Error *error) {
-    char *paths[FILE_COUNT] = {0};
-    int count = job->architecture == &GPT2 ? FILE_COUNT : GENERATION_CONFIG;
-    Status status = SCRAWL_OK;
-    for (int i = 0; i < count && status == SCRAWL_OK; i++) {
-        paths[i] = path_join(folder, FILE_NAMES[i]);
-        status =
-            paths[i] ? export_check_target(job, paths[i], error) : FAIL_NO_MEMORY(error, "a file's name");
+    const Model *model = job->model;
+    const Tokenizer *tokenizer = &model->tokenizer;
+    bool llama = job->architecture == &LLAMA;
+    Path paths[FILE_COUNT];
+    for (int i = 0; i < FILE_COUNT; i++) {
+        paths[i] = path_in(folder, FILE_NAMES[i]);
+        if (!llama || i != GENERATION_CONFIG)
+            TRY(export_check_target(job, paths[i].text, error));
     }
-    if (status == SCRAWL_OK)
-        status = folder_make(folder, error);
-    if (status == SCRAWL_OK)
-        status = write_files(job, paths, error);
-    for (int i = 0; i < count; i++)
-        free(paths[i]);
-    return status;
+    TRY(folder_make(folder, error));
+    TRY(file_remove(place_of(paths[CONFIG].text), error));
+    TRY(write_weights(job, paths[WEIGHTS].text, error));
+    TRY(write_json(paths[TOKENIZER].text,
+                   tokenizer_is_bytes(tokenizer) ? byte_tokenizer(tokenizer) : character_tokenizer(tokenizer),
+                   error));
+    TRY(write_json(paths[TOKENIZER_CONFIG].text, tokenizer_config(model), error));
+    TRY(write_generation_config(job, paths[GENERATION_CONFIG].text, error));
+    return write_json(paths[CONFIG].text, llama ? llama_config(model) : gpt2_config(model), error);
 }

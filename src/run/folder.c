@@ -9,7 +9,6 @@
 
 #include "base/printable.h"
 #include "store/model_file.h"
-#include "store/state_file.h"
 
 enum { LONGEST_STEM = 100 };
 

@@ -20,6 +20,7 @@ typedef struct {
     TextInput *inputs;     /* as in the corpus: the texts, and then settings.val if there is one */
     int input_count;
     uint32_t text_checksum;
+    bool skip_metrics; /* as in TextOptions */
 
     scrawl_progress progress; /* the result, once `finished` is set */
     History history;

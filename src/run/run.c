@@ -10,7 +10,6 @@
 #include "run/save.h"
 #include "run/stages.h"
 #include "store/model_file.h"
-#include "store/state_file.h"
 
 /* Decides between a new run and a resume, before the text is read, which may take a while. Once the folder is
  * held, the answer stands. */

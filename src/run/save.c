@@ -5,7 +5,6 @@
 #include "base/printable.h"
 #include "run/record_file.h"
 #include "store/model_file.h"
-#include "store/state_file.h"
 
 /* A point that still waits for its validation is no line yet. */
 static Buffer metrics_from(const RunRecord *record, int first) {

@@ -8,15 +8,19 @@
 #include "base/printable.h"
 #include "run/stages.h"
 
+static CorpusOptions corpus_options(const Settings *settings, const Tokenizer *base) {
+    return (CorpusOptions){.text = {.encoding = settings->encoding,
+                                    .bytes = settings->tokenizer == TOKENIZER_BYTE,
+                                    .keep_boilerplate = settings->keep_boilerplate,
+                                    .lines = settings->lines},
+                           .validation_path = settings->val,
+                           .validation_fraction = settings->val_fraction,
+                           .base = base};
+}
+
 Status run_load_corpus(const Settings *settings, const TextSource *texts, int text_count,
                        const Tokenizer *base, const Notes *notes, Corpus *corpus, Error *error) {
-    CorpusOptions options = {.text = {.encoding = settings->encoding,
-                                      .bytes = settings->tokenizer == TOKENIZER_BYTE,
-                                      .keep_boilerplate = settings->keep_boilerplate,
-                                      .lines = settings->lines},
-                             .validation_path = settings->val,
-                             .validation_fraction = settings->val_fraction,
-                             .base = base};
+    CorpusOptions options = corpus_options(settings, base);
     return corpus_load(texts, text_count, &options, notes, corpus, error);
 }
 
@@ -61,9 +65,10 @@ static Status read_again(const RunRequest *request, Run *run, Error *error) {
     if (texts < record->input_count)
         snprintf(settings.val, sizeof settings.val, "%s", val[0] ? val : found[texts].path);
     bool named = request->text_count > 0;
-    Status status =
-        run_load_corpus(&settings, named ? request->texts : found, named ? request->text_count : texts,
-                        &run->model->tokenizer, &request->notes, &run->loaded, error);
+    CorpusOptions options = corpus_options(&settings, &run->model->tokenizer);
+    options.text.skip_metrics = record->skip_metrics;
+    Status status = corpus_load(named ? request->texts : found, named ? request->text_count : texts, &options,
+                                &request->notes, &run->loaded, error);
     if (!named && (status == SCRAWL_IO_FAILED || status == SCRAWL_BAD_INPUT))
         return FAIL(error, status, "%s. The run needs the text that it began with: name it beside `resume`",
                     error->message);

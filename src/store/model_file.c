@@ -2,27 +2,22 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <utf8proc.h>
-
-#include "base/printable.h"
-#include "text/limits.h"
 
 #define SETTING_PREFIX "setting."
 #define VOCABULARY_KEY "vocabulary"
 #define RECORDER_KEY "recorder"
 
-static const FileKind MODEL_KIND = {"model", 1};
+static const FileKind MODEL_KIND = {"model", 1}, STATE_KIND = {"state", 1};
 
 typedef struct {
     char text[2 * PARAMETER_NAME_SIZE];
 } Name;
 
+/* "<prefix>.<name>", or the name alone. */
 static Name prefixed(const char *prefix, const char *name) {
     Name joined;
-    snprintf(joined.text, sizeof joined.text, "%s%s", prefix, name);
+    snprintf(joined.text, sizeof joined.text, "%s%s%s", prefix, *prefix ? "." : "", name);
     return joined;
 }
 
@@ -39,11 +34,22 @@ bool model_file_stores(const Setting *row, const Settings *settings) {
     return (row->group & SCRAWL_GROUP_ALL) && !(row->optional && setting_equal(row, settings, &defaults));
 }
 
-void model_file_add_description(SafetensorsWriter *writer, const Model *model) {
+void state_file_add_array(SafetensorsWriter *writer, const Model *model, const char *name,
+                          const float *values) {
+    const Parameters *parameters = model->parameters;
+    for (int i = 0; i < parameters->count; i++) {
+        const Parameter *weight = &parameters->entries[i];
+        if (values == parameters->values || !parameter_is_frozen(weight))
+            safetensors_add_tensor(writer, prefixed(name, weight->name).text, weight->rows, weight->cols,
+                                   parameter_is_frozen(weight) ? weight->own : values + weight->offset);
+    }
+}
+
+static void add_model(SafetensorsWriter *writer, const Model *model, const char *prefix) {
     const Setting *row;
     for (int i = 0; (row = setting_at(i)); i++)
         if (model_file_stores(row, &model->settings))
-            safetensors_add_text(writer, prefixed(SETTING_PREFIX, row->name).text,
+            safetensors_add_text(writer, prefixed("setting", row->name).text,
                                  setting_format(row, &model->settings).text);
     if (recorder_of(&model->settings) != &TRANSFORMER)
         safetensors_add_text(writer, RECORDER_KEY, model->settings.recorder->name);
@@ -53,16 +59,12 @@ void model_file_add_description(SafetensorsWriter *writer, const Model *model) {
     safetensors_add_text(writer, VOCABULARY_KEY, buffer_text(&symbols));
     writer->failed |= symbols.failed;
     buffer_free(&symbols);
+    state_file_add_array(writer, model, prefix, model->parameters->values);
 }
 
-void model_file_add_array(SafetensorsWriter *writer, const char *prefix, const Parameters *parameters,
-                          const float *values) {
-    for (int i = 0; i < parameters->count; i++) {
-        const Parameter *weight = &parameters->entries[i];
-        if (values == parameters->values || !parameter_is_frozen(weight))
-            safetensors_add_tensor(writer, prefixed(prefix, weight->name).text, weight->rows, weight->cols,
-                                   parameter_is_frozen(weight) ? weight->own : values + weight->offset);
-    }
+Status state_file_write(SafetensorsWriter *writer, const Model *kept, Place place, Error *error) {
+    add_model(writer, kept, "kept");
+    return safetensors_write(writer, &STATE_KIND, place, error);
 }
 
 Status model_file_save(const Model *model, Place place, Error *error) {
@@ -74,30 +76,29 @@ Status model_file_save(const Model *model, Place place, Error *error) {
     Model spelled_out = *model;
     spelled_out.settings.ffn_width = settings_ffn_width(&model->settings);
     SafetensorsWriter writer = {0};
-    model_file_add_description(&writer, &spelled_out);
-    model_file_add_array(&writer, "", parameters, parameters->values);
+    add_model(&writer, &spelled_out, "");
     return safetensors_write(&writer, &MODEL_KIND, place, error);
 }
 
 /* The checksum has held by now, so a name or a value that we do not know was written on purpose. */
-static Status too_new(const Safetensors *file, const char *name, const char *value, Error *error) {
-    return FAIL(error, SCRAWL_BAD_INPUT,
-                "%s has the setting %s = %s, which this scrawl does not accept; it may come from a newer "
-                "version, so upgrade scrawl",
-                printable(safetensors_path(file)).text, printable(name).text, printable(value).text);
-}
-
 static Status read_settings(const Safetensors *file, Settings *settings, Error *error) {
     settings_defaults(settings);
-    for (const char *key = NULL; (key = safetensors_next_key(file, key));) {
+    const char *key;
+    json_t *entry;
+    json_object_foreach(file->metadata, key, entry) {
         if (strncmp(key, SETTING_PREFIX, strlen(SETTING_PREFIX)) != 0)
             continue;
-        const char *name = key + strlen(SETTING_PREFIX), *value = safetensors_text(file, key);
+        const char *name = key + strlen(SETTING_PREFIX), *value = json_string_value(entry);
         const Setting *row = setting_find(name);
         Status status = row && (row->group & SCRAWL_GROUP_ALL) ? setting_parse(row, value, settings, error)
                                                                : SCRAWL_BAD_USAGE;
-        if (status != SCRAWL_OK)
-            return status == SCRAWL_NO_MEMORY ? status : too_new(file, name, value, error);
+        if (status != SCRAWL_OK && status != SCRAWL_NO_MEMORY)
+            return FAIL(
+                error, SCRAWL_BAD_INPUT,
+                "%s has the setting %s = %s, which this scrawl does not accept; it may come from a newer "
+                "version, so upgrade scrawl",
+                file->name.text, printable(name).text, printable(value).text);
+        TRY(status);
     }
     return SCRAWL_OK;
 }
@@ -137,17 +138,19 @@ static Status read_vocabulary(const Safetensors *file, bool bytes, Tokenizer *to
     return SCRAWL_OK;
 }
 
-Status model_file_read_array(const Safetensors *file, const char *prefix, const Parameters *parameters,
-                             float *values, Error *error) {
+Status state_file_read_array(const Safetensors *file, const Model *model, const char *name, float *values,
+                             Error *error) {
+    const Parameters *parameters = model->parameters;
     for (int i = 0; i < parameters->count; i++) {
         const Parameter *weight = &parameters->entries[i];
-        Name name = prefixed(prefix, weight->name);
+        Name tensor = prefixed(name, weight->name);
         if (parameter_is_frozen(weight) && values != parameters->values)
             continue;
         float *target = !values ? NULL : parameter_is_frozen(weight) ? weight->own : values + weight->offset;
-        TRY(safetensors_read(file, name.text, weight->rows, weight->cols, target, error));
+        TRY(safetensors_read(file, tensor.text, weight->rows, weight->cols, target, error));
         if (target && !all_finite(target, parameter_size(weight)))
-            return safetensors_damaged(file, error, "tensor %s holds a number that is not finite", name.text);
+            return safetensors_damaged(file, error, "tensor %s holds a number that is not finite",
+                                       tensor.text);
     }
     return SCRAWL_OK;
 }
@@ -155,7 +158,7 @@ Status model_file_read_array(const Safetensors *file, const char *prefix, const 
 /* Checks that the file holds every weight that its settings call for, before any takes memory. */
 static Status check_weights(const Safetensors *file, const char *prefix, const Settings *settings,
                             int vocabulary_size, Error *error) {
-    if ((size_t)settings->layers > safetensors_tensor_count(file))
+    if ((size_t)settings->layers > json_object_size(file->tensors))
         return safetensors_damaged(file, error, "it has too few tensors for %d layers", settings->layers);
     Parameters *list = NULL;
     Error cause;
@@ -164,14 +167,13 @@ static Status check_weights(const Safetensors *file, const char *prefix, const S
         return FAIL(error, status, "%s", cause.message);
     if (status != SCRAWL_OK)
         return safetensors_damaged(file, error, "its settings cannot work (%s)", cause.message);
-    status = model_file_read_array(file, prefix, list, NULL, error);
+    status = state_file_read_array(file, &(Model){.parameters = list}, prefix, NULL, error);
     scrawl_parameters_free(list);
     return status;
 }
 
-Status model_file_read_model(const Safetensors *file, const char *prefix, const Recorder *recorder,
-                             Model **model, Error *error) {
-    *model = NULL;
+static Status read_model(const Safetensors *file, const char *prefix, const Recorder *recorder, Model **model,
+                         Error *error) {
     Settings settings;
     TRY(read_settings(file, &settings, error));
     settings.recorder = recorder;
@@ -179,51 +181,57 @@ Status model_file_read_model(const Safetensors *file, const char *prefix, const 
     if (strcmp(stored ? stored : TRANSFORMER.name, given) != 0)
         return FAIL(error, SCRAWL_BAD_INPUT,
                     "%s holds a model of the kind '%s', not '%s'; open it with the program that made it",
-                    printable(safetensors_path(file)).text,
-                    printable(stored ? stored : TRANSFORMER.name).text, given);
+                    file->name.text, printable(stored ? stored : TRANSFORMER.name).text, given);
     Tokenizer tokenizer = {0};
-    Model *made = NULL;
     Status status = read_vocabulary(file, settings.tokenizer == TOKENIZER_BYTE, &tokenizer, error);
     if (status == SCRAWL_OK)
         status = check_weights(file, prefix, &settings, tokenizer.size, error);
     if (status == SCRAWL_OK)
-        status = model_create_zeroed(&settings, &tokenizer, &made, error);
+        status = model_create_zeroed(&settings, &tokenizer, model, error);
     tokenizer_free(&tokenizer);
     TRY(status);
+    return state_file_read_array(file, *model, prefix, (*model)->parameters->values, error);
+}
 
-    status = model_file_read_array(file, prefix, made->parameters, made->parameters->values, error);
-    if (status == SCRAWL_OK)
-        *model = made;
-    else
-        model_free(made);
+/* A failure leaves both results NULL. */
+static Status open_model(Place place, const FileKind *kind, const Recorder *recorder, Safetensors **file,
+                         Model **model, Error *error) {
+    *model = NULL;
+    TRY(safetensors_open(place, kind, file, error));
+    bool alone = kind == &MODEL_KIND;
+    Status status = read_model(*file, alone ? "" : "kept", recorder, model, error);
+    if (status == SCRAWL_OK && alone &&
+        json_object_size((*file)->tensors) != (size_t)(*model)->parameters->count)
+        status = safetensors_damaged(*file, error, "it has tensors that its settings do not call for");
+    if (status != SCRAWL_OK) {
+        model_free(*model);
+        safetensors_close(*file);
+        *model = NULL;
+        *file = NULL;
+    }
     return status;
+}
+
+Status state_file_open(Place place, const Recorder *recorder, Safetensors **file, Model **kept,
+                       Error *error) {
+    return open_model(place, &STATE_KIND, recorder, file, kept, error);
 }
 
 Status model_file_open(Place place, const Recorder *recorder, Model **model, Error *error) {
     Safetensors *file;
-    TRY(safetensors_open(place, &MODEL_KIND, &file, error));
-    Status status = model_file_read_model(file, "", recorder, model, error);
-    if (status == SCRAWL_OK && safetensors_tensor_count(file) != (size_t)(*model)->parameters->count) {
-        model_free(*model);
-        *model = NULL;
-        status = safetensors_damaged(file, error, "it has tensors that its settings do not call for");
-    }
+    TRY(open_model(place, &MODEL_KIND, recorder, &file, model, error));
     safetensors_close(file);
-    return status;
+    return SCRAWL_OK;
 }
 
 Status model_file_load(const char *path, const Recorder *recorder, Model **model, Error *error) {
     *model = NULL;
-    if (!path_is_folder(path))
-        return model_file_open(place_of(path), recorder, model, error);
-    char *inside = path_join(path, MODEL_FILE_NAME);
-    if (!inside)
-        return FAIL_NO_MEMORY(error, "a file's name");
-    Status status = path_exists(inside) ? model_file_open(place_of(inside), recorder, model, error)
-                                        : FAIL(error, SCRAWL_BAD_INPUT,
-                                               "the folder %s holds no " MODEL_FILE_NAME
-                                               "; name the folder of a run that has saved a model",
-                                               printable(path).text);
-    free(inside);
-    return status;
+    Path inside = path_in(path, MODEL_FILE_NAME);
+    bool folder = path_is_folder(path);
+    if (folder && !path_exists(inside.text))
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "the folder %s holds no " MODEL_FILE_NAME
+                    "; name the folder of a run that has saved a model",
+                    printable(path).text);
+    return model_file_open(place_of(folder ? inside.text : path), recorder, model, error);
 }

@@ -10,10 +10,11 @@
 #ifndef STORE_SAFETENSORS_H
 #define STORE_SAFETENSORS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <jansson.h>
+#include <stdio.h>
 
 #include "base/file.h"
+#include "base/printable.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are stored as they lie in memory");
 
@@ -31,7 +32,7 @@ typedef struct {
 
 /* A zeroed writer is empty and ready. Like a Buffer, it remembers a failure until the end. */
 typedef struct {
-    struct json_t *metadata, *tensors;
+    json_t *metadata, *tensors;
     Buffer pieces; /* where each tensor's values are */
     size_t data_size;
     bool failed;
@@ -49,7 +50,13 @@ void safetensors_add_tensor(SafetensorsWriter *writer, const char *name, int row
  * same bytes. Releases the writer whether or not it succeeds. */
 Status safetensors_write(SafetensorsWriter *writer, const FileKind *kind, Place place, Error *error);
 
-typedef struct Safetensors Safetensors;
+typedef struct Safetensors {
+    Printable name; /* for messages */
+    FILE *stream;
+    size_t size, data_start;
+    size_t checksum_start;      /* where its digits are, or 0 */
+    json_t *tensors, *metadata; /* the two parts of the header */
+} Safetensors;
 
 /* Opens a file of this kind after checking its stamp, every length and offset, and its checksum.
  * The message tells a truncated, an altered, a foreign and a newer file apart. Only the header is
@@ -61,15 +68,10 @@ bool safetensors_is_ours(Place place);
 
 void safetensors_close(Safetensors *file);
 
-const char *safetensors_path(const Safetensors *file);
-
 /* A text of the metadata, or NULL. It lasts until the file is closed. */
-const char *safetensors_text(const Safetensors *file, const char *key);
-
-/* The metadata's key after `key`, or the first for NULL; NULL after the last. */
-const char *safetensors_next_key(const Safetensors *file, const char *key);
-
-size_t safetensors_tensor_count(const Safetensors *file);
+static inline const char *safetensors_text(const Safetensors *file, const char *key) {
+    return json_string_value(json_object_get(file->metadata, key));
+}
 
 /* Reads the tensor of this name and shape. With `values` NULL, only checks that there is one. */
 Status safetensors_read(const Safetensors *file, const char *name, int rows, int cols, float *values,

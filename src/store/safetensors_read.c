@@ -1,34 +1,17 @@
 #include "store/safetensors.h"
 
 #include <errno.h>
-#include <jansson.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 
-#include "base/printable.h"
 #include "base/sizes.h"
 
 #define STAMP "\"format\":\"" FORMAT_PREFIX
 
-enum {
-    LENGTH_BYTES = 8,
-    LARGEST_READ = 1 << 30,
-    /* A parsed JSON value takes up to a hundred times the bytes of its text, so they are limited too. */
-    MAX_HEADER_VALUES = 1 << 20,
-};
-
-struct Safetensors {
-    int descriptor;
-    size_t size, data_start;
-    size_t checksum_start; /* where its digits are, or 0 */
-    json_t *header;
-    json_t *metadata; /* the header's while the file is checked, and then `texts` */
-    json_t *texts;    /* the metadata with hexadecimal values decoded */
-    char path[];
-};
+/* A parsed JSON value takes up to a hundred times the bytes of its text, so they are limited too. */
+enum { LENGTH_BYTES = 8, MAX_HEADER_VALUES = 1 << 20 };
 
 /* A tensor's entry in the header. A vector has `rows` 0. */
 typedef struct {
@@ -42,104 +25,83 @@ Status safetensors_damaged(const Safetensors *file, Error *error, const char *fo
     vsnprintf(detail, sizeof detail, format, arguments);
     va_end(arguments);
     return FAIL(error, SCRAWL_BAD_INPUT,
-                "%s is damaged or was altered: %s; restore it from a copy, or train again",
-                printable(file->path).text, printable(detail).text);
+                "%s is damaged or was altered: %s; restore it from a copy, or train again", file->name.text,
+                printable(detail).text);
 }
 
 static Status truncated(const Safetensors *file, size_t needed, Error *error) {
     return FAIL(error, SCRAWL_BAD_INPUT,
                 "%s is truncated: it has %zu bytes and needs at least %zu; copy or download it again",
-                printable(file->path).text, file->size, needed);
+                file->name.text, file->size, needed);
 }
 
 static Status foreign(const Safetensors *file, const FileKind *kind, const char *what, Error *error) {
     return FAIL(error, SCRAWL_BAD_INPUT,
                 "%s is not a scrawl %s file: it is %s; name a run's folder that `scrawl train` wrote",
-                printable(file->path).text, kind->name, what);
+                file->name.text, kind->name, what);
 }
 
 static Status read_at(const Safetensors *file, size_t offset, void *bytes, size_t size, Error *error) {
-    for (size_t done = 0; done < size;) {
-        ssize_t count = pread(file->descriptor, (char *)bytes + done, MIN(size - done, LARGEST_READ),
-                              (off_t)(offset + done));
-        if (count > 0)
-            done += (size_t)count;
-        else if (count == 0)
-            return safetensors_damaged(file, error, "it shrank while it was read");
-        else if (errno != EINTR)
-            return file_failure("read", printable(file->path).text, errno, error);
-    }
-    return SCRAWL_OK;
+    if (fseeko(file->stream, (off_t)offset, SEEK_SET) == 0 && fread(bytes, 1, size, file->stream) == size)
+        return SCRAWL_OK;
+    return feof(file->stream) ? safetensors_damaged(file, error, "it shrank while it was read")
+                              : file_failure("read", file->name.text, errno, error);
 }
 
 /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
-static int open_to_read(Place place) {
-    return openat(place.folder, place.name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+static FILE *open_to_read(Place place) {
+    int descriptor = openat(place.folder, place.name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+    if (!stream && descriptor >= 0)
+        close(descriptor);
+    return stream;
 }
 
 /* Searches the header's text, which need not be whole or well formed. Another program may have written it
  * again, in any order and with spaces. Quotes inside a JSON string are escaped, so none can pose as the
- * stamp. */
-static bool has_stamp(int descriptor) {
+ * stamp. A file that opens as ours do counts even if it was cut short of the stamp. */
+static bool has_stamp(FILE *stream) {
     static const char opening[] = "{\"__metadata__\":{" STAMP;
-    char piece[4096];
-    size_t matched = 0;
-    for (off_t at = 0; at < SAFETENSORS_MAX_HEADER; at += (off_t)sizeof piece) {
-        ssize_t size = pread(descriptor, piece, sizeof piece, LENGTH_BYTES + at);
-        if (size <= 0 || (at == 0 && piece[0] != '{'))
-            return false;
-        if (at == 0 && memcmp(piece, opening, MIN((size_t)size, strlen(opening))) == 0)
-            return true; /* even if it was cut short of the stamp */
-        for (ssize_t i = 0; i < size; i++) {
-            if (piece[i] == STAMP[matched])
-                matched++;
-            else if (!strchr(" \t\r\n", piece[i]))
-                matched = piece[i] == STAMP[0];
-            if (matched == strlen(STAMP))
-                return true;
-        }
+    if (fseek(stream, LENGTH_BYTES, SEEK_SET) != 0 || getc(stream) != '{')
+        return false;
+    bool as_ours = true;
+    for (int at = 1, matched = 0, next; at < SAFETENSORS_MAX_HEADER && (next = getc(stream)) != EOF; at++) {
+        as_ours = as_ours && next == opening[at];
+        if (next == STAMP[matched])
+            matched++;
+        else if (!strchr(" \t\r\n", next))
+            matched = next == STAMP[0];
+        if (!STAMP[matched])
+            return true;
     }
-    return false;
+    return as_ours;
 }
 
 bool safetensors_is_ours(Place place) {
-    int descriptor = open_to_read(place);
-    if (descriptor < 0)
-        return false;
-    bool ours = has_stamp(descriptor);
-    close(descriptor);
+    FILE *stream = open_to_read(place);
+    bool ours = stream && has_stamp(stream);
+    if (stream)
+        fclose(stream);
     return ours;
 }
 
-static const char *guess_format(const void *opening) {
-    if (memcmp(opening, "GGUF", 4) == 0)
-        return "a GGUF file, which scrawl writes but does not read";
-    if (memcmp(opening, "PK\3\4", 4) == 0)
-        return "a zip archive or a PyTorch checkpoint";
-    return "not in the safetensors format";
-}
-
-static size_t count_values(const char *json, size_t size) {
-    size_t count = 0;
-    for (size_t i = 0; i < size; i++)
-        count += json[i] == ',' || json[i] == '[' || json[i] == '{';
-    return count;
-}
-
-/* Leaves file->header NULL if the text is not JSON. */
+/* Leaves file->tensors NULL if the text is not JSON. */
 static Status parse_header(Safetensors *file, size_t length, Error *error) {
     char *json = malloc(length + 1);
     if (!json)
         return FAIL_NO_MEMORY(error, "a file's header");
     Status status = read_at(file, LENGTH_BYTES, json, length, error);
-    if (status == SCRAWL_OK && count_values(json, length) <= MAX_HEADER_VALUES) {
+    size_t values = 0;
+    for (size_t i = 0; status == SCRAWL_OK && i < length; i++)
+        values += json[i] == ',' || json[i] == '[' || json[i] == '{';
+    if (status == SCRAWL_OK && values <= MAX_HEADER_VALUES) {
         json[length] = '\0';
         const char *mark = strstr(json, CHECKSUM_MARK);
         if (mark)
             file->checksum_start = LENGTH_BYTES + (size_t)(mark - json) + strlen(CHECKSUM_MARK);
         errno = 0; /* Jansson reports some failed allocations as errors of syntax */
-        file->header = json_loadb(json, length, JSON_REJECT_DUPLICATES, NULL);
-        if (!file->header && errno == ENOMEM)
+        file->tensors = json_loadb(json, length, JSON_REJECT_DUPLICATES, NULL);
+        if (!file->tensors && errno == ENOMEM)
             status = FAIL_NO_MEMORY(error, "a file's header");
     }
     free(json);
@@ -153,18 +115,23 @@ static Status read_header(Safetensors *file, const FileKind *kind, Error *error)
         file->data_start = LENGTH_BYTES + (size_t)length;
         if (file->data_start <= file->size)
             TRY(parse_header(file, (size_t)length, error));
-        else if (file->size <= LENGTH_BYTES || has_stamp(file->descriptor))
+        else if (file->size <= LENGTH_BYTES || has_stamp(file->stream))
             return truncated(file, file->data_start, error);
     }
-    if (json_is_object(file->header))
+    if (json_is_object(file->tensors))
         return SCRAWL_OK;
-    return has_stamp(file->descriptor) ? safetensors_damaged(file, error, "its header cannot be read")
-                                       : foreign(file, kind, guess_format(&length), error);
+    if (has_stamp(file->stream))
+        return safetensors_damaged(file, error, "its header cannot be read");
+    const char *what = memcmp(&length, "GGUF", 4) == 0 ? "a GGUF file, which scrawl writes but does not read"
+                       : memcmp(&length, "PK\3\4", 4) == 0 ? "a zip archive or a PyTorch checkpoint"
+                                                           : "not in the safetensors format";
+    return foreign(file, kind, what, error);
 }
 
 /* Comes before the other checks, which a later version is free to change. */
 static Status check_stamp(Safetensors *file, const FileKind *kind, Error *error) {
-    file->metadata = json_object_get(file->header, "__metadata__");
+    file->metadata = json_incref(json_object_get(file->tensors, "__metadata__"));
+    json_object_del(file->tensors, "__metadata__");
     const char *format = safetensors_text(file, "format"),
                *version = safetensors_text(file, "format_version");
     if (!format || strncmp(format, FORMAT_PREFIX, strlen(FORMAT_PREFIX)) != 0)
@@ -179,7 +146,7 @@ static Status check_stamp(Safetensors *file, const FileKind *kind, Error *error)
     if (strtol(version, NULL, 10) > kind->version)
         return FAIL(error, SCRAWL_BAD_INPUT,
                     "%s has the newer format version %.20s, and this scrawl reads up to %d; upgrade scrawl",
-                    printable(file->path).text, version, kind->version);
+                    file->name.text, version, kind->version);
     return SCRAWL_OK;
 }
 
@@ -203,9 +170,7 @@ static Status check_tensors(const Safetensors *file, Error *error) {
     size_t total = 0, last_end = 0;
     const char *name;
     json_t *value;
-    json_object_foreach(file->header, name, value) {
-        if (value == file->metadata)
-            continue;
+    json_object_foreach(file->tensors, name, value) {
         Entry entry;
         if (!parse_entry(value, &entry))
             return safetensors_damaged(file, error, "the type, shape or offsets of tensor %s are wrong",
@@ -223,23 +188,18 @@ static Status check_tensors(const Safetensors *file, Error *error) {
     return SCRAWL_OK;
 }
 
-static Status add_to_checksum(const Safetensors *file, size_t begin, size_t end, uLong *crc, Error *error) {
-    Bytef piece[32768];
-    for (size_t at = begin; at < end; at += sizeof piece) {
-        size_t size = MIN(end - at, sizeof piece);
-        TRY(read_at(file, at, piece, size, error));
-        *crc = crc32_z(*crc, piece, size);
-    }
-    return SCRAWL_OK;
-}
-
 static Status check_checksum(const Safetensors *file, Error *error) {
     const char *stored = safetensors_text(file, "checksum");
     if (!stored || !file->checksum_start)
         return safetensors_damaged(file, error, "it has no checksum");
     uLong crc = 0;
-    TRY(add_to_checksum(file, 0, file->checksum_start, &crc, error));
-    TRY(add_to_checksum(file, file->checksum_start + CHECKSUM_DIGITS, file->size, &crc, error));
+    for (size_t at = 0; at < file->size; at += at == file->checksum_start ? CHECKSUM_DIGITS : 0) {
+        Bytef piece[32768];
+        size_t size = MIN((at < file->checksum_start ? file->checksum_start : file->size) - at, sizeof piece);
+        TRY(read_at(file, at, piece, size, error));
+        crc = crc32_z(crc, piece, size);
+        at += size;
+    }
     char found[CHECKSUM_DIGITS + 1];
     snprintf(found, sizeof found, "%08lx", crc);
     if (strcmp(stored, found) != 0)
@@ -247,44 +207,30 @@ static Status check_checksum(const Safetensors *file, Error *error) {
     return SCRAWL_OK;
 }
 
-/* Adds `key` without HEX_SUFFIX to `texts`, with the bytes that `hex` spells. */
-static Status decode_hex(const Safetensors *file, const char *key, const char *hex, json_t *texts,
-                         Error *error) {
+/* Adds an entry to the metadata: with a key that ends in HEX_SUFFIX, as the bytes that it spells. */
+static Status add_decoded(const Safetensors *file, const char *key, json_t *value, Error *error) {
+    const char *suffix = strrchr(key, '.'), *hex = json_string_value(value);
+    if (!hex)
+        return safetensors_damaged(file, error, "%s in its metadata is not a text", key);
+    if (!suffix || strcmp(suffix, HEX_SUFFIX) != 0)
+        return json_object_set(file->metadata, key, value) ? FAIL_NO_MEMORY(error, "a file's header")
+                                                           : SCRAWL_OK;
     size_t digits = strlen(hex);
     if (digits % 2 != 0 || strspn(hex, "0123456789abcdef") != digits)
         return safetensors_damaged(file, error, "%s is not hexadecimal", key);
-    char *plain_key = strndup(key, strlen(key) - strlen(HEX_SUFFIX)), *text = calloc(digits / 2 + 1, 1);
+    char *plain_key = strndup(key, (size_t)(suffix - key)), *text = calloc(digits / 2 + 1, 1);
     for (size_t i = 0; text && i < digits; i += 2)
         text[i / 2] = (char)strtol((char[]){hex[i], hex[i + 1], '\0'}, NULL, 16);
-    int failed = json_object_set_new(texts, plain_key, json_string_nocheck(text)); /* either may be NULL */
+    int failed = json_object_set_new(file->metadata, plain_key, json_string_nocheck(text)); /* takes NULLs */
     free(plain_key);
     free(text);
     return failed ? FAIL_NO_MEMORY(error, "a file's header") : SCRAWL_OK;
 }
 
-static Status decode_metadata(Safetensors *file, Error *error) {
-    file->texts = json_object();
-    const char *key;
-    json_t *value;
-    json_object_foreach(file->metadata, key, value) {
-        const char *suffix = strrchr(key, '.');
-        if (!json_is_string(value))
-            return safetensors_damaged(file, error, "%s in its metadata is not a text", key);
-        if (suffix && strcmp(suffix, HEX_SUFFIX) == 0)
-            TRY(decode_hex(file, key, json_string_value(value), file->texts, error));
-        else if (json_object_set(file->texts, key, value) != 0)
-            return FAIL_NO_MEMORY(error, "a file's header");
-    }
-    file->metadata = file->texts;
-    return SCRAWL_OK;
-}
-
 static Status check_file(Safetensors *file, const FileKind *kind, Error *error) {
     struct stat facts;
-    if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0) {
-        int number = errno;
-        return file_failure("read", printable(file->path).text, number, error);
-    }
+    if (!file->stream || fstat(fileno(file->stream), &facts) != 0)
+        return file_failure("read", file->name.text, errno, error);
     if (!S_ISREG(facts.st_mode))
         return foreign(file, kind, "a folder, a pipe or a device", error);
     file->size = (size_t)facts.st_size;
@@ -292,62 +238,49 @@ static Status check_file(Safetensors *file, const FileKind *kind, Error *error) 
     TRY(check_stamp(file, kind, error));
     TRY(check_tensors(file, error));
     TRY(check_checksum(file, error));
-    return decode_metadata(file, error);
+
+    Status status = SCRAWL_OK;
+    const char *key;
+    json_t *stored = file->metadata, *value;
+    file->metadata = json_object();
+    json_object_foreach(stored, key, value) {
+        status = status == SCRAWL_OK ? add_decoded(file, key, value, error) : status;
+    }
+    json_decref(stored);
+    return status;
 }
 
 Status safetensors_open(Place place, const FileKind *kind, Safetensors **file, Error *error) {
-    *file = NULL;
-    Safetensors *opened = calloc(1, sizeof *opened + strlen(place.path) + 1);
-    if (!opened)
+    if (!(*file = calloc(1, sizeof **file)))
         return FAIL_NO_MEMORY(error, "a file's header");
-    memcpy(opened->path, place.path, strlen(place.path) + 1);
-    opened->descriptor = open_to_read(place);
-    Status status = check_file(opened, kind, error);
-    if (status == SCRAWL_OK)
-        *file = opened;
-    else
-        safetensors_close(opened);
+    (*file)->name = printable(place.path);
+    (*file)->stream = open_to_read(place);
+    Status status = check_file(*file, kind, error);
+    if (status != SCRAWL_OK) {
+        safetensors_close(*file);
+        *file = NULL;
+    }
     return status;
 }
 
 void safetensors_close(Safetensors *file) {
     if (!file)
         return;
-    if (file->descriptor >= 0)
-        close(file->descriptor);
-    json_decref(file->header);
-    json_decref(file->texts);
+    if (file->stream)
+        fclose(file->stream);
+    json_decref(file->tensors);
+    json_decref(file->metadata);
     free(file);
-}
-
-const char *safetensors_path(const Safetensors *file) {
-    return file->path;
-}
-
-const char *safetensors_text(const Safetensors *file, const char *key) {
-    return json_string_value(json_object_get(file->metadata, key));
-}
-
-const char *safetensors_next_key(const Safetensors *file, const char *key) {
-    json_t *metadata = file->metadata;
-    return json_object_iter_key(key ? json_object_iter_next(metadata, json_object_iter_at(metadata, key))
-                                    : json_object_iter(metadata));
-}
-
-size_t safetensors_tensor_count(const Safetensors *file) {
-    return json_object_size(file->header) - 1;
 }
 
 Status safetensors_read(const Safetensors *file, const char *name, int rows, int cols, float *values,
                         Error *error) {
     Entry entry;
-    if (!parse_entry(json_object_get(file->header, name), &entry))
+    if (!parse_entry(json_object_get(file->tensors, name), &entry))
         return safetensors_damaged(file, error, "it lacks the tensor %s", name);
     if (entry.rows != rows || entry.cols != cols)
         return safetensors_damaged(file, error, "tensor %s is %lld x %lld, and its settings call for %d x %d",
                                    name, (long long)entry.rows, (long long)entry.cols, rows, cols);
-    if (!values)
-        return SCRAWL_OK;
-    return read_at(file, file->data_start + (size_t)entry.begin, values, (size_t)(entry.end - entry.begin),
-                   error);
+    size_t size = (size_t)(entry.end - entry.begin);
+    return values ? read_at(file, file->data_start + (size_t)entry.begin, values, size, error) : SCRAWL_OK;
 }

@@ -1,17 +1,10 @@
 #include "store/safetensors.h"
 
-#include <jansson.h>
-#include <stdio.h>
 #include <string.h>
 #include <utf8proc.h>
 #include <zlib.h>
 
 #include "base/sizes.h"
-
-typedef struct {
-    const float *values;
-    size_t bytes;
-} Piece;
 
 /* Takes over `value`, which is NULL if memory ran out. */
 static void put(SafetensorsWriter *writer, json_t **object, const char *key, json_t *value) {
@@ -21,12 +14,8 @@ static void put(SafetensorsWriter *writer, json_t **object, const char *key, jso
         writer->failed = true;
 }
 
-static bool is_utf8(const char *text) {
-    return utf8proc_decompose((const utf8proc_uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0;
-}
-
 void safetensors_add_text(SafetensorsWriter *writer, const char *key, const char *text) {
-    if (is_utf8(text)) {
+    if (utf8proc_decompose((const uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0) { /* it is UTF-8 */
         put(writer, &writer->metadata, key, json_string(text));
         return;
     }
@@ -42,23 +31,20 @@ void safetensors_add_text(SafetensorsWriter *writer, const char *key, const char
 
 void safetensors_add_tensor(SafetensorsWriter *writer, const char *name, int rows, int cols,
                             const float *values) {
-    Piece piece = {values, (size_t)MAX(rows, 1) * (size_t)cols * sizeof(float)};
-    json_int_t begin = (json_int_t)writer->data_size, end = begin + (json_int_t)piece.bytes;
+    FilePiece piece = {values, (size_t)MAX(rows, 1) * (size_t)cols * sizeof(float)};
+    json_int_t begin = (json_int_t)writer->data_size, end = begin + (json_int_t)piece.size;
     put(writer, &writer->tensors, name,
         rows ? json_pack("{ss s[ii] s[II]}", "dtype", "F32", "shape", rows, cols, "data_offsets", begin, end)
              : json_pack("{ss s[i] s[II]}", "dtype", "F32", "shape", cols, "data_offsets", begin, end));
     buffer_append(&writer->pieces, &piece, sizeof piece);
-    writer->data_size += piece.bytes;
+    writer->data_size += piece.size;
 }
 
 /* The stamp comes first, so that even a file cut short shows whose it is. */
 static json_t *new_metadata(const FileKind *kind) {
-    if (!kind)
-        return json_object();
-    char format[64], version[16];
-    snprintf(format, sizeof format, FORMAT_PREFIX "%s", kind->name);
-    snprintf(version, sizeof version, "%d", kind->version);
-    return json_pack("{ss ss ss}", "format", format, "format_version", version, "checksum", "00000000");
+    return kind ? json_pack("{ss+ so ss}", "format", FORMAT_PREFIX, kind->name, "format_version",
+                            json_sprintf("%d", kind->version), "checksum", "00000000")
+                : json_object();
 }
 
 static int append_json(const char *text, size_t size, void *buffer) {
@@ -84,19 +70,19 @@ static bool make_header(const SafetensorsWriter *writer, const FileKind *kind, B
     return true;
 }
 
-static void fill_in_checksum(Buffer *header, const Piece *pieces, size_t count) {
+static void fill_in_checksum(Buffer *header, const FilePiece *pieces, size_t count) {
     char *digits = strstr(header->data + sizeof(uint64_t), CHECKSUM_MARK) + strlen(CHECKSUM_MARK);
     size_t before = (size_t)(digits - header->data);
     uLong crc = crc32_z(0, (const Bytef *)header->data, before);
     crc = crc32_z(crc, (const Bytef *)digits + CHECKSUM_DIGITS, header->size - before - CHECKSUM_DIGITS);
     for (size_t i = 0; i < count; i++)
-        crc = crc32_z(crc, (const Bytef *)pieces[i].values, pieces[i].bytes);
+        crc = crc32_z(crc, pieces[i].bytes, pieces[i].size);
     char text[CHECKSUM_DIGITS + 1];
     snprintf(text, sizeof text, "%08lx", crc);
     memcpy(digits, text, CHECKSUM_DIGITS);
 }
 
-static Status write_file(const SafetensorsWriter *writer, const FileKind *kind, Place place, Buffer *header,
+static Status write_file(SafetensorsWriter *writer, const FileKind *kind, Place place, Buffer *header,
                          Error *error) {
     if (writer->failed || writer->pieces.failed || !make_header(writer, kind, header))
         return FAIL_NO_MEMORY(error, "a file's header");
@@ -105,17 +91,9 @@ static Status write_file(const SafetensorsWriter *writer, const FileKind *kind, 
                     "the header of %s would pass the limit of %d bytes; use fewer layers or name a folder "
                     "in place of many texts",
                     place.path, SAFETENSORS_MAX_HEADER);
-    const Piece *pieces = (const Piece *)(const void *)writer->pieces.data;
-    size_t count = writer->pieces.size / sizeof(Piece);
     if (kind)
-        fill_in_checksum(header, pieces, count);
-
-    AtomicFile file;
-    TRY(atomic_file_open(&file, place, error));
-    atomic_file_write(&file, header->data, header->size);
-    for (size_t i = 0; i < count; i++)
-        atomic_file_write(&file, pieces[i].values, pieces[i].bytes);
-    return atomic_file_commit(&file, error);
+        fill_in_checksum(header, (const void *)writer->pieces.data, writer->pieces.size / sizeof(FilePiece));
+    return file_write_pieces(place, header, &writer->pieces, error);
 }
 
 Status safetensors_write(SafetensorsWriter *writer, const FileKind *kind, Place place, Error *error) {

@@ -2,15 +2,23 @@
 #ifndef TEXT_FOLDER_H
 #define TEXT_FOLDER_H
 
+#include <stdbool.h>
+#include <stddef.h>
+
 #include "base/status.h"
 
-typedef Status FileVisitor(void *context, const char *path, Error *error);
+typedef struct {
+    Status (*visit)(void *context, const char *path);
+    void *context;
+    const char *validation; /* the file or folder that is the validation text, or NULL */
+    bool skip_metrics;      /* as in TextOptions */
+    const Notes *notes;
+    size_t entries; /* met so far */
+} Walk;
 
 /* Visits the regular files in a folder and its subfolders, ordered by the bytes of their names so
  * that no locale or file system matters. Each thing skipped gets a note: hidden names, devices and
- * pipes, broken and circular links, the folders of scrawl's own runs, and the file or folder that is
- * the `validation` text, unless that is NULL. */
-Status folder_walk(const char *path, const char *validation, FileVisitor *visit, void *context,
-                   const Notes *notes, Error *error);
+ * pipes, broken and circular links, the folders of scrawl's own runs, and the validation text. */
+Status folder_walk(Walk *walk, const char *path, Error *error);
 
 #endif

@@ -9,8 +9,7 @@ enum { FIRST_MARK = 0x300, BYTE_ORDER_MARK = 0xfeff };
 /* Whether a character can merge with, or change places with, the one before it: marks, Hangul
  * vowels and finals, and two Kirat Rai vowels that Unicode files as letters. utf8proc does not
  * stream, so the text is cut before every other character. */
-static bool joins_previous(uint32_t point) {
-    utf8proc_category_t category = utf8proc_category((int32_t)point);
+static bool joins_previous(uint32_t point, utf8proc_category_t category) {
     return category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC ||
            (point >= 0x1161 && point <= 0x1175) || (point >= 0x11a8 && point <= 0x11c2) || point == 0x16d67 ||
            point == 0x16d68;
@@ -23,6 +22,7 @@ size_t normalize_finish(Normalizer *normalizer, uint32_t *normal) {
     for (int i = 0; i < normalizer->held; i++)
         size += symbol_spell(normalizer->cluster[i], false, text + size);
     normalizer->held = 0;
+    normalizer->settled = false;
     if (size == 0)
         return 0;
     /* Neither call can fail: the code points are valid, and there is room for any decomposition. */
@@ -34,19 +34,30 @@ size_t normalize(Normalizer *restrict normalizer, const uint32_t *points, size_t
                  uint32_t *restrict normal) {
     size_t written = 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t point = points[i] == '\r' ? '\n' : points[i];
-        bool second_of_crlf = points[i] == '\n' && normalizer->after_cr;
-        normalizer->after_cr = points[i] == '\r';
-        normalizer->zeros += point == 0;
-        if (second_of_crlf || point == 0 || point == BYTE_ORDER_MARK)
-            continue;
-        normalizer->line_ends += point == '\n';
-        bool joins = point >= FIRST_MARK && joins_previous(point);
-        if (!joins && normalizer->held == 1 && normalizer->cluster[0] < FIRST_MARK)
-            normal[written++] = normalizer->cluster[--normalizer->held]; /* ASCII and Latin are in NFC */
-        else if (!joins || normalizer->held == CLUSTER_MAX)
+        uint32_t point = points[i];
+        bool after_cr = normalizer->after_cr, joins = false, settled = true;
+        normalizer->after_cr = point == '\r';
+        if (point <= '\r') {
+            normalizer->zeros += point == 0;
+            if (point == 0 || (point == '\n' && after_cr))
+                continue;
+            point = point == '\r' ? '\n' : point;
+            normalizer->line_ends += point == '\n';
+        } else if (point >= FIRST_MARK) { /* ASCII and Latin are in NFC, as is what does not decompose */
+            if (point == BYTE_ORDER_MARK)
+                continue;
+            const utf8proc_property_t *property = utf8proc_get_property((int32_t)point);
+            joins = joins_previous(point, (utf8proc_category_t)property->category);
+            settled = !joins && property->decomp_seqindex == UINT16_MAX;
+        }
+        if (!joins && normalizer->settled) {
+            normal[written++] = normalizer->cluster[0];
+            normalizer->held = 0;
+        } else if (!joins || normalizer->held == CLUSTER_MAX) {
             written += normalize_finish(normalizer, normal + written);
+        }
         normalizer->cluster[normalizer->held++] = point;
+        normalizer->settled = settled;
     }
     return written;
 }

@@ -16,6 +16,7 @@ enum {
 typedef struct {
     uint32_t cluster[CLUSTER_MAX]; /* held back: a character and the marks after it so far */
     int held;
+    bool settled; /* the cluster is one character, in NFC as it stands */
     bool after_cr;
     uint64_t line_ends, zeros; /* met so far */
 } Normalizer;

@@ -7,34 +7,23 @@
 
 enum { JUDGED_BYTES = 8000, MARKED_BYTES = 256 };
 
+/* A file that has `bytes` at `offset` is what `meaning` says. */
 typedef struct {
-    size_t offset;
-    const char *bytes;
-    size_t size;
+    size_t offset, size;
+    const char *bytes, *meaning;
 } Signature;
 
-#define AT(offset, bytes)                                                                                    \
-    { offset, bytes, sizeof(bytes) - 1 }
+#define AT(offset, bytes) offset, sizeof(bytes) - 1, bytes
 
-static bool matches(Signature signature, const char *head, size_t size) {
-    return size >= signature.offset + signature.size &&
-           memcmp(head + signature.offset, signature.bytes, signature.size) == 0;
-}
-
-typedef struct {
-    Signature signature;
-    const char *name;
-} Meaning;
-
-static const char *first_match(const Meaning *table, size_t count, const char *head, size_t size) {
-    for (size_t i = 0; i < count; i++)
-        if (matches(table[i].signature, head, size))
-            return table[i].name;
+static const char *first_match(const Signature *table, size_t count, const char *head, size_t size) {
+    for (const Signature *row = table; row < table + count; row++)
+        if (size >= row->offset + row->size && memcmp(head + row->offset, row->bytes, row->size) == 0)
+            return row->meaning;
     return NULL;
 }
 
 const char *sniff_byte_order_mark(const char *head, size_t size) {
-    static const Meaning marks[] = {
+    static const Signature marks[] = {
         {AT(0, "\xef\xbb\xbf"), "UTF-8"},    {AT(0, "\xff\xfe\0\0"), "UTF-32LE"},
         {AT(0, "\0\0\xfe\xff"), "UTF-32BE"}, {AT(0, "\xff\xfe"), "UTF-16LE"},
         {AT(0, "\xfe\xff"), "UTF-16BE"},
@@ -44,7 +33,7 @@ const char *sniff_byte_order_mark(const char *head, size_t size) {
 
 /* What these two recognise is left out of a folder's text, so a change to either stops runs from resuming. */
 const char *sniff_format(const char *head, size_t size) {
-    static const Meaning formats[] = {
+    static const Signature formats[] = {
         {AT(0, "%PDF-"), "a PDF file"},
         {AT(0, "{\\rtf1"), "an RTF document"},
         {AT(0, "\xd0\xcf\x11\xe0"), "a Word or other Office document"},
@@ -78,17 +67,12 @@ const char *sniff_binary(const char *head, size_t size) {
 }
 
 bool sniff_own_output(const char *head, size_t size) {
-    static const struct {
-        Signature opening;
-        const char *later;
-    } outputs[] = {
+    /* Each opening, and what must follow it soon. */
+    static const Signature openings[] = {
         {AT(0, "<!DOCTYPE html>"), SCRAWL_MARK},         {AT(0, "<svg "), SCRAWL_MARK},
         {AT(0, "variant,seed,status,"), ",loss_at_1x,"}, {AT(0, "{\"step\": "), ", \"grad_norm\": "},
         {AT(8, "{\""), "\"format\":\"scrawl "},
     };
-    for (size_t i = 0; i < COUNT_OF(outputs); i++)
-        if (matches(outputs[i].opening, head, size) &&
-            memmem(head, MIN(size, MARKED_BYTES), outputs[i].later, strlen(outputs[i].later)))
-            return true;
-    return false;
+    const char *later = first_match(openings, COUNT_OF(openings), head, size);
+    return later && memmem(head, MIN(size, MARKED_BYTES), later, strlen(later));
 }

@@ -4,7 +4,6 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <zlib.h>
 
 #include "base/printable.h"
@@ -17,16 +16,34 @@ typedef struct {
     size_t size;
 } TextSource;
 
+/* What one source held. Line ends, encoding and compression change neither figure. */
+typedef struct {
+    char *path; /* as it was given */
+    size_t characters;
+    uint32_t checksum; /* CRC-32 of the characters as UTF-8, or of the bytes */
+} TextInput;
+
+/* How the bytes of an input become characters. Zeroed, it reads UTF-8. */
+typedef struct {
+    const char *encoding;  /* an iconv name; NULL or "" is UTF-8. A byte-order mark overrules it. */
+    bool bytes;            /* take every byte as it is */
+    bool keep_boilerplate; /* of Project Gutenberg */
+    bool lines;            /* each line is one example: blank lines go, and the last one is ended */
+    bool skip_metrics;     /* any metrics.jsonl makes a subfolder a run's, as in the first release */
+} TextOptions;
+
 /* A source for each path, which it borrows. free() the list. */
 Status sources_of_paths(const char *const *paths, int count, TextSource **sources, Error *error);
 
 typedef struct {
     Printable name;    /* for messages */
     uint64_t expected; /* bytes in all, or 0 if that cannot be known beforehand */
-    uint64_t delivered;
-    FILE *file;
-    gzFile gzip;          /* if not NULL, it reads the file, compressed or not */
-    int flags_to_restore; /* of a descriptor that did not block; or 0 */
+    uint64_t fetched, delivered;
+    const TextSource *input;
+    int descriptor; /* -1 for memory */
+    bool drained, gzip, inside_member;
+    z_stream zlib; /* its input is what is left of `raw`, compressed or not */
+    uint8_t raw[1 << 14];
 } Source;
 
 /* What messages call a path. */

@@ -14,21 +14,16 @@ enum {
     SCRAP = 1000          /* less than this between boilerplate and the file's edge belongs to it */
 };
 
-typedef struct {
-    const Draft *draft;
-    size_t end;
-} Text;
-
 typedef enum { MARKER_NONE, MARKER_START, MARKER_END, MARKER_END_IN_WORDS } Marker;
 
-static size_t next_line(Text text, size_t at) {
-    return draft_next_line(text.draft, at, text.end);
+static size_t next_line(const Draft *draft, size_t at) {
+    return draft_next_line(draft, at, draft->tokens.count);
 }
 
 /* Compares with capitals, whatever the text's case, spaces and asterisks. */
-static bool reads(Text text, size_t at, const char *capitals) {
-    for (size_t end = MIN(text.end, at + 200); *capitals && at < end; at++) {
-        uint32_t symbol = draft_symbol(text.draft, at);
+static bool reads(const Draft *draft, size_t at, const char *capitals) {
+    for (size_t end = MIN(draft->tokens.count, at + 200); *capitals && at < end; at++) {
+        uint32_t symbol = draft_symbol(draft, at);
         if (symbol == ' ' || symbol == '*')
             continue;
         if ((symbol >= 'a' && symbol <= 'z' ? symbol - 'a' + 'A' : symbol) != (uint32_t)*capitals++)
@@ -37,14 +32,14 @@ static bool reads(Text text, size_t at, const char *capitals) {
     return !*capitals;
 }
 
-static bool mentions(Text text, size_t line, const char *capitals) {
-    for (size_t end = next_line(text, line); line < end; line++)
-        if (reads(text, line, capitals))
+static bool mentions(const Draft *draft, size_t line, const char *capitals) {
+    for (size_t end = next_line(draft, line); line < end; line++)
+        if (reads(draft, line, capitals))
             return true;
     return false;
 }
 
-static Marker marker_at(Text text, size_t line) {
+static Marker marker_at(const Draft *draft, size_t line) {
     static const struct {
         const char *capitals;
         Marker starred, bare;
@@ -59,69 +54,68 @@ static Marker marker_at(Text text, size_t line) {
         {"ENDEDIESESPROJEKTGUTENBERG", MARKER_END_IN_WORDS, MARKER_END_IN_WORDS},
         {"STARTTHESMALLPRINT", MARKER_END_IN_WORDS, MARKER_NONE},
     };
-    while (line + 1 < text.end && draft_symbol(text.draft, line) == ' ')
+    while (line + 1 < draft->tokens.count && draft_symbol(draft, line) == ' ')
         line++;
-    uint32_t opening = draft_symbol(text.draft, line);
+    uint32_t opening = draft_symbol(draft, line);
     for (size_t i = 0; (opening == '*' || opening == 'E') && i < COUNT_OF(wordings); i++)
-        if (reads(text, line, wordings[i].capitals))
+        if (reads(draft, line, wordings[i].capitals))
             return opening == '*' ? wordings[i].starred : wordings[i].bare;
     return MARKER_NONE;
 }
 
 /* The last visible character of a line, or 0 if it is blank. */
-static uint32_t last_visible(Text text, size_t line) {
-    size_t at = draft_visible_end(text.draft, line, next_line(text, line));
-    return at > line ? draft_symbol(text.draft, at - 1) : 0;
+static uint32_t last_visible(const Draft *draft, size_t line) {
+    size_t at = draft_visible_end(draft, line, next_line(draft, line));
+    return at > line ? draft_symbol(draft, at - 1) : 0;
 }
 
-static size_t skip_blank_lines(Text text, size_t line) {
-    while (line < text.end && !last_visible(text, line))
-        line = next_line(text, line);
+static size_t skip_blank_lines(const Draft *draft, size_t line) {
+    while (line < draft->tokens.count && !last_visible(draft, line))
+        line = next_line(draft, line);
     return line;
 }
 
 /* Where the text before `line` ends, without its blank lines. */
-static size_t trim_blank_lines(Text text, size_t from, size_t line) {
-    size_t at = draft_visible_end(text.draft, from, line);
-    return at > from ? draft_next_line(text.draft, at, line) : from;
+static size_t trim_blank_lines(const Draft *draft, size_t from, size_t line) {
+    size_t at = draft_visible_end(draft, from, line);
+    return at > from ? draft_next_line(draft, at, line) : from;
 }
 
 /* A long title carries the closing asterisks on to the next line. */
-static size_t after_marker(Text text, size_t line) {
-    size_t next = next_line(text, line);
-    if (last_visible(text, line) != '*' && last_visible(text, next) == '*')
-        next = next_line(text, next);
-    return skip_blank_lines(text, next);
+static size_t after_marker(const Draft *draft, size_t line) {
+    size_t next = next_line(draft, line);
+    if (last_visible(draft, line) != '*' && last_visible(draft, next) == '*')
+        next = next_line(draft, next);
+    return skip_blank_lines(draft, next);
 }
 
 /* A header opens by naming the project. What stands well before that is some other text. */
-static size_t header_start(Text text, size_t from, size_t marker) {
+static size_t header_start(const Draft *draft, size_t from, size_t marker) {
     bool near_edge = marker - from <= LONGEST_PART;
-    size_t line = near_edge ? from : draft_next_line(text.draft, marker - LONGEST_PART, marker);
-    while (line < marker && !mentions(text, line, "PROJECTGUTENBERG"))
-        line = next_line(text, line);
+    size_t line = near_edge ? from : draft_next_line(draft, marker - LONGEST_PART, marker);
+    while (line < marker && !mentions(draft, line, "PROJECTGUTENBERG"))
+        line = next_line(draft, line);
     return line - from < SCRAP || (line == marker && near_edge) ? from : line;
 }
 
 /* A licence runs to its well-known last line, to the next book, or to the end of the file. */
-static size_t licence_end(Text text, size_t marker) {
-    for (size_t line = marker; line < text.end; line = next_line(text, line)) {
+static size_t licence_end(const Draft *draft, size_t marker) {
+    for (size_t line = marker; line < draft->tokens.count; line = next_line(draft, line)) {
         if (line - marker > LONGEST_PART)
-            return after_marker(text, marker);
-        if (marker_at(text, line) == MARKER_START)
+            return after_marker(draft, marker);
+        if (marker_at(draft, line) == MARKER_START)
             return line;
-        if (mentions(text, line, "HEARABOUTNEWEBOOKS")) {
-            size_t rest = skip_blank_lines(text, next_line(text, line));
-            return text.end - rest < SCRAP ? text.end : rest;
+        if (mentions(draft, line, "HEARABOUTNEWEBOOKS")) {
+            size_t rest = skip_blank_lines(draft, next_line(draft, line));
+            return draft->tokens.count - rest < SCRAP ? draft->tokens.count : rest;
         }
     }
-    return text.end;
+    return draft->tokens.count;
 }
 
 bool boilerplate_present(const Draft *draft, size_t first) {
-    Text text = {draft, draft->tokens.count};
-    for (size_t line = first; line < text.end; line = next_line(text, line)) {
-        Marker marker = marker_at(text, line);
+    for (size_t line = first; line < draft->tokens.count; line = next_line(draft, line)) {
+        Marker marker = marker_at(draft, line);
         if (marker == MARKER_START || marker == MARKER_END)
             return true;
     }
@@ -129,26 +123,25 @@ bool boilerplate_present(const Draft *draft, size_t first) {
 }
 
 size_t boilerplate_drop(Draft *draft, size_t first) {
-    Text text = {draft, draft->tokens.count};
     size_t kept = first, from = first; /* [first, kept) is final, and [from, line) may yet be kept */
     bool in_book = false;
-    for (size_t line = first; line < text.end;) {
-        Marker marker = marker_at(text, line);
+    for (size_t line = first; line < draft->tokens.count;) {
+        Marker marker = marker_at(draft, line);
         if (marker == MARKER_START) {
-            size_t book = after_marker(text, line);
+            size_t book = after_marker(draft, line);
             /* With no book after it, the marker closes small print that came last. */
-            size_t header = book < text.end ? header_start(text, from, line) : line;
+            size_t header = book < draft->tokens.count ? header_start(draft, from, line) : line;
             kept = draft_move(draft, kept, from, header);
             from = line = book;
             in_book = true;
         } else if (marker == MARKER_END || (marker == MARKER_END_IN_WORDS && in_book)) {
-            kept = draft_move(draft, kept, from, trim_blank_lines(text, from, line));
-            from = line = licence_end(text, line);
+            kept = draft_move(draft, kept, from, trim_blank_lines(draft, from, line));
+            from = line = licence_end(draft, line);
             in_book = false;
         } else {
-            line = next_line(text, line);
+            line = next_line(draft, line);
         }
     }
-    draft->tokens.count = draft_move(draft, kept, from, text.end);
-    return text.end - draft->tokens.count;
+    draft->tokens.count = draft_move(draft, kept, from, draft->tokens.count);
+    return from - kept;
 }

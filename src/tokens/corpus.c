@@ -1,112 +1,25 @@
 #include "tokens/corpus.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
-#include "base/buffer.h"
-#include "base/file.h"
 #include "base/sizes.h"
-#include "text/folder.h"
 #include "tokens/lines.h"
 #include "tokens/reader.h"
 
-enum { SHORTEST_TEXT = 2, NOTES_SHOWN = 20, SYMBOLS_SHOWN = 5 };
-
-/* Inputs on their way into one draft. */
-typedef struct {
-    TextOptions options;
-    const char *validation_path; /* to pass over among other inputs; or NULL */
-    const Notes *notes;
-    size_t note_count; /* about single files */
-    Draft *draft;
-    Buffer file_ends; /* size_t each: where each file ends in the draft */
-} Loader;
-
-static void loader_free(Loader *loader) {
-    draft_free(loader->draft);
-    buffer_free(&loader->file_ends);
-}
-
-/* A folder of a thousand books should not fill the screen. */
-static void note_if_few(void *context, const char *message) {
-    Loader *loader = context;
-    if (++loader->note_count <= NOTES_SHOWN)
-        note(loader->notes, "%s", message);
-}
-
-static Status load_file(Loader *loader, const TextSource *source, bool in_folder, Error *error) {
-    TRY(reader_append(loader->draft, source, in_folder, &loader->options, &(Notes){note_if_few, loader},
-                      error));
-    size_t end = loader->draft->tokens.count;
-    buffer_append(&loader->file_ends, &end, sizeof end);
-    return loader->file_ends.failed ? FAIL_NO_MEMORY(error, "the list of files") : SCRAWL_OK;
-}
-
-static Status load_from_folder(void *loader, const char *path, Error *error) {
-    return load_file(loader, &(TextSource){.path = path}, true, error);
-}
-
-/* An empty input is an error if it is the only one; among others it gets a note. */
-static Status load_source(Loader *loader, const TextSource *source, bool alone, Error *error) {
-    const char *path = source->path;
-    Notes notes = {note_if_few, loader};
-    if (!alone && !source->bytes && loader->validation_path && path_is_same(path, loader->validation_path)) {
-        note(&notes, "skipped %s: it is the validation text", source_name(path).text);
-        return SCRAWL_OK;
-    }
-    size_t first = loader->draft->tokens.count;
-    bool folder = !source->bytes && strcmp(path, "-") != 0 && path_is_folder(path);
-    TRY(folder ? folder_walk(path, loader->validation_path, load_from_folder, loader, &notes, error)
-               : load_file(loader, source, false, error));
-    if (loader->draft->tokens.count > first)
-        return SCRAWL_OK;
-    const char *fault = folder ? "is a folder with no text in it" : "is empty";
-    if (alone)
-        return FAIL(error, SCRAWL_BAD_INPUT, "%s %s; give a file that holds some text",
-                    source_name(path).text, fault);
-    note(&notes, "%s %s", source_name(path).text, fault);
-    return SCRAWL_OK;
-}
-
-/* `inputs` may be NULL. */
-static Status load_sources(Loader *loader, const TextSource *sources, int count, TextInput *inputs,
-                           Error *error) {
-    if (count < 1)
-        return FAIL(error, SCRAWL_BAD_USAGE,
-                    "no text was given; name a file, a folder, or - for standard input");
-    TRY(reader_check_options(&loader->options, error));
-    if (!loader->draft)
-        TRY(draft_create(loader->options.bytes, &loader->draft, error));
-    Draft *draft = loader->draft;
-    loader->note_count = 0;
-    for (int i = 0; i < count; i++) {
-        size_t first = draft->tokens.count;
-        TRY(load_source(loader, &sources[i], count == 1, error));
-        if (!inputs)
-            continue;
-        inputs[i] =
-            (TextInput){strdup(sources[i].path), draft->tokens.count - first, draft_checksum(draft, first)};
-        if (!inputs[i].path)
-            return FAIL_NO_MEMORY(error, "the list of files");
-    }
-    if (loader->note_count > NOTES_SHOWN)
-        note(loader->notes, "and %zu more notes about single files", loader->note_count - NOTES_SHOWN);
-    return SCRAWL_OK;
-}
+enum { SHORTEST_TEXT = 2, SYMBOLS_SHOWN = 5 };
 
 /* Counts the characters of a text that the vocabulary lacks, and names the first few in a note. */
-static Status note_strangers(const Loader *loader, const Tokenizer *tokenizer, const Tokens *text,
-                             bool scored, size_t *count, Error *error) {
-    const Draft *draft = loader->draft;
-    size_t *counts;
-    TRY(draft_count(draft, text, &counts, error));
+static size_t note_strangers(const Reader *reader, const Tokenizer *tokenizer, const Tokens *text,
+                             bool scored) {
+    Draft *draft = reader->draft;
+    draft_count(draft, text);
     Buffer names = {0};
-    *count = 0;
+    size_t count = 0;
     for (int id = 0, kinds = 0; id < draft->symbol_count; id++) {
-        if (!counts[id] || tokenizer_find(tokenizer, draft->symbols[id]) != TOKEN_UNKNOWN)
+        if (!draft->counts[id] || tokenizer_find(tokenizer, draft->symbols[id]) != TOKEN_UNKNOWN)
             continue;
-        *count += counts[id];
+        count += draft->counts[id];
         if (kinds < SYMBOLS_SHOWN)
             buffer_printf(&names, "%s%s", kinds ? ", " : "",
                           printable_symbol(draft->symbols[id], draft->bytes).text);
@@ -114,47 +27,45 @@ static Status note_strangers(const Loader *loader, const Tokenizer *tokenizer, c
             buffer_puts(&names, " and others");
         kinds++;
     }
-    if (*count)
+    if (count)
         note(
-            loader->notes,
+            reader->notes,
             scored
                 ? "the model's vocabulary lacks %zu of the text's %zu characters: %s"
                 : "the training text lacks %zu of the %zu validation characters, which count in the loss: %s",
-            *count, text->count, buffer_text(&names));
+            count, text->count, buffer_text(&names));
     buffer_free(&names);
-    free(counts);
-    return SCRAWL_OK;
-}
-
-static Status take_text(Loader *loader, const char *name, const Tokenizer *tokenizer, Tokens *tokens,
-                        Error *error) {
-    Draft *draft = loader->draft;
-    if (loader->options.lines)
-        TRY(lines_shuffle(draft, 0, draft->tokens.count, error));
-    size_t unknown;
-    TRY(note_strangers(loader, tokenizer, &draft->tokens, true, &unknown, error));
-    TRY(tokenizer->kind->encode(tokenizer, draft, &draft->tokens, error));
-    if (draft->tokens.count < SHORTEST_TEXT)
-        return FAIL(error, SCRAWL_BAD_INPUT, "%s is too short to score; give at least %d characters", name,
-                    SHORTEST_TEXT);
-    *tokens = draft->tokens;
-    draft->tokens = (Tokens){0};
-    return SCRAWL_OK;
+    return count;
 }
 
 static Printable name_of_all(const TextSource *sources, int count) {
     return count == 1 ? source_name(sources[0].path) : printable("the text");
 }
 
+static Status read_to_score(Reader *reader, const TextSource *sources, int count, const Tokenizer *tokenizer,
+                            Tokens *tokens, Error *error) {
+    TRY(reader_open(reader));
+    TRY(reader_append(reader, sources, count, NULL));
+    Draft *draft = reader->draft;
+    if (reader->options.lines)
+        TRY(lines_shuffle(draft, 0, draft->tokens.count, error));
+    note_strangers(reader, tokenizer, &draft->tokens, true);
+    TRY(tokenizer->kind->encode(tokenizer, draft, &draft->tokens, error));
+    if (draft->tokens.count < SHORTEST_TEXT)
+        return FAIL(error, SCRAWL_BAD_INPUT, "%s is too short to score; give at least %d characters",
+                    name_of_all(sources, count).text, SHORTEST_TEXT);
+    *tokens = draft->tokens;
+    draft->tokens = (Tokens){0};
+    return SCRAWL_OK;
+}
+
 Status text_load(const TextSource *sources, int source_count, const TextOptions *options,
                  const Tokenizer *tokenizer, const Notes *notes, Tokens *tokens, Error *error) {
     *tokens = (Tokens){0};
-    Loader loader = {.options = *options, .notes = notes};
-    loader.options.bytes = tokenizer_is_bytes(tokenizer);
-    Status status = load_sources(&loader, sources, source_count, NULL, error);
-    if (status == SCRAWL_OK)
-        status = take_text(&loader, name_of_all(sources, source_count).text, tokenizer, tokens, error);
-    loader_free(&loader);
+    Reader reader = {.options = *options, .notes = notes, .error = error};
+    reader.options.bytes = tokenizer_is_bytes(tokenizer);
+    Status status = read_to_score(&reader, sources, source_count, tokenizer, tokens, error);
+    reader_close(&reader);
     return status;
 }
 
@@ -190,13 +101,13 @@ static Status hold_out(Draft *draft, size_t kept, const size_t *ends, size_t cou
 }
 
 /* The draft holds the training paths up to `boundary`, and then the validation path if there is one. */
-static Status split(Loader *loader, size_t boundary, double fraction, Corpus *corpus, Error *error) {
-    Draft *draft = loader->draft;
+static Status split(Reader *reader, size_t boundary, double fraction, Corpus *corpus, Error *error) {
+    Draft *draft = reader->draft;
     size_t end = draft->tokens.count, cut = boundary;
-    if (!loader->options.lines && boundary == end)
-        return hold_out(draft, 0, (const size_t *)loader->file_ends.data, loader->file_ends.size / sizeof end,
+    if (!reader->options.lines && boundary == end)
+        return hold_out(draft, 0, (const size_t *)reader->file_ends.data, reader->file_ends.size / sizeof end,
                         fraction, corpus, error);
-    if (loader->options.lines) {
+    if (reader->options.lines) {
         TRY(lines_shuffle(draft, 0, boundary, error));
         TRY(lines_shuffle(draft, boundary, end, error));
     }
@@ -209,46 +120,43 @@ static Status split(Loader *loader, size_t boundary, double fraction, Corpus *co
 }
 
 /* Both texts get ids from one vocabulary, which grows from `base` to cover them. */
-static Status tokenize(const Loader *loader, const Tokenizer *base, Corpus *corpus, Error *error) {
-    const Draft *draft = loader->draft;
+static Status tokenize(const Reader *reader, const Tokenizer *base, Corpus *corpus, Error *error) {
+    Draft *draft = reader->draft;
     Tokenizer *tokenizer = &corpus->tokenizer;
     TRY(tokenizer_copy(base ? base : &(Tokenizer){.kind = tokenizer_kind(draft->bytes)}, tokenizer, error));
     const TokenizerKind *kind = tokenizer->kind;
     TRY(kind->learn(tokenizer, draft, &corpus->training, error));
-    TRY(note_strangers(loader, tokenizer, &corpus->validation, false, &corpus->unseen, error));
+    corpus->unseen = note_strangers(reader, tokenizer, &corpus->validation, false);
     TRY(kind->learn(tokenizer, draft, &corpus->validation, error));
     TRY(kind->encode(tokenizer, draft, &corpus->training, error));
     return kind->encode(tokenizer, draft, &corpus->validation, error);
 }
 
 static uint32_t checksum_number(uint32_t checksum, uint64_t number) {
-    uint8_t bytes[8];
-    for (int i = 0; i < 8; i++)
-        bytes[i] = (uint8_t)(number >> 8 * i);
-    return (uint32_t)crc32(checksum, bytes, sizeof bytes);
+    return (uint32_t)crc32(checksum, (const uint8_t *)&number, sizeof number);
 }
 
 /* Covers where each file ends, since that moves the split. An empty or skipped file changes nothing. */
-static uint32_t checksum_all(const Loader *loader, const Corpus *corpus) {
+static uint32_t checksum_all(const Reader *reader, const Corpus *corpus) {
     uint32_t checksum = 0;
     for (int i = 0; i < corpus->input_count; i++)
         checksum = checksum_number(checksum, corpus->inputs[i].checksum);
-    const size_t *ends = (const size_t *)loader->file_ends.data;
-    for (size_t i = 0, start = 0; i < loader->file_ends.size / sizeof *ends; start = ends[i++])
+    const size_t *ends = (const size_t *)reader->file_ends.data;
+    for (size_t i = 0, start = 0; i < reader->file_ends.size / sizeof *ends; start = ends[i++])
         if (ends[i] > start)
             checksum = checksum_number(checksum, ends[i]);
     return checksum;
 }
 
-static Status load_validation(Loader *loader, const char *path, Corpus *corpus, Error *error) {
+static Status load_validation(Reader *reader, const char *path, Corpus *corpus, Error *error) {
     TextInput *input = &corpus->inputs[corpus->input_count - 1];
-    TRY(load_sources(loader, &(TextSource){.path = path}, 1, input, error));
+    TRY(reader_append(reader, &(TextSource){.path = path}, 1, input));
     if (input->characters < SHORTEST_TEXT)
         return FAIL(error, SCRAWL_BAD_INPUT, "%s is too short to validate on; give at least %d characters",
                     source_name(path).text, SHORTEST_TEXT);
     for (const TextInput *other = corpus->inputs; other < input; other++)
         if (other->checksum == input->checksum && other->characters == input->characters)
-            note(loader->notes, "the validation text is the same as %s, so its loss cannot show overfitting",
+            note(reader->notes, "the validation text is the same as %s, so its loss cannot show overfitting",
                  source_name(other->path).text);
     return SCRAWL_OK;
 }
@@ -264,7 +172,7 @@ static Status check_lengths(const Corpus *corpus, const char *name, const char *
                 validates ? ", or change `val-fraction` (0 trains without validation)" : "");
 }
 
-static Status fill_corpus(Loader *loader, const TextSource *sources, int source_count,
+static Status fill_corpus(Reader *reader, const TextSource *sources, int source_count,
                           const CorpusOptions *options, Corpus *corpus, Error *error) {
     bool separate = options->validation_path && *options->validation_path;
     double fraction = separate ? 0 : options->validation_fraction;
@@ -278,25 +186,26 @@ static Status fill_corpus(Loader *loader, const TextSource *sources, int source_
         return FAIL_NO_MEMORY(error, "the list of files");
     corpus->input_count = source_count + separate;
 
-    loader->validation_path = separate ? options->validation_path : NULL;
-    TRY(load_sources(loader, sources, source_count, corpus->inputs, error));
-    size_t boundary = loader->draft->tokens.count;
+    reader->validation_path = separate ? options->validation_path : NULL;
+    TRY(reader_open(reader));
+    TRY(reader_append(reader, sources, source_count, corpus->inputs));
+    size_t boundary = reader->draft->tokens.count;
     if (separate)
-        TRY(load_validation(loader, options->validation_path, corpus, error));
-    corpus->checksum = checksum_all(loader, corpus);
-    TRY(split(loader, boundary, fraction, corpus, error));
+        TRY(load_validation(reader, options->validation_path, corpus, error));
+    corpus->checksum = checksum_all(reader, corpus);
+    TRY(split(reader, boundary, fraction, corpus, error));
     Printable name = name_of_all(sources, source_count);
     TRY(check_lengths(corpus, name.text, "characters", fraction > 0, error));
-    TRY(tokenize(loader, options->base, corpus, error));
+    TRY(tokenize(reader, options->base, corpus, error));
     return check_lengths(corpus, name.text, "tokens", separate || fraction > 0, error);
 }
 
 Status corpus_load(const TextSource *sources, int source_count, const CorpusOptions *options,
                    const Notes *notes, Corpus *corpus, Error *error) {
     *corpus = (Corpus){0};
-    Loader loader = {.options = options->text, .notes = notes};
-    Status status = fill_corpus(&loader, sources, source_count, options, corpus, error);
-    loader_free(&loader);
+    Reader reader = {.options = options->text, .notes = notes, .error = error};
+    Status status = fill_corpus(&reader, sources, source_count, options, corpus, error);
+    reader_close(&reader);
     if (status != SCRAWL_OK)
         corpus_free(corpus);
     return status;

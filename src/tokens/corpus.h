@@ -2,17 +2,8 @@
 #ifndef TOKENS_CORPUS_H
 #define TOKENS_CORPUS_H
 
-#include "text/options.h"
 #include "text/source.h"
 #include "tokens/tokenizer.h"
-#include "tokens/tokens.h"
-
-/* What one source held. Line ends, encoding and compression change neither figure. */
-typedef struct {
-    char *path; /* as it was given */
-    size_t characters;
-    uint32_t checksum; /* CRC-32 of the characters as UTF-8, or of the bytes */
-} TextInput;
 
 typedef struct {
     TextOptions text;

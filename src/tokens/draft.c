@@ -1,6 +1,5 @@
 #include "tokens/draft.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -17,12 +16,6 @@ Status draft_create(bool bytes, Draft **draft, Error *error) {
     (*draft)->bytes = bytes;
     (*draft)->tokens.id_bytes = 1;
     return SCRAWL_OK;
-}
-
-void draft_free(Draft *draft) {
-    if (draft)
-        tokens_free(&draft->tokens);
-    free(draft);
 }
 
 static Status check_bytes(size_t bytes, Error *error) {
@@ -43,73 +36,57 @@ static Status resize(Tokens *tokens, size_t bytes, Error *error) {
     return SCRAWL_OK;
 }
 
+static void store(Tokens tokens, size_t index, int32_t id) {
+    if (tokens.id_bytes == 1)
+        ((uint8_t *)tokens.ids)[index] = (uint8_t)id;
+    else
+        ((uint16_t *)tokens.ids)[index] = (uint16_t)id;
+}
+
 /* Rewrites each id as new_ids[id] (NULL keeps it) in `id_bytes`, where there is room for either width.
  * Widening runs backward and narrowing forward, so no id is overwritten before it is read. */
 static void rewrite(Tokens *tokens, const int32_t *new_ids, int id_bytes) {
-    Tokens old = *tokens;
+    Tokens old = *tokens, new = {.ids = old.ids, .id_bytes = id_bytes};
+    for (size_t done = 0; done < old.count; done++) {
+        size_t i = id_bytes > old.id_bytes ? old.count - 1 - done : done;
+        store(new, i, new_ids ? new_ids[token_at(&old, i)] : token_at(&old, i));
+    }
     tokens->id_bytes = id_bytes;
-    for (size_t done = 0; done < old.count; done += TOKEN_BLOCK) {
-        int32_t ids[TOKEN_BLOCK];
-        size_t count = MIN(TOKEN_BLOCK, old.count - done);
-        size_t first = id_bytes > old.id_bytes ? old.count - done - count : done;
-        tokens_read(&old, first, count, ids);
-        for (size_t i = 0; new_ids && i < count; i++)
-            ids[i] = new_ids[ids[i]];
-        tokens_write(tokens, first, count, ids);
-    }
-}
-
-static Status add_symbol(Draft *draft, uint32_t symbol, Error *error) {
-    if (draft->symbol_count == TEXT_MAX_VOCABULARY)
-        return FAIL(error, SCRAWL_BAD_INPUT,
-                    "the text has more than %d distinct characters, the limit; check its encoding, or use "
-                    "`tokenizer=byte`",
-                    TEXT_MAX_VOCABULARY);
-    draft->symbols[draft->symbol_count++] = symbol;
-    draft->successors[symbol] = (uint16_t)draft->symbol_count;
-    return SCRAWL_OK;
-}
-
-static Status append_block(Draft *draft, const uint32_t *symbols, size_t count, Error *error) {
-    int32_t ids[TOKEN_BLOCK];
-    for (size_t i = 0; i < count; i++) {
-        if (__builtin_expect(!draft->successors[symbols[i]], false))
-            TRY(add_symbol(draft, symbols[i], error));
-        ids[i] = draft->successors[symbols[i]] - 1;
-    }
-    Tokens *tokens = &draft->tokens;
-    int id_bytes = tokens_id_bytes(draft->symbol_count);
-    size_t needed = size_multiply(tokens->count + count, (size_t)id_bytes);
-    if (needed > draft->capacity) {
-        size_t capacity = size_add(needed, needed / 8 + (1 << 16));
-        TRY(resize(tokens, capacity, error));
-        draft->capacity = capacity;
-    }
-    if (id_bytes != tokens->id_bytes)
-        rewrite(tokens, NULL, id_bytes);
-    tokens_write(tokens, tokens->count, count, ids);
-    tokens->count += count;
-    return SCRAWL_OK;
 }
 
 Status draft_append(Draft *draft, const uint32_t *symbols, size_t count, Error *error) {
-    for (size_t done = 0; done < count; done += TOKEN_BLOCK)
-        TRY(append_block(draft, symbols + done, MIN(TOKEN_BLOCK, count - done), error));
+    for (size_t i = 0; i < count; i++) {
+        if (draft->successors[symbols[i]])
+            continue;
+        if (draft->symbol_count == TEXT_MAX_VOCABULARY)
+            return FAIL(
+                error, SCRAWL_BAD_INPUT,
+                "the text has more than %d distinct characters, the limit; check its encoding, or use "
+                "`tokenizer=byte`",
+                TEXT_MAX_VOCABULARY);
+        draft->symbols[draft->symbol_count++] = symbols[i];
+        draft->successors[symbols[i]] = (uint16_t)draft->symbol_count;
+    }
+    int id_bytes = tokens_id_bytes(draft->symbol_count);
+    size_t needed = size_multiply(draft->tokens.count + count, (size_t)id_bytes);
+    if (needed > draft->capacity) {
+        draft->capacity = size_add(needed, needed / 8 + (1 << 16));
+        TRY(resize(&draft->tokens, draft->capacity, error));
+    }
+    if (id_bytes != draft->tokens.id_bytes)
+        rewrite(&draft->tokens, NULL, id_bytes);
+    Tokens before = draft->tokens;
+    for (size_t i = 0; i < count; i++)
+        store(before, before.count + i, draft->successors[symbols[i]] - 1);
+    draft->tokens.count += count;
     return SCRAWL_OK;
 }
 
 size_t draft_next_line(const Draft *draft, size_t from, size_t end) {
-    int newline = draft->successors['\n'] - 1;
-    if (newline < 0 || from == end)
-        return end;
-    if (draft->tokens.id_bytes == 1) {
-        const uint8_t *ids = draft->tokens.ids, *found = memchr(ids + from, newline, end - from);
-        return found ? (size_t)(found - ids) + 1 : end;
-    }
-    const uint16_t *ids = draft->tokens.ids;
-    while (from + 1 < end && ids[from] != newline)
-        from++;
-    return from + 1;
+    while (from < end)
+        if (draft_symbol(draft, from++) == '\n')
+            return from;
+    return end;
 }
 
 size_t draft_visible_end(const Draft *draft, size_t from, size_t end) {
@@ -131,39 +108,23 @@ size_t draft_move(Draft *draft, size_t to, size_t from, size_t end) {
 
 uint32_t draft_checksum(const Draft *draft, size_t first) {
     uint32_t checksum = 0;
-    for (; first < draft->tokens.count; first += TOKEN_BLOCK) {
-        int32_t ids[TOKEN_BLOCK];
-        char text[TOKEN_BLOCK * SYMBOL_MAX_BYTES];
-        size_t count = MIN(TOKEN_BLOCK, draft->tokens.count - first), size = 0;
-        tokens_read(&draft->tokens, first, count, ids);
-        for (size_t i = 0; i < count; i++) {
-            uint32_t symbol = draft->symbols[ids[i]];
-            if (symbol < 0x80)
-                text[size++] = (char)symbol;
-            else
-                size += (size_t)symbol_spell(symbol, draft->bytes, text + size);
-        }
-        checksum = (uint32_t)crc32(checksum, (const uint8_t *)text, (unsigned)size);
+    for (Tokens tokens = draft->tokens; first < tokens.count;) {
+        char text[TOKEN_BLOCK * SYMBOL_MAX_BYTES], *at = text;
+        for (size_t end = MIN(first + TOKEN_BLOCK, tokens.count); first < end; first++)
+            at += symbol_spell(draft->symbols[token_at(&tokens, first)], draft->bytes, at);
+        checksum = (uint32_t)crc32(checksum, (const uint8_t *)text, (unsigned)(at - text));
     }
     return checksum;
 }
 
-Status draft_count(const Draft *draft, const Tokens *tokens, size_t **counts, Error *error) {
-    *counts = calloc((size_t)draft->symbol_count + 1, sizeof **counts);
-    if (!*counts)
-        return FAIL_NO_MEMORY(error, "the vocabulary");
-    for (size_t first = 0; first < tokens->count; first += TOKEN_BLOCK) {
-        int32_t ids[TOKEN_BLOCK];
-        size_t count = MIN(TOKEN_BLOCK, tokens->count - first);
-        tokens_read(tokens, first, count, ids);
-        for (size_t i = 0; i < count; i++)
-            (*counts)[ids[i]]++;
-    }
-    return SCRAWL_OK;
+void draft_count(Draft *draft, const Tokens *tokens) {
+    memset(draft->counts, 0, (size_t)draft->symbol_count * sizeof *draft->counts);
+    for (size_t i = 0; i < tokens->count; i++)
+        draft->counts[token_at(tokens, i)]++;
 }
 
-Status draft_renumber(Tokens *tokens, const int32_t *new_ids, int id_bytes, Error *error) {
+Status draft_renumber(const Draft *draft, Tokens *tokens, int id_bytes, Error *error) {
     TRY(resize(tokens, size_multiply(tokens->count, (size_t)MAX(id_bytes, tokens->id_bytes)), error));
-    rewrite(tokens, new_ids, id_bytes);
+    rewrite(tokens, draft->new_ids, id_bytes);
     return resize(tokens, tokens->count * (size_t)id_bytes, error);
 }

@@ -17,10 +17,12 @@ typedef struct {
     int symbol_count;
     uint32_t symbols[TEXT_MAX_VOCABULARY]; /* by draft id */
     uint16_t successors[SYMBOL_LIMIT];     /* by symbol: its draft id + 1, or 0 if it has none */
+    size_t counts[TEXT_MAX_VOCABULARY];    /* by draft id, from draft_count */
+    int32_t new_ids[TEXT_MAX_VOCABULARY];  /* by draft id, for draft_renumber */
 } Draft;
 
+/* free() the draft, and free or keep its tokens. */
 Status draft_create(bool bytes, Draft **draft, Error *error);
-void draft_free(Draft *draft);
 
 /* Refuses `count` more symbols if they cannot fit in memory. It takes none. */
 Status draft_check_room(const Draft *draft, size_t count, Error *error);
@@ -28,9 +30,7 @@ Status draft_check_room(const Draft *draft, size_t count, Error *error);
 Status draft_append(Draft *draft, const uint32_t *symbols, size_t count, Error *error);
 
 static inline uint32_t draft_symbol(const Draft *draft, size_t index) {
-    const void *ids = draft->tokens.ids;
-    return draft->symbols[draft->tokens.id_bytes == 1 ? ((const uint8_t *)ids)[index]
-                                                      : ((const uint16_t *)ids)[index]];
+    return draft->symbols[token_at(&draft->tokens, index)];
 }
 
 /* The index after the first newline in [from, end), or `end`. */
@@ -45,10 +45,10 @@ size_t draft_move(Draft *draft, size_t to, size_t from, size_t end);
 /* The CRC-32 of the symbols from `first` on, spelled in UTF-8 or as bytes. */
 uint32_t draft_checksum(const Draft *draft, size_t first);
 
-/* How often each draft id occurs in `tokens`. free() the counts. */
-Status draft_count(const Draft *draft, const Tokens *tokens, size_t **counts, Error *error);
+/* Counts how often each draft id occurs in `tokens`. */
+void draft_count(Draft *draft, const Tokens *tokens);
 
-/* Turns each draft id in `tokens` into new_ids[id], in place and `id_bytes` wide. */
-Status draft_renumber(Tokens *tokens, const int32_t *new_ids, int id_bytes, Error *error);
+/* Turns each draft id in `tokens` into its new id, in place and 1 or 2 bytes wide. */
+Status draft_renumber(const Draft *draft, Tokens *tokens, int id_bytes, Error *error);
 
 #endif

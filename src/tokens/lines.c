@@ -1,12 +1,11 @@
 #include "tokens/lines.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
 #include "base/sizes.h"
 
-enum { MOST_BUNDLES = 1 << 22, LOOK_AHEAD = 16 };
+enum { MOST_BUNDLES = 1 << 22 };
 
 Status lines_tidy(Draft *draft, size_t first, Error *error) {
     TRY(draft_append(draft, &(uint32_t){'\n'}, 1, error));
@@ -16,29 +15,17 @@ Status lines_tidy(Draft *draft, size_t first, Error *error) {
         size_t visible = draft_visible_end(draft, line, next);
         if (visible == line)
             continue;
-        if (draft->bytes || visible == next - 1) {
-            kept = draft_move(draft, kept, line, next);
-        } else {
-            kept = draft_move(draft, kept, line, visible);
-            kept = draft_move(draft, kept, next - 1, next);
-        }
+        kept = draft_move(draft, kept, line, draft->bytes ? next - 1 : visible);
+        kept = draft_move(draft, kept, next - 1, next);
     }
     draft->tokens.count = kept;
     return SCRAWL_OK;
 }
 
 size_t lines_count(const Draft *draft, size_t first, size_t end) {
-    int32_t newline = draft->successors['\n'] - 1;
     size_t lines = 0;
-    for (; first < end; first += TOKEN_BLOCK) {
-        int32_t ids[TOKEN_BLOCK], found = 0;
-        size_t count = MIN(TOKEN_BLOCK, end - first);
-        tokens_read(&draft->tokens, first, count, ids);
-#pragma omp simd reduction(+ : found)
-        for (size_t i = 0; i < count; i++)
-            found += ids[i] == newline;
-        lines += (size_t)found;
-    }
+    for (; first < end; first++)
+        lines += draft_symbol(draft, first) == '\n';
     return lines;
 }
 
@@ -59,30 +46,21 @@ static size_t deal(Draft *draft, size_t first, size_t end, uint64_t stream, uint
     return dealt;
 }
 
-/* Lists the lines of [first, end) in random order: Fisher and Yates's shuffle, from the inside out. */
-static void list_shuffled(const Draft *draft, size_t first, size_t end, uint64_t stream, size_t *starts) {
-    size_t others[LOOK_AHEAD] = {0};
-    for (size_t i = 0; i < LOOK_AHEAD; i++)
-        others[i] = random_bits(stream, i) % (i + 1);
-    for (size_t i = 0; first < end; i++, first = draft_next_line(draft, first, end)) {
-        size_t *other = &others[i % LOOK_AHEAD];
-        starts[i] = starts[*other];
-        starts[*other] = first;
-        *other = random_bits(stream, i + LOOK_AHEAD) % (i + LOOK_AHEAD + 1);
-        __builtin_prefetch(&starts[*other]);
-    }
-}
-
-/* Shuffles the lines of [first, end), by way of `scratch`, which has room for them. */
+/* Shuffles the lines of [first, end), by way of `scratch`, which has room for them. It is Fisher and
+ * Yates's shuffle, from the inside out. */
 static bool shuffle_pile(Draft *draft, size_t first, size_t end, uint64_t stream, char *scratch) {
     size_t lines = lines_count(draft, first, end), width = (size_t)draft->tokens.id_bytes, size = 0;
-    size_t *starts = calloc(lines + LOOK_AHEAD, sizeof *starts);
+    size_t *starts = calloc(lines + 1, sizeof *starts);
     if (!starts)
         return false;
-    list_shuffled(draft, first, end, stream, starts);
+    for (size_t i = 0, line = first; i < lines; i++, line = draft_next_line(draft, line, end)) {
+        size_t other = random_bits(stream, i) % (i + 1);
+        starts[i] = starts[other];
+        starts[other] = line;
+    }
     char *ids = draft->tokens.ids;
     for (size_t i = 0; i < lines; i++) {
-        __builtin_prefetch(ids + starts[i + LOOK_AHEAD] * width);
+        __builtin_prefetch(ids + starts[MIN(i + 16, lines)] * width);
         size_t bytes = (draft_next_line(draft, starts[i], end) - starts[i]) * width;
         memcpy(scratch + size, ids + starts[i] * width, bytes);
         size += bytes;

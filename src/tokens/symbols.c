@@ -1,6 +1,4 @@
 /* The two tokenizers that give each symbol an id: of characters, and of bytes. */
-#include <stdlib.h>
-
 #include "tokens/tokenizer.h"
 
 static int by_value(const void *a, const void *b) {
@@ -15,19 +13,17 @@ static int32_t find(const Tokenizer *tokenizer, uint32_t symbol) {
 }
 
 /* A draft also lists symbols that only its other texts have, or only dropped boilerplate. */
-static Status learn(Tokenizer *tokenizer, const Draft *draft, const Tokens *tokens, Error *error) {
+static Status learn(Tokenizer *tokenizer, Draft *draft, const Tokens *tokens, Error *error) {
     int size = tokenizer->size;
     uint32_t *symbols =
         realloc(tokenizer->symbols, (size_t)(size + draft->symbol_count + 1) * sizeof *symbols);
     if (!symbols)
         return FAIL_NO_MEMORY(error, "the vocabulary");
     tokenizer->symbols = symbols;
-    size_t *counts;
-    TRY(draft_count(draft, tokens, &counts, error));
+    draft_count(draft, tokens);
     for (int id = 0; id < draft->symbol_count; id++)
-        if (counts[id] && find(tokenizer, draft->symbols[id]) == TOKEN_UNKNOWN)
+        if (draft->counts[id] && find(tokenizer, draft->symbols[id]) == TOKEN_UNKNOWN)
             symbols[size++] = draft->symbols[id];
-    free(counts);
     qsort(symbols, (size_t)size, sizeof *symbols, by_value);
     tokenizer->size = size;
     if (size > TEXT_MAX_VOCABULARY)
@@ -39,18 +35,14 @@ static Status learn(Tokenizer *tokenizer, const Draft *draft, const Tokens *toke
 }
 
 /* There are as many ids as symbols, so even a huge text is renumbered where it lies. */
-static Status encode(const Tokenizer *tokenizer, const Draft *draft, Tokens *tokens, Error *error) {
-    int32_t *new_ids = calloc((size_t)draft->symbol_count + 1, sizeof *new_ids);
-    if (!new_ids)
-        return FAIL_NO_MEMORY(error, "the vocabulary");
+static Status encode(const Tokenizer *tokenizer, Draft *draft, Tokens *tokens, Error *error) {
     bool has_unknown = false;
     for (int id = 0; id < draft->symbol_count; id++) {
-        new_ids[id] = find(tokenizer, draft->symbols[id]);
-        has_unknown |= new_ids[id] == TOKEN_UNKNOWN;
+        draft->new_ids[id] = find(tokenizer, draft->symbols[id]);
+        has_unknown |= draft->new_ids[id] == TOKEN_UNKNOWN;
     }
-    Status status = draft_renumber(tokens, new_ids, tokens_id_bytes(tokenizer->size + has_unknown), error);
+    Status status = draft_renumber(draft, tokens, tokens_id_bytes(tokenizer->size + has_unknown), error);
     tokens->has_unknown = has_unknown;
-    free(new_ids);
     return status;
 }
 

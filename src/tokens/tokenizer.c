@@ -1,54 +1,54 @@
 #include "tokens/tokenizer.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/printable.h"
 #include "base/sizes.h"
 #include "text/normalize.h"
 
-Status tokenizer_encode_symbols(const Tokenizer *tokenizer, const uint32_t *symbols, size_t symbol_count,
-                                int32_t **ids, size_t *count, Error *error) {
-    Draft *draft;
-    TRY(draft_create(tokenizer_is_bytes(tokenizer), &draft, error));
-    Status status = draft_append(draft, symbols, symbol_count, error);
+/* Hands over the draft's text as the tokenizer's ids, unless `status` is a failure. Frees the draft. */
+static Status finish(const Tokenizer *tokenizer, Draft *draft, Status status, Tokens *tokens, Error *error) {
+    *tokens = draft->tokens;
     if (status == SCRAWL_OK)
-        status = tokenizer->kind->encode(tokenizer, draft, &draft->tokens, error);
-    if (status == SCRAWL_OK && !(*ids = calloc(draft->tokens.count + 1, sizeof **ids)))
-        status = FAIL_NO_MEMORY(error, "the text");
-    if (status == SCRAWL_OK) {
-        *count = draft->tokens.count;
-        tokens_read(&draft->tokens, 0, *count, *ids);
-    }
-    draft_free(draft);
+        status = tokenizer->kind->encode(tokenizer, draft, tokens, error);
+    free(draft);
     return status;
 }
 
-/* `symbols` has NORMAL_ROOM(strlen(text)). */
-static Status read_symbols(const Tokenizer *tokenizer, const char *text, const char *what, uint32_t *symbols,
-                           size_t *count, Error *error) {
-    bool bytes = tokenizer_is_bytes(tokenizer);
+Status tokenizer_encode_verbatim(const Tokenizer *tokenizer, const char *text, size_t size, bool ended,
+                                 Tokens *tokens, Error *error) {
+    Draft *draft;
+    TRY(draft_create(tokenizer_is_bytes(tokenizer), &draft, error));
+    Status status = SCRAWL_OK;
+    for (size_t at = 0; at < size + ended && status == SCRAWL_OK;) {
+        uint32_t symbol = '\n';
+        int length = at < size ? symbol_parse(text + at, size - at, draft->bytes, &symbol) : 1;
+        /* No text of characters has a NUL. */
+        status = draft_append(draft, &(uint32_t){length ? symbol : 0}, 1, error);
+        at += (size_t)MAX(length, 1);
+    }
+    return finish(tokenizer, draft, status, tokens, error);
+}
+
+static Status read_string(const Tokenizer *tokenizer, const char *text, const char *what, Draft *draft,
+                          Error *error) {
     Normalizer normalizer = {0};
-    for (size_t size = strlen(text), at = 0; at < size;) {
-        uint32_t symbol;
-        int length = symbol_parse(text + at, size - at, bytes, &symbol);
-        if (!length)
+    uint32_t symbol, normal[NORMAL_ROOM(1)];
+    for (size_t size = strlen(text), at = 0, length; at < size; at += length) {
+        if (!(length = (size_t)symbol_parse(text + at, size - at, draft->bytes, &symbol)))
             return FAIL(error, SCRAWL_BAD_INPUT,
                         "%s is not valid UTF-8 at byte offset %zu (0x%02X); set the terminal to UTF-8", what,
                         at, (uint8_t)text[at]);
-        at += (size_t)length;
-        if (bytes)
-            symbols[(*count)++] = symbol;
-        else
-            *count += normalize(&normalizer, &symbol, 1, symbols + *count);
+        TRY(draft->bytes ? draft_append(draft, &symbol, 1, error)
+                         : draft_append(draft, normal, normalize(&normalizer, &symbol, 1, normal), error));
     }
-    *count += normalize_finish(&normalizer, symbols + *count);
-    for (size_t i = 0; i < *count; i++)
-        if (tokenizer_find(tokenizer, symbols[i]) == TOKEN_UNKNOWN)
+    TRY(draft_append(draft, normal, normalize_finish(&normalizer, normal), error));
+    for (int id = 0; id < draft->symbol_count; id++)
+        if (tokenizer_find(tokenizer, draft->symbols[id]) == TOKEN_UNKNOWN)
             return FAIL(error, SCRAWL_BAD_INPUT,
                         "%s has %s, which is not in the model's vocabulary because its text never had it; "
                         "remove or replace that character",
-                        what, printable_symbol(symbols[i], bytes).text);
+                        what, printable_symbol(draft->symbols[id], draft->bytes).text);
     return SCRAWL_OK;
 }
 
@@ -56,14 +56,16 @@ Status tokenizer_encode(const Tokenizer *tokenizer, const char *text, const char
                         size_t *count, Error *error) {
     *ids = NULL;
     *count = 0;
-    uint32_t *symbols = calloc(NORMAL_ROOM(strlen(text)), sizeof *symbols);
-    if (!symbols)
-        return FAIL_NO_MEMORY(error, what);
-    size_t found = 0;
-    Status status = read_symbols(tokenizer, text, what, symbols, &found, error);
-    if (status == SCRAWL_OK)
-        status = tokenizer_encode_symbols(tokenizer, symbols, found, ids, count, error);
-    free(symbols);
+    Draft *draft;
+    Tokens tokens;
+    TRY(draft_create(tokenizer_is_bytes(tokenizer), &draft, error));
+    Status status =
+        finish(tokenizer, draft, read_string(tokenizer, text, what, draft, error), &tokens, error);
+    if (status == SCRAWL_OK && !(*ids = calloc(tokens.count + 1, sizeof **ids)))
+        status = FAIL_NO_MEMORY(error, what);
+    *count = *ids ? tokens.count : 0;
+    tokens_read(&tokens, 0, *count, *ids);
+    tokens_free(&tokens);
     return status;
 }
 

@@ -15,11 +15,11 @@ typedef struct {
     bool bytes; /* its symbols are raw bytes, and not normalised characters */
 
     /* Grows the vocabulary to cover a text, if it can grow. Ids may change. */
-    Status (*learn)(Tokenizer *tokenizer, const Draft *draft, const Tokens *tokens, Error *error);
+    Status (*learn)(Tokenizer *tokenizer, Draft *draft, const Tokens *tokens, Error *error);
 
     /* Replaces the text by its own ids, with TOKEN_UNKNOWN for what it lacks. The caller frees `tokens`,
      * even after a failure. */
-    Status (*encode)(const Tokenizer *tokenizer, const Draft *draft, Tokens *tokens, Error *error);
+    Status (*encode)(const Tokenizer *tokenizer, Draft *draft, Tokens *tokens, Error *error);
 
     /* These three are described below. */
     int (*decode)(const Tokenizer *tokenizer, int32_t id, char text[TOKEN_MAX_BYTES]);
@@ -49,9 +49,10 @@ static inline bool tokenizer_is_bytes(const Tokenizer *tokenizer) {
 Status tokenizer_encode(const Tokenizer *tokenizer, const char *text, const char *what, int32_t **ids,
                         size_t *count, Error *error);
 
-/* The same for symbols as they stand. What the vocabulary lacks becomes TOKEN_UNKNOWN. */
-Status tokenizer_encode_symbols(const Tokenizer *tokenizer, const uint32_t *symbols, size_t symbol_count,
-                                int32_t **ids, size_t *count, Error *error);
+/* The tokens of `size` bytes as they stand, with a line's end after them if `ended`. What the vocabulary
+ * lacks becomes TOKEN_UNKNOWN. Free the tokens even after a failure. */
+Status tokenizer_encode_verbatim(const Tokenizer *tokenizer, const char *text, size_t size, bool ended,
+                                 Tokens *tokens, Error *error);
 
 /* Writes an id's bytes, with no NUL after them, and returns how many. */
 static inline int tokenizer_decode(const Tokenizer *tokenizer, int32_t id, char text[TOKEN_MAX_BYTES]) {

@@ -3,8 +3,8 @@
 #define TOKENS_TOKENS_H
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 /* Stands for a character outside the vocabulary. */
 enum { TOKEN_UNKNOWN = -1 };
@@ -24,15 +24,28 @@ static inline int tokens_id_bytes(int id_count) {
 /* Long texts are worked through in blocks of this many ids, on the stack. */
 enum { TOKEN_BLOCK = 2048 };
 
-/* Widens `count` ids from `first` on. */
-void tokens_read(const Tokens *tokens, size_t first, size_t count, int32_t *ids);
+static inline int32_t token_at(const Tokens *tokens, size_t index) {
+    if (tokens->id_bytes == 4)
+        return ((const int32_t *)tokens->ids)[index];
+    int32_t id = tokens->id_bytes == 1 ? ((uint8_t *)tokens->ids)[index] : ((uint16_t *)tokens->ids)[index];
+    return tokens->has_unknown && id == (1 << 8 * tokens->id_bytes) - 1 ? TOKEN_UNKNOWN : id;
+}
 
-/* Narrows `count` ids into places that exist already. */
-void tokens_write(Tokens *tokens, size_t first, size_t count, const int32_t *ids);
+/* Widens `count` ids from `first` on. */
+static inline void tokens_read(const Tokens *tokens, size_t first, size_t count, int32_t *ids) {
+    for (size_t i = 0; i < count; i++)
+        ids[i] = token_at(tokens, first + i);
+}
 
 /* The ids from `first` on, in the memory of `tokens`. Never free a slice. */
-Tokens tokens_slice(const Tokens *tokens, size_t first, size_t count);
+static inline Tokens tokens_slice(const Tokens *tokens, size_t first, size_t count) {
+    void *ids = first ? (char *)tokens->ids + first * (size_t)tokens->id_bytes : tokens->ids;
+    return (Tokens){ids, count, tokens->id_bytes, tokens->has_unknown};
+}
 
-void tokens_free(Tokens *tokens);
+static inline void tokens_free(Tokens *tokens) {
+    free(tokens->ids);
+    *tokens = (Tokens){0};
+}
 
 #endif

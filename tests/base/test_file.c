@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/resource.h>
@@ -23,16 +24,23 @@ static int count_entries(const char *path) {
     return count - 2;
 }
 
-START_TEST(the_old_file_stays_until_the_commit) {
+static Status file_write(Place place, const void *bytes, size_t size, Error *error) {
+    Buffer content = {0};
+    buffer_append(&content, bytes, size);
+    return file_write_buffer(place, &content, error);
+}
+
+START_TEST(the_old_file_is_replaced_and_never_written_over) {
     const char *path = temp_text("a", "old");
     ck_assert_int_eq(chmod(path, 0600), 0);
-    AtomicFile file;
+    FILE *before = fopen(path, "r");
+    Buffer head = {0}, pieces = {0};
+    buffer_puts(&head, "n");
+    buffer_append(&pieces, (FilePiece[]){{"ex", 1}, {"w", 1}}, 2 * sizeof(FilePiece));
     Error error;
-    assert_ok(atomic_file_open(&file, place_of(path), &error), error);
-    atomic_file_write(&file, "ne", 2);
-    atomic_file_write(&file, "w", 1);
-    ck_assert_str_eq(read_whole(path, NULL), "old");
-    assert_ok(atomic_file_commit(&file, &error), error);
+    assert_ok(file_write_pieces(place_of(path), &head, &pieces, &error), error);
+    ck_assert_int_eq(getc(before), 'o');
+    fclose(before);
     ck_assert_str_eq(read_whole(path, NULL), "new");
     ck_assert_int_eq(count_entries(temp_path("")), 1);
     struct stat facts;
@@ -41,12 +49,10 @@ START_TEST(the_old_file_stays_until_the_commit) {
 }
 END_TEST
 
-START_TEST(a_discard_leaves_nothing) {
-    AtomicFile file;
+START_TEST(a_check_leaves_nothing) {
     Error error;
-    assert_ok(atomic_file_open(&file, place_of(temp_path("a")), &error), error);
-    atomic_file_write(&file, "new", 3);
-    atomic_file_discard(&file);
+    assert_ok(file_check_writable(place_of(temp_path("a")), &error), error);
+    ck_assert_int_eq(file_check_writable(place_of(temp_path("missing/a")), &error), SCRAWL_IO_FAILED);
     ck_assert_int_eq(count_entries(temp_path("")), 0);
 }
 END_TEST
@@ -84,14 +90,14 @@ START_TEST(what_a_crash_left_is_reused_or_removed) {
 END_TEST
 
 START_TEST(a_second_writer_is_refused) {
-    AtomicFile first;
+    int first;
     Error error;
-    assert_ok(atomic_file_open(&first, place_of(temp_path("a")), &error), error);
-    atomic_file_write(&first, "first", 5);
+    const char *partial = temp_text(".a" PARTIAL_SUFFIX, "first");
+    ck_assert_int_eq(place_lock(place_of(partial), &first), 0);
     ck_assert_int_eq(file_write(place_of(temp_path("a")), "second", 6, &error), SCRAWL_IO_FAILED);
     assert_contains(error.message, "another program");
-    assert_ok(atomic_file_commit(&first, &error), error);
-    ck_assert_str_eq(read_whole(temp_path("a"), NULL), "first");
+    ck_assert_str_eq(read_whole(partial, NULL), "first");
+    close(first);
 }
 END_TEST
 
@@ -148,6 +154,17 @@ START_TEST(impossible_paths_are_named) {
 }
 END_TEST
 
+START_TEST(a_path_that_is_too_long_is_not_cut_to_another) {
+    char folder[PATH_MAX];
+    memset(folder, '/', sizeof folder);
+    memcpy(folder, temp_path(""), strlen(temp_path("")));
+    folder[PATH_MAX - 3] = '\0';
+    Error error;
+    ck_assert_int_eq(file_write(place_of(path_in(folder, "abcdef").text), "x", 1, &error), SCRAWL_IO_FAILED);
+    ck_assert_int_eq(count_entries(temp_path("")), 0);
+}
+END_TEST
+
 START_TEST(reading_stops_at_the_limit) {
     const char *path = temp_bytes("a", "ab\0cd", 5);
     Buffer content;
@@ -187,8 +204,8 @@ END_TEST
 
 Suite *base_file_suite(void) {
     TCase *tests = tcase_create("file");
-    tcase_add_test(tests, the_old_file_stays_until_the_commit);
-    tcase_add_test(tests, a_discard_leaves_nothing);
+    tcase_add_test(tests, the_old_file_is_replaced_and_never_written_over);
+    tcase_add_test(tests, a_check_leaves_nothing);
     tcase_add_test(tests, a_failed_write_keeps_the_old_file);
     tcase_add_test(tests, what_a_crash_left_is_reused_or_removed);
     tcase_add_test(tests, a_second_writer_is_refused);
@@ -196,6 +213,7 @@ Suite *base_file_suite(void) {
     tcase_add_test(tests, links_and_pipes_are_written_through);
     tcase_add_test(tests, the_longest_name_can_be_written);
     tcase_add_loop_test(tests, impossible_paths_are_named, 0, 3);
+    tcase_add_test(tests, a_path_that_is_too_long_is_not_cut_to_another);
     tcase_add_test(tests, reading_stops_at_the_limit);
     tcase_add_test(tests, folders_are_made_with_their_parents);
     tcase_add_loop_test(tests, paths_are_joined_with_one_slash, 0, 4);

@@ -32,7 +32,7 @@ START_TEST(bins_cover_a_window_once_and_levels_stop_at_the_text) {
     Model *model;
     Machine machine;
     Error error;
-    Tokenizer tokenizer = {.symbols = (uint32_t[]){'a', 'b', 'c'}, .size = 3};
+    Tokenizer tokenizer = {.symbols = (uint32_t[]){'a', 'b', 'c'}, .size = 3, .kind = &CHARACTER_TOKENS};
     assert_ok(model_create(&settings, &tokenizer, &model, &error), error);
     assert_ok(machine_default(1, &machine, &error), error);
     uint8_t ids[4 * CONTEXT + 1];

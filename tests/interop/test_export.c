@@ -177,6 +177,19 @@ START_TEST(gpt2_for_transformers) {
 }
 END_TEST
 
+START_TEST(llama_over_gpt2_drops_its_length_limit_but_not_a_users_own) {
+    model_free(exported("", "hf"));
+    if (_i)
+        temp_text("out/generation_config.json", "{\"max_length\": 6, \"top_k\": 3}");
+    Model *model = example_model(LLAMA_SHAPE);
+    Error error;
+    scrawl_export_options options = {sizeof options, .force = true};
+    assert_ok(scrawl_export(model, "hf", temp_path("out"), &options, &error), error);
+    ck_assert_int_eq(path_exists(temp_path("out/generation_config.json")), _i);
+    model_free(model);
+}
+END_TEST
+
 START_TEST(llama_for_transformers) {
     Model *model = exported(LLAMA_SHAPE "tied-head=off", "hf");
     Loaded loaded = load_hf();
@@ -396,6 +409,7 @@ Suite *interop_export_suite(void) {
     TCase *tests = tcase_create("export");
     tcase_add_test(tests, gpt2_for_transformers);
     tcase_add_test(tests, llama_for_transformers);
+    tcase_add_loop_test(tests, llama_over_gpt2_drops_its_length_limit_but_not_a_users_own, 0, 2);
     tcase_add_loop_test(tests, tokenizers_for_transformers, 0, 2);
     tcase_add_test(tests, llama_for_llama_cpp);
     tcase_add_test(tests, gpt2_for_llama_cpp);

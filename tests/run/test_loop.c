@@ -9,7 +9,6 @@
 #include "run/tiny_run.h"
 #include "step/evaluate.h"
 #include "store/model_file.h"
-#include "store/state_file.h"
 
 static Model *load(const char *folder) {
     Model *model;

@@ -133,8 +133,11 @@ START_TEST(weights_that_are_not_finite_are_neither_saved_nor_loaded) {
     ck_assert(same_content(path, example_file("intact", "")));
 
     SafetensorsWriter writer = {0};
-    model_file_add_description(&writer, model);
-    model_file_add_array(&writer, "", model->parameters, model->parameters->values);
+    Safetensors *intact;
+    assert_ok(safetensors_open(place_of(path), &(FileKind){"model", 1}, &intact, &error), error);
+    writer.metadata = json_copy(intact->metadata);
+    safetensors_close(intact);
+    state_file_add_array(&writer, model, "", model->parameters->values);
     assert_ok(safetensors_write(&writer, &(FileKind){"model", 1}, place_of(path), &error), error);
     ck_assert_int_eq(model_file_load(path, NULL, &loaded, &error), SCRAWL_BAD_INPUT);
     assert_contains(error.message, "not finite");

@@ -65,7 +65,7 @@ START_TEST(any_texts_and_tensors_come_back) {
     Safetensors *file;
     assert_ok(safetensors_write(&writer, &KIND, place_of(temp_path("file")), &error), error);
     assert_ok(safetensors_open(place_of(temp_path("file")), &KIND, &file, &error), error);
-    ck_assert_uint_eq(safetensors_tensor_count(file), COUNT);
+    ck_assert_uint_eq(json_object_size(file->tensors), COUNT);
     for (int i = 0; i < COUNT; i++) {
         ck_assert_pstr_eq(safetensors_text(file, formatted("text.%d", i)), texts[i]);
         assert_ok(safetensors_read(file, formatted("tensor.%d", i), rows[i], cols[i], found, &error), error);

@@ -1,4 +1,7 @@
 /* The reader as the program's users meet it. */
+#include <stdio.h>
+
+#include "store/examples.h"
 #include "support/program.h"
 #include "text/loading.h"
 
@@ -57,6 +60,19 @@ START_TEST(what_scrawl_wrote_in_a_folder_is_not_read_back_as_text) {
 }
 END_TEST
 
+/* The first release stored no "run.preset", and skipped every subfolder that had a metrics.jsonl. */
+START_TEST(an_old_run_goes_on_skipping_folders_with_metrics) {
+    temp_text("in/book", repeated("abc\n", 100));
+    assert_status(run_shell("scrawl train in -o run" TINY), 0);
+    temp_text("in/theirs/metrics.jsonl", "{\"miles\": 3}\n");
+    assert_contains(run_shell("scrawl train -o run --resume --steps 3").err, "the text has changed");
+    const char *state = temp_path("run/state.safetensors");
+    ck_assert_int_eq(rename(edited_copy(state, "\"run.preset\"", "\"unused\""), state), 0);
+    assert_status(run_shell("scrawl train -o run --resume --steps 3"), 0);
+    assert_status(run_shell("scrawl train -o run --resume --steps 4"), 0);
+}
+END_TEST
+
 START_TEST(the_command_that_an_error_offers_repairs_a_stray_byte) {
     temp_text("FILE", formatted("%sit\x92s", repeated("“café”\n", 30)));
     Outcome refused = run_shell("scrawl train FILE -o run" TINY);
@@ -83,6 +99,7 @@ Suite *text_commands_suite(void) {
     tcase_add_test(tests, a_windows_file_in_a_pipe_gives_the_same_model_under_any_locale);
     tcase_add_test(tests, a_list_gives_as_many_whole_lines_as_asked_for);
     tcase_add_test(tests, a_small_text_gets_a_smaller_context);
+    tcase_add_test(tests, an_old_run_goes_on_skipping_folders_with_metrics);
     tcase_add_test(tests, the_command_that_an_error_offers_repairs_a_stray_byte);
     tcase_add_test(tests, standard_input_that_is_used_up_is_called_empty);
     tcase_add_loop_test(tests, what_scrawl_wrote_in_a_folder_is_not_read_back_as_text, 0, 2);

@@ -1,7 +1,9 @@
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "support/program.h"
 #include "text/loading.h"
 
 #include "base/sizes.h"
@@ -185,6 +187,8 @@ START_TEST(gzip_is_known_by_content_and_may_have_several_members) {
 
     ck_assert_int_eq(truncate(path, (off_t)memory.size + 10240), 0); /* zeros, as a tape's blocks have */
     ck_assert(strcmp(read_back(path, (TextOptions){0}), expected) == 0);
+    temp_gzip("packed", "ab", "three", 1);
+    ck_assert(strcmp(read_back(path, (TextOptions){0}), formatted("%sthree", expected)) == 0);
 }
 END_TEST
 
@@ -197,7 +201,7 @@ START_TEST(a_damaged_gzip_is_never_read_in_part) {
             "cut short");
     const char *joined = temp_bytes("joined.gz", bytes, size);
     FILE *file = fopen(joined, "a");
-    ck_assert(file && fputs(repeated("plain text\n", 100), file) >= 0 && fclose(file) == 0);
+    ck_assert(file && fputs("plain text\n", file) >= 0 && fclose(file) == 0);
     assert_contains(refusal(PATHS(joined), (CorpusOptions){0}, SCRAWL_BAD_INPUT), "other data follows");
     bytes[size - 6] ^= 1;
     assert_contains(refusal(PATHS(temp_bytes("bad.gz", bytes, size)), (CorpusOptions){0}, SCRAWL_BAD_INPUT),
@@ -215,6 +219,9 @@ START_TEST(sizes_past_the_limits_are_refused) {
     assert_contains(
         refusal(PATHS(temp_path("huge.gz")), (CorpusOptions){.text.bytes = true}, SCRAWL_BAD_INPUT),
         "expands to over");
+    Outcome piped = run_shell("cat huge.gz | scrawl train - -o run");
+    assert_status(piped, 1);
+    assert_contains(piped.err, "expands to over");
 
     const char *sparse = temp_text("sparse", "text");
     ck_assert_int_eq(truncate(sparse, (off_t)TEXT_MAX_BYTES + 1), 0);

@@ -10,7 +10,7 @@
 enum { LINE_END = 69999, PAIRS = 70000, SIZE = PAIRS + 26 * 26 };
 #define PAIR(first, second) (PAIRS + 26 * ((first) - 'a') + (second) - 'a')
 
-static Status learn_nothing(Tokenizer *tokenizer, const Draft *draft, const Tokens *tokens, Error *error) {
+static Status learn_nothing(Tokenizer *tokenizer, Draft *draft, const Tokens *tokens, Error *error) {
     (void)tokenizer, (void)draft, (void)tokens, (void)error;
     return SCRAWL_OK;
 }
@@ -28,7 +28,7 @@ static bool is_letter(int32_t id) {
     return id >= 'a' && id <= 'z';
 }
 
-static Status encode(const Tokenizer *tokenizer, const Draft *draft, Tokens *tokens, Error *error) {
+static Status encode(const Tokenizer *tokenizer, Draft *draft, Tokens *tokens, Error *error) {
     int32_t *ids = calloc(tokens->count + 1, sizeof *ids);
     if (!ids)
         return FAIL_NO_MEMORY(error, "the text");
