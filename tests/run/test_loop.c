@@ -10,13 +10,6 @@
 #include "step/evaluate.h"
 #include "store/model_file.h"
 
-static Model *load(const char *folder) {
-    Model *model;
-    Error error;
-    assert_ok(model_file_load(folder, NULL, &model, &error), error);
-    return model;
-}
-
 /* The model of the last saved step. */
 static Model *load_last(const char *folder) {
     Safetensors *file;
@@ -87,7 +80,7 @@ START_TEST(the_best_weights_are_kept_and_both_losses_cover_the_whole_text) {
     assert_ended(result, SCRAWL_OK);
     ck_assert_int_lt(result.progress.best_step, 400);
     ck_assert_double_lt(result.progress.best_val_loss, result.progress.val_loss);
-    ck_assert_double_eq(loss_of(load(folder), val), result.progress.best_val_loss);
+    ck_assert_double_eq(loss_of(load_model(folder), val), result.progress.best_val_loss);
     ck_assert_double_eq(loss_of(load_last(folder), val), result.progress.val_loss);
 
     double least;
@@ -104,7 +97,7 @@ START_TEST(a_run_that_asks_for_bf16_reports_the_loss_of_its_model_in_fp32) {
     TinyResult result = TRAIN(formatted(TINY_SETTINGS "steps=5 precision=bf16 val=%s", val),
                               tiny_text("text", 3000, 1), folder);
     assert_ended(result, SCRAWL_OK);
-    ck_assert_double_eq(loss_of(load(folder), val), result.progress.best_val_loss);
+    ck_assert_double_eq(loss_of(load_model(folder), val), result.progress.best_val_loss);
 }
 END_TEST
 
@@ -134,7 +127,7 @@ START_TEST(a_long_last_validation_can_be_stopped) {
     TinyResult rest = RESUME(.folder = request.folder);
     assert_ended(rest, SCRAWL_OK);
     ck_assert(rest.progress.finished && !rest.progress.val_is_subset);
-    ck_assert_double_eq_tol(loss_of(load(request.folder), val), rest.progress.val_loss, 1e-7);
+    ck_assert_double_eq_tol(loss_of(load_model(request.folder), val), rest.progress.val_loss, 1e-7);
 }
 END_TEST
 
@@ -143,7 +136,7 @@ START_TEST(without_validation_the_last_weights_are_kept) {
         TRAIN(TINY_SETTINGS "steps=9 val-fraction=0", tiny_text("text", 3000, 1), temp_path("run"));
     assert_ended(result, SCRAWL_OK);
     ck_assert(isnan(result.progress.val_loss) && isnan(result.progress.best_val_loss));
-    Model *kept = load(temp_path("run")), *last = load_last(temp_path("run"));
+    Model *kept = load_model(temp_path("run")), *last = load_last(temp_path("run"));
     ck_assert_mem_eq(kept->parameters->values, last->parameters->values,
                      last->parameters->size * sizeof(float));
     model_free(kept);
@@ -174,7 +167,7 @@ START_TEST(nothing_that_is_not_finite_is_saved) {
     TinyResult result = TRAIN(formatted(TINY_SETTINGS "steps=20 %s", DIVERGING[_i]), text, folder);
     assert_ended(result, SCRAWL_DIVERGED);
     assert_contains(result.error.message, "lower `lr`");
-    ck_assert(isfinite(loss_of(load(folder), text)));
+    ck_assert(isfinite(loss_of(load_model(folder), text)));
     double least;
     scan_metrics(folder, "train_loss", &least);
     assert_contains(read_whole(temp_path("run/report.html"), NULL), "diverged");
@@ -194,7 +187,7 @@ START_TEST(fine_tuning_on_a_longer_context_keeps_the_bias_of_far_distances) {
     const char *text = tiny_text("text", 3000, 1), *base = temp_path("base"), *tuned = temp_path("tuned");
     assert_ended(TRAIN(TINY_SETTINGS "steps=20 lr=0.01 pos=relative", text, base), SCRAWL_OK);
     assert_ended(TRAIN("steps=1 lr=0 context=40 threads=1", text, tuned, .init = base), SCRAWL_OK);
-    Model *before = load(base), *after = load(tuned);
+    Model *before = load_model(base), *after = load_model(tuned);
     const float *old = row_of(before, "blocks.0.mixer.bias", 0),
                 *grown = row_of(after, "blocks.0.mixer.bias", 0);
     for (int head = 0; head < 2; head++, old += 16, grown += 40) {
@@ -215,7 +208,7 @@ START_TEST(fine_tuning_grows_the_vocabulary_and_keeps_the_learned_rows) {
     TinyResult result = TRAIN("steps=2 lr=0 context=8 threads=1", shouting, temp_path("tuned"), .init = base);
     assert_ended(result, SCRAWL_OK);
     assert_contains(result.notes, "vocabulary grows");
-    Model *before = load(base), *after = load(temp_path("tuned"));
+    Model *before = load_model(base), *after = load_model(temp_path("tuned"));
     ck_assert_int_eq(after->tokenizer.size, before->tokenizer.size + 12);
     ck_assert_int_eq(after->settings.width, 16);
     for (int id = 0; id < before->tokenizer.size; id++) {

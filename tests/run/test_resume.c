@@ -154,9 +154,7 @@ START_TEST(either_mode_starts_resumes_or_reads_but_never_mixes) {
 }
 END_TEST
 
-/* tests/run/stored_run was stopped at step 6 of 12. No later version may stop resuming it. The loss is
- * that of the unbroken run; other kernels round differently. */
-START_TEST(a_stored_run_of_format_1_resumes) {
+static void enter_copy_of_stored_run(void) {
     const char *names[] = {"text.txt", "state.safetensors"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         size_t size;
@@ -164,10 +162,98 @@ START_TEST(a_stored_run_of_format_1_resumes) {
         temp_bytes(names[i], bytes, size);
     }
     ck_assert_int_eq(chdir(temp_path("")), 0);
+}
+
+/* tests/run/stored_run was stopped at step 6 of 12. No later version may stop resuming it. The loss is
+ * that of the unbroken run; other kernels round differently. */
+START_TEST(a_stored_run_of_format_1_resumes) {
+    enter_copy_of_stored_run();
     TinyResult rest = RESUME(.folder = ".");
     assert_ended(rest, SCRAWL_OK);
     ck_assert_int_eq(rest.calls, 7);
     ck_assert_double_eq_tol(rest.progress.val_loss, 3.103010, 1e-4);
+}
+END_TEST
+
+static const char RETUNED[] = "weight-decay=0.3 ffn=relu2 budget=12345 layers=3";
+
+START_TEST(a_preset_that_was_retuned_still_resumes_and_another_does_not) {
+    TinyRun run = {TINY_SETTINGS "steps=8", tiny_text("text", 3000, 1), temp_path("whole"),
+                   .preset = "quick"};
+    assert_ended(tiny_train(run), SCRAWL_OK);
+    run.folder = temp_path("run");
+    run.stop_at = 2;
+    assert_ended(tiny_train(run), SCRAWL_STOPPED);
+    TinyResult other = RESUME(.settings = "", .folder = run.folder, .preset = "classic");
+    assert_ended(other, SCRAWL_BAD_USAGE);
+    assert_contains(other.error.message, "conflicts");
+
+    assert_ended(
+        RESUME(.settings = "", .folder = run.folder, .preset = "quick", .retuned = RETUNED, .stop_at = 4),
+        SCRAWL_STOPPED);
+    assert_ended(TRAIN(run.settings, run.text, run.folder, SCRAWL_FOLDER_EITHER, .preset = "quick",
+                       .retuned = RETUNED),
+                 SCRAWL_OK);
+    ck_assert(same_run(temp_path("whole"), run.folder));
+}
+END_TEST
+
+/* That run was made with `classic`, and its state does not say so. The second resume reads what the first
+ * wrote. */
+START_TEST(a_run_that_stores_no_presets_name_resumes_under_a_retuned_one) {
+    enter_copy_of_stored_run();
+    assert_ended(RESUME(.settings = "", .folder = ".", .preset = "quick"), SCRAWL_BAD_USAGE);
+    assert_ended(RESUME(.settings = "", .folder = ".", .preset = "classic", .retuned = RETUNED, .stop_at = 8),
+                 SCRAWL_STOPPED);
+    TinyResult rest = RESUME(.settings = "", .folder = ".", .preset = "classic", .retuned = RETUNED);
+    assert_ended(rest, SCRAWL_OK);
+    ck_assert_double_eq_tol(rest.progress.val_loss, 3.103010, 1e-4);
+}
+END_TEST
+
+static const char *preset_file(const char *lines) {
+    return temp_text("mine.conf", formatted("preset = classic\n%s\n", lines));
+}
+
+START_TEST(a_value_in_a_preset_file_acts_as_its_flag_on_a_resume) {
+    const char *text = tiny_text("text", 3000, 1);
+    const char *const folders[] = {temp_path("file"), temp_path("flag")};
+    for (int i = 0; i < 2; i++)
+        assert_ended(TRAIN(TINY_SETTINGS, text, folders[i], .preset = preset_file("steps = 4\nlr = 0.01")),
+                     SCRAWL_OK);
+    TinyResult refused =
+        RESUME(.settings = "", .folder = folders[0], .preset = preset_file("steps = 4\nlr = 0.5"));
+    assert_ended(refused, SCRAWL_BAD_USAGE);
+    assert_contains(refused.error.message, "`lr=0.01`, which conflicts with 0.5");
+
+    TinyResult longer =
+        RESUME(.settings = "", .folder = folders[0], .preset = preset_file("steps = 9\nlr = 0.01"));
+    assert_ended(longer, SCRAWL_OK);
+    ck_assert_int_eq(longer.progress.step, 9);
+    assert_ended(RESUME(.settings = "steps=9", .folder = folders[1]), SCRAWL_OK);
+    ck_assert(same_run(folders[0], folders[1]));
+}
+END_TEST
+
+START_TEST(fine_tuning_keeps_its_shape_under_a_preset_file_and_says_so) {
+    const char *text = tiny_text("text", 3000, 1), *base = temp_path("base");
+    TinyResult first = TRAIN(TINY_SETTINGS "steps=1", text, base);
+    TinyResult tuned = TRAIN("threads=1", text, .init = base, .preset = preset_file("width = 32\nsteps = 3"));
+    assert_ended(tuned, SCRAWL_OK);
+    assert_contains(tuned.notes, "keeps its `width=16`, though the preset file says 32");
+    ck_assert_int_eq(tuned.progress.parameters, first.progress.parameters);
+    ck_assert_int_eq(tuned.progress.step, 3);
+}
+END_TEST
+
+/* However few steps the time buys, it has done its work when it has picked them. */
+START_TEST(a_time_that_picked_the_steps_is_no_limit_when_the_command_is_repeated) {
+    const char *settings = formatted(TINY_SETTINGS "time=0.000001 %s", _i ? "steps=auto" : "");
+    const char *text = tiny_text("text", 3000, 1), *folder = temp_path("run");
+    assert_ended(TRAIN(settings, text, folder, .stop_at = -1), SCRAWL_STOPPED);
+    TinyResult rest = RESUME(.settings = settings, .folder = folder);
+    assert_ended(rest, SCRAWL_OK);
+    ck_assert(rest.progress.finished);
 }
 END_TEST
 
@@ -181,6 +267,11 @@ Suite *run_resume_suite(void) {
     tcase_add_test(tests, a_resume_brings_back_deleted_files);
     tcase_add_test(tests, either_mode_starts_resumes_or_reads_but_never_mixes);
     tcase_add_test(tests, a_stored_run_of_format_1_resumes);
+    tcase_add_test(tests, a_preset_that_was_retuned_still_resumes_and_another_does_not);
+    tcase_add_test(tests, a_run_that_stores_no_presets_name_resumes_under_a_retuned_one);
+    tcase_add_test(tests, a_value_in_a_preset_file_acts_as_its_flag_on_a_resume);
+    tcase_add_test(tests, fine_tuning_keeps_its_shape_under_a_preset_file_and_says_so);
+    tcase_add_loop_test(tests, a_time_that_picked_the_steps_is_no_limit_when_the_command_is_repeated, 0, 2);
     Suite *suite = suite_create("run_resume");
     suite_add_tcase(suite, tests);
     return suite;

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/random.h"
 #include "base/sizes.h"
-#include "model/model.h"
+#include "store/model_file.h"
 
 const char *tiny_text(const char *name, size_t size, int seed) {
     static const char *const words[] = {"the ", "fox ",  "crow ",   "sang ", "ate ", "under ", "a ",
@@ -19,13 +19,19 @@ const char *tiny_text(const char *name, size_t size, int seed) {
     return path;
 }
 
-static scrawl_status make_settings(const char *list, scrawl_settings **settings, scrawl_error *error) {
-    TRY(scrawl_settings_new("classic", settings, error));
-    (*settings)->preset_named = false;
+static scrawl_status apply(const char *list, Origin origin, Settings *settings, scrawl_error *error) {
     char name[40], value[400];
-    for (int used; sscanf(list, " %39[^=]=%399s%n", name, value, &used) == 2; list += used)
-        TRY(scrawl_settings_set(*settings, name, value, error));
+    for (int used; list && sscanf(list, " %39[^=]=%399s%n", name, value, &used) == 2; list += used)
+        TRY(setting_choose(setting_find(name), value, origin, settings, error));
     return SCRAWL_OK;
+}
+
+static scrawl_status make_settings(TinyRun tiny, scrawl_settings **settings, scrawl_error *error) {
+    TRY(scrawl_settings_new(tiny.preset ? tiny.preset : "classic", settings, error));
+    (*settings)->preset_named = tiny.preset != NULL;
+    (*settings)->recorder = tiny.recorder;
+    TRY(apply(tiny.retuned, FROM_PRESET, *settings, error));
+    return apply(tiny.settings, FROM_CALLER, *settings, error);
 }
 
 static void collect_note(void *context, const char *message) {
@@ -35,19 +41,27 @@ static void collect_note(void *context, const char *message) {
 }
 
 typedef struct {
-    int stop_at, calls;
+    TinyRun tiny;
+    int calls;
 } Watcher;
 
 static int watch(void *context, const scrawl_progress *progress) {
     Watcher *watcher = context;
     watcher->calls++;
-    return watcher->stop_at != 0 && progress->step >= watcher->stop_at;
+    TinyRun *tiny = &watcher->tiny;
+    if (tiny->stop_at == 0 || progress->step < tiny->stop_at || tiny->passes-- > 0)
+        return 0;
+    if (!tiny->meddle)
+        return 1;
+    tiny->stop_at = 0;
+    tiny->meddle();
+    return 0;
 }
 
 static scrawl_status drive(TinyRun tiny, scrawl_settings **settings, scrawl_run **run, TinyResult *result) {
     scrawl_error *error = &result->error;
     if (tiny.settings)
-        TRY(make_settings(tiny.settings, settings, error));
+        TRY(make_settings(tiny, settings, error));
     TRY(scrawl_run_new(*settings, &(scrawl_notes){collect_note, result}, run, error));
     if (tiny.text)
         TRY(scrawl_run_add_text(*run, tiny.text, error));
@@ -55,7 +69,7 @@ static scrawl_status drive(TinyRun tiny, scrawl_settings **settings, scrawl_run 
         TRY(scrawl_run_set_folder(*run, tiny.folder, tiny.mode, error));
     if (tiny.init)
         TRY(scrawl_run_set_init(*run, tiny.init, error));
-    Watcher watcher = {.stop_at = tiny.stop_at};
+    Watcher watcher = {.tiny = tiny};
     scrawl_status status = scrawl_run_train(*run, watch, &watcher, error);
     result->calls = watcher.calls;
     result->progress = *scrawl_run_progress(*run);
@@ -74,6 +88,13 @@ TinyResult tiny_train(TinyRun tiny) {
     scrawl_run_free(run);
     scrawl_settings_free(settings);
     return result;
+}
+
+Model *load_model(const char *folder) {
+    Model *model;
+    Error error;
+    assert_ok(model_file_load(folder, NULL, &model, &error), error);
+    return model;
 }
 
 /* What follows the header, which also holds times and paths. */

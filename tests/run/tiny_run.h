@@ -23,7 +23,12 @@ typedef struct {
     const char *folder;   /* a path, or NULL to write nothing */
     scrawl_folder_mode mode;
     const char *init;
-    int stop_at; /* the callback stops the run at this step; 0: never; -1: before the first */
+    int stop_at;          /* the callback stops the run at this step; 0: never; -1: before the first */
+    int passes;           /* calls at that step that it lets pass first */
+    void (*meddle)(void); /* if not NULL, it is called there once, in place of the stop */
+    const char *preset;   /* named in place of `classic`, with ... */
+    const char *retuned;  /* ... these values changed, as a later release might; or NULL */
+    const struct Recorder *recorder;
 } TinyRun;
 
 typedef struct {
@@ -48,6 +53,9 @@ TinyResult tiny_train(TinyRun tiny);
         ck_assert_msg(ended_.status == (expected), "status %d, not %d: %s", ended_.status, (expected),       \
                       ended_.error.message);                                                                 \
     } while (0)
+
+/* The model that a run's folder holds, by the transformer. */
+struct scrawl_model *load_model(const char *folder);
 
 /* Whether two folders hold the same model file, the same metrics, and the same arrays in their states. */
 bool same_run(const char *folder, const char *other);

@@ -71,7 +71,7 @@ Model *small_model(const char *variant, const char *changes) {
         Array values = array_normal(1, parameter->rows, parameter->cols, deviation, 100 + i);
         for (size_t j = 0; gain && j < array_size(values); j++)
             values.at[j] += 0.8;
-        array_to_floats(values, model->parameters->values + parameter->offset);
+        array_to_floats(values, parameter_values(model->parameters, parameter));
     }
     return model;
 }

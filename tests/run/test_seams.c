@@ -1,0 +1,114 @@
+/* The trainer with frozen weights, and with a model that is no transformer. */
+#include <math.h>
+
+#include "model/recorder.h"
+#include "run/tiny_run.h"
+#include "store/model_file.h"
+#include "store/state_file.h"
+
+static bool same_weight(const Model *model, const Model *other, const Parameter *weight) {
+    return memcmp(parameter_values(model->parameters, weight),
+                  parameter_values(other->parameters, parameters_find(other->parameters, weight->name)),
+                  parameter_size(weight) * sizeof(float)) == 0;
+}
+
+/* With each optimizer, from new weights and from another model's. */
+START_TEST(frozen_weights_stay_through_training_saving_and_resuming) {
+    const char *text = tiny_text("text", 3000, 1), *base = temp_path("base"), *init = _i / 2 ? base : NULL;
+    const char *whole = temp_path("whole"), *broken = temp_path("broken");
+    assert_ended(TRAIN(init ? TINY_SETTINGS "steps=5" : TINY_SETTINGS "steps=1 lr=0", text, base), SCRAWL_OK);
+    const char *settings =
+        formatted(TINY_SETTINGS "steps=8 freeze=tokens,blocks.0.ffn optimizer=%s", _i % 2 ? "muon" : "adamw");
+    TinyResult result = TRAIN(settings, text, whole, .init = init);
+    assert_ended(result, SCRAWL_OK);
+    assert_ended(TRAIN(settings, text, broken, .init = init, .stop_at = 3), SCRAWL_STOPPED);
+    assert_ended(RESUME(.folder = broken), SCRAWL_OK);
+    ck_assert(same_run(whole, broken));
+
+    Model *before = load_model(base), *after = load_model(broken);
+    ck_assert_int_eq(result.progress.parameters, parameters_total(before->parameters));
+    const char *header = read_whole(temp_path("broken/" STATE_FILE_NAME), NULL) + sizeof(uint64_t);
+    for (int i = 0; i < before->parameters->count; i++) {
+        const Parameter *weight = &before->parameters->entries[i];
+        bool frozen = strcmp(weight->name, "tokens") == 0 || strstr(weight->name, ".ffn.");
+        ck_assert_msg(same_weight(before, after, weight) == frozen, "%s", weight->name);
+        ck_assert_int_eq(!strstr(header, formatted("\"first_moment.%s\"", weight->name)), frozen);
+    }
+    model_free(before);
+    model_free(after);
+}
+END_TEST
+
+START_TEST(a_model_with_frozen_weights_can_be_fine_tuned_whole) {
+    const char *text = tiny_text("text", 3000, 1), *base = temp_path("base"), *tuned = temp_path("tuned");
+    assert_ended(TRAIN(TINY_SETTINGS "steps=3 freeze=tokens", text, base), SCRAWL_OK);
+    assert_ended(TRAIN(TINY_SETTINGS "steps=3", text, tuned, .init = base), SCRAWL_OK);
+    Model *before = load_model(base), *after = load_model(tuned);
+    ck_assert(!same_weight(before, after, parameters_find(before->parameters, "tokens")));
+    model_free(before);
+    model_free(after);
+}
+END_TEST
+
+START_TEST(freezing_what_is_not_there_or_everything_is_refused) {
+    const char *const cases[][2] = {{"blocks.0.ff", "'blocks.0.ff'"},
+                                    {"tokens,positions,blocks,norm", "no weight is left"}};
+    TinyResult refused = TRAIN(formatted(TINY_SETTINGS "freeze=%s", cases[_i][0]), tiny_text("text", 3000, 1),
+                               temp_path("run"));
+    assert_ended(refused, SCRAWL_BAD_USAGE);
+    assert_contains(refused.error.message, cases[_i][1]);
+    ck_assert(!path_exists(temp_path("run")));
+}
+END_TEST
+
+/* Row i of the table is the logits of what follows character i. */
+static Tensor *record_bigrams(Tape *tape, const Model *model, Tensor *ids, Pass pass) {
+    (void)pass;
+    int size = model->tokenizer.size;
+    return scrawl_embedding(
+        tape, scrawl_parameter(tape, "next", size, size, (scrawl_init){SCRAWL_TABLE, 0, 0}), ids);
+}
+
+static const Recorder BIGRAMS = {"bigrams", record_bigrams};
+
+/* In "abacabac...", b or c follows a, and a follows both. One character of memory cannot tell which is due,
+ * so the least loss is ln 2 for every other character. A transformer would reach 0. */
+START_TEST(a_second_recorder_is_trained_validated_sampled_and_resumed) {
+    char letters[4001] = "";
+    for (int i = 0; i < 4000; i++)
+        letters[i] = "abac"[i % 4];
+    const char *text = temp_text("text", letters), *whole = temp_path("whole"), *broken = temp_path("broken");
+    const char *settings = TINY_SETTINGS "steps=200 lr=0.3 weight-decay=0 threads=2";
+    TinyResult result = TRAIN(settings, text, whole, .recorder = &BIGRAMS);
+    assert_ended(result, SCRAWL_OK);
+    ck_assert_int_eq(result.progress.parameters, 3 * 3);
+    ck_assert_double_eq_tol(result.progress.val_loss, log(2) / 2, 0.005);
+    assert_contains(read_whole(temp_path("whole/report.html"), NULL), "acaca");
+
+    assert_ended(TRAIN(settings, text, broken, .stop_at = 77, .recorder = &BIGRAMS), SCRAWL_STOPPED);
+    TinyResult refused = RESUME(.folder = broken);
+    assert_ended(refused, SCRAWL_BAD_INPUT);
+    assert_contains(refused.error.message, "'bigrams'");
+    assert_ended(RESUME(.settings = "", .folder = broken, .recorder = &BIGRAMS), SCRAWL_OK);
+    ck_assert(same_run(whole, broken));
+
+    Model *model;
+    Error error;
+    ck_assert_int_eq(model_file_load(whole, NULL, &model, &error), SCRAWL_BAD_INPUT);
+    assert_contains(error.message, "'bigrams'");
+    TinyResult tuned = TRAIN(TINY_SETTINGS "steps=1 lr=0", text, .init = whole, .recorder = &BIGRAMS);
+    assert_ended(tuned, SCRAWL_OK);
+    ck_assert_uint_eq(tuned.weights, result.weights);
+}
+END_TEST
+
+Suite *run_seams_suite(void) {
+    TCase *tests = tcase_create("seams");
+    tcase_add_loop_test(tests, frozen_weights_stay_through_training_saving_and_resuming, 0, 4);
+    tcase_add_test(tests, a_model_with_frozen_weights_can_be_fine_tuned_whole);
+    tcase_add_loop_test(tests, freezing_what_is_not_there_or_everything_is_refused, 0, 2);
+    tcase_add_test(tests, a_second_recorder_is_trained_validated_sampled_and_resumed);
+    Suite *suite = suite_create("run_seams");
+    suite_add_tcase(suite, tests);
+    return suite;
+}
