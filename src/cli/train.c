@@ -185,7 +185,8 @@ static Status conclude(const Training *training, Status status, Error *error) {
         print_message("scrawl", error->message);
         error->message[0] = '\0';
     }
-    if (training->begun && !scrawl_run_progress(run)->finished && status != SCRAWL_DIVERGED)
+    if (training->begun && scrawl_run_folder(run) && !scrawl_run_progress(run)->finished &&
+        status != SCRAWL_DIVERGED)
         suggest(status == SCRAWL_OK        ? "Stopped at the time limit, and saved. To go on: scrawl train -o"
                 : status == SCRAWL_STOPPED ? "The run is saved. To go on: scrawl train -o"
                                            : "The last save is whole. To go on from it: scrawl train -o",

@@ -184,7 +184,13 @@ static Status replace_lost(RunFolder *folder, Error *error) {
 Status run_folder_follow(RunFolder *folder, const Notes *notes, Error *error) {
     const char *was = folder->path;
     if (run_folder_is_lost(folder)) {
-        TRY(replace_lost(folder, error));
+        Error cause;
+        if (replace_lost(folder, &cause) != SCRAWL_OK) {
+            folder->path = NULL;
+            return FAIL(error, cause.status,
+                        "%s was removed during training, and the run is saved nowhere: %s",
+                        printable(was).text, cause.message);
+        }
         note(notes, "%s was removed during training, so the run is now saved in %s", printable(was).text,
              printable(folder->path).text);
     } else if (!is_at(folder->descriptor, place_of(was))) {

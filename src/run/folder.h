@@ -43,7 +43,7 @@ Status run_folder_check_free(const RunFolder *folder, bool force, Error *error);
 bool run_folder_is_lost(const RunFolder *folder);
 
 /* Catches up with what has happened to a held folder, and says so. A renamed one gets its new name. A lost
- * one is replaced by an empty one, under the same name if that is free. */
+ * one is replaced by an empty one, under the same name if that is free; failing that, it has no name. */
 Status run_folder_follow(RunFolder *folder, const Notes *notes, Error *error);
 
 /* Appends whole lines to metrics.jsonl, or none. */

@@ -8,13 +8,9 @@
 #include "run/recipe.h"
 #include "run/stages.h"
 
-/* Alone, a time picks the steps, and has then done its work. Beside steps, or new on a resume, it is a limit.
- */
-static double time_limit(const Settings *asked, const RunRecord *record, bool resuming) {
-    if (!resuming)
-        return settings_given(asked, "steps") && asked->steps != SETTING_AUTO ? asked->time : 0;
-    bool spent = asked->time == record->requested.time && !settings_given(&record->requested, "steps") &&
-                 !settings_given(asked, "steps");
+/* Alone, a time picks the steps and is then spent. Beside steps, or new on a resume, it is a limit. */
+static double time_limit(const Settings *asked, const Settings *first) {
+    bool spent = asked->time == first->time && !steps_are_fixed(first) && !steps_are_fixed(asked);
     return spent ? 0 : asked->time;
 }
 
@@ -76,7 +72,7 @@ Status plan_run(const RunRequest *request, bool resuming, Run *run, Trainer *tra
             "text or lower `context`",
             corpus->training.count, settings->context);
     TRY(choose_machine(request, resuming ? &run->model->settings : NULL, record, &trainer->machine, error));
-    trainer->time_limit = time_limit(&request->settings, record, resuming);
+    trainer->time_limit = time_limit(&request->settings, &record->requested);
     trainer->validation_interval = validation_interval(record, corpus->validation.count, &request->notes);
     return SCRAWL_OK;
 }

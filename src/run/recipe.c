@@ -111,7 +111,7 @@ Status recipe_resolve(Settings *settings, size_t training_characters, int vocabu
                       const Notes *notes, Error *error) {
     fit_context_to_text(settings, training_characters, notes);
     TRY(check_size(settings, vocabulary_size, error));
-    if (settings->time > 0 && (!settings_given(settings, "steps") || settings->steps == SETTING_AUTO))
+    if (settings->time > 0 && !steps_are_fixed(settings))
         TRY(fit_to_time(settings, training_characters, vocabulary_size, team, notes, error));
     if (settings->steps == SETTING_AUTO)
         settings->steps =

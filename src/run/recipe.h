@@ -7,6 +7,10 @@
 #include "settings/settings.h"
 #include "team/team.h"
 
+static inline bool steps_are_fixed(const Settings *settings) {
+    return settings_given(settings, "steps") && settings->steps != SETTING_AUTO;
+}
+
 /* Replaces auto in dropout and steps, shortens a warm-up that is longer than the run, and shrinks a
  * context that the user did not give to fit a small text. With a time and no steps given, it times
  * a few steps and picks the steps that fit, and also the model's size if none is given.
