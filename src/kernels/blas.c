@@ -40,15 +40,13 @@ static void *open_library(void) {
     cpu_set_t own, one;
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
-    bool narrowed =
-        sched_getaffinity(0, sizeof own, &own) == 0 && sched_setaffinity(0, sizeof one, &one) == 0;
-#endif
-    void *library = dlopen(OPENBLAS_FILE, RTLD_NOW | RTLD_LOCAL);
-#ifdef __linux__
-    if (narrowed)
+    if (sched_getaffinity(0, sizeof own, &own) == 0 && sched_setaffinity(0, sizeof one, &one) == 0) {
+        void *library = dlopen(OPENBLAS_FILE, RTLD_NOW | RTLD_LOCAL);
         sched_setaffinity(0, sizeof own, &own);
+        return library;
+    }
 #endif
-    return library;
+    return dlopen(OPENBLAS_FILE, RTLD_NOW | RTLD_LOCAL);
 }
 
 #define FUNCTION(name) ((__typeof__(name) *)dlsym(library, #name))
@@ -95,7 +93,14 @@ static int leading_dimension(Matrix matrix, int rows, int cols) {
     return matrix.col_step == 1 ? MAX((int)matrix.row_step, cols) : MAX((int)matrix.col_step, rows);
 }
 
-static void call_sgemm(const Product *p) {
+void blas_multiply(const Product *p) {
+    if (p->addend && p->addend != p->c)
+        for (size_t row = 0; row < (size_t)p->m; row++)
+            memcpy(p->c + row * p->c_step, p->addend + row * p->c_step, p->n * sizeof(float));
+#ifdef _OPENMP
+    int callers_threads = omp_get_max_threads();
+    omp_set_num_threads(1);
+#endif
     pthread_once(&loading, load);
     if (openblas.serial)
         pthread_mutex_lock(&turn);
@@ -105,20 +110,8 @@ static void call_sgemm(const Product *p) {
                    p->addend ? 1 : 0, p->c, (int)p->c_step);
     if (openblas.serial)
         pthread_mutex_unlock(&turn);
-}
-
-void blas_multiply(const Product *product) {
-    if (product->addend && product->addend != product->c)
-        for (size_t row = 0; row < (size_t)product->m; row++)
-            memcpy(product->c + row * product->c_step, product->addend + row * product->c_step,
-                   product->n * sizeof(float));
 #ifdef _OPENMP
-    int callers_threads = omp_get_max_threads();
-    omp_set_num_threads(1);
-    call_sgemm(product);
     omp_set_num_threads(callers_threads);
-#else
-    call_sgemm(product);
 #endif
 }
 

@@ -10,6 +10,6 @@ Status blas_check(int threads, Error *error);
 
 /* In fp32, on the calling thread, where blas_check passes. Safe to call from several threads with any build
  * of OpenBLAS. */
-void blas_multiply(const Product *product);
+void blas_multiply(const Product *p);
 
 #endif

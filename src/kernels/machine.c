@@ -13,14 +13,10 @@
 #include "kernels/parallel.h"
 #include "kernels/sets.h"
 
-#ifdef __x86_64__
-static const Kernels *avx512_set(void) {
-#ifndef WITHOUT_AVX512_BF16 /* the Makefile defines it for a compiler that lacks these instructions */
-    if (__builtin_cpu_supports("avx512bf16"))
-        return &kernels_avx512_bf16;
-#endif
-    return &kernels_avx512;
-}
+#ifdef WITHOUT_AVX512_BF16 /* the Makefile defines it for a compiler that lacks these instructions */
+#define AVX512_SET &kernels_avx512
+#else
+#define AVX512_SET (__builtin_cpu_supports("avx512bf16") ? &kernels_avx512_bf16 : &kernels_avx512)
 #endif
 
 const Kernels *kernels_available(int index) {
@@ -32,7 +28,7 @@ const Kernels *kernels_available(int index) {
         sets[count++] = &kernels_avx2;
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
-        sets[count++] = avx512_set();
+        sets[count++] = AVX512_SET;
 #elif defined(__aarch64__)
     sets[count++] = &kernels_neon;
 #endif

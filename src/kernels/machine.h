@@ -9,8 +9,7 @@
 
 typedef struct Kernels Kernels;
 
-/* What a product rounds its operands to. It chooses how they are packed, and the tile that multiplies them.
- */
+/* What a product rounds its operands to. It chooses their packing, and the tile that multiplies them. */
 typedef enum { PRECISION_FP32, PRECISION_BF16, PRECISION_COUNT } Precision;
 
 typedef struct {

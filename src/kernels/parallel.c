@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -17,46 +18,28 @@
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 enum { FLUSH_DENORMALS = 0x8040 }; /* MXCSR: flush to zero, and denormals are zero */
-
-static uint64_t float_mode(void) {
-    return _mm_getcsr();
-}
-
-static void set_float_mode(uint64_t mode) {
-    _mm_setcsr((unsigned)mode);
-}
+#define READ_FLOAT_MODE(mode) ((mode) = _mm_getcsr())
+#define WRITE_FLOAT_MODE(mode) _mm_setcsr((unsigned)(mode))
 #elif defined(__aarch64__)
 enum { FLUSH_DENORMALS = 1 << 24 }; /* FPCR.FZ */
-
-static uint64_t float_mode(void) {
-    uint64_t mode;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
-    return mode;
-}
-
-static void set_float_mode(uint64_t mode) {
-    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
-}
+#define READ_FLOAT_MODE(mode) __asm__ volatile("mrs %0, fpcr" : "=r"(mode))
+#define WRITE_FLOAT_MODE(mode) __asm__ volatile("msr fpcr, %0" : : "r"(mode))
 #else
 enum { FLUSH_DENORMALS = 0 };
-
-static uint64_t float_mode(void) {
-    return 0;
-}
-
-static void set_float_mode(uint64_t mode) {
-    (void)mode;
-}
+#define READ_FLOAT_MODE(mode) ((mode) = 0)
+#define WRITE_FLOAT_MODE(mode) ((void)(mode))
 #endif
 
 static void take_tasks(atomic_int *next, int count, Task *task, void *context, int worker) {
-    uint64_t mode = float_mode(), flushing = mode | FLUSH_DENORMALS;
+    uint64_t mode;
+    READ_FLOAT_MODE(mode);
+    uint64_t flushing = mode | FLUSH_DENORMALS;
     if (mode != flushing)
-        set_float_mode(flushing);
+        WRITE_FLOAT_MODE(flushing);
     for (int i; (i = atomic_fetch_add_explicit(next, 1, memory_order_relaxed)) < count;)
         task(context, i, worker);
     if (mode != flushing)
-        set_float_mode(mode);
+        WRITE_FLOAT_MODE(mode);
 }
 
 #ifdef _OPENMP
@@ -78,9 +61,7 @@ static void watch_for_forks(void) {
 static void use_openmp_stack_size(pthread_attr_t *attributes) {
     char *unit = getenv("OMP_STACKSIZE");
     size_t size = unit ? strtoul(unit, &unit, 10) : 0;
-    while (size && isspace((unsigned char)*unit))
-        unit++;
-    int letter = size ? tolower((unsigned char)*unit) : 0;
+    int letter = size ? tolower((unsigned char)unit[strspn(unit, " \t")]) : 0;
     int shift = letter == 'b' ? 0 : letter == 'm' ? 20 : letter == 'g' ? 30 : 10;
     pthread_attr_setstacksize(attributes, size << shift); /* which refuses 0, and keeps its default */
 }
@@ -127,17 +108,15 @@ static int safe_pool_size(int wanted) {
 
 void parallel_for(int threads, int count, Task *task, void *context) {
     atomic_int next = 0;
-    if (threads > 1 && count > 1) {
 #ifdef _OPENMP
-        /* Never just `count` threads: libgomp ends and restarts threads when their number changes. */
-        int size = safe_pool_size(threads);
-        if (size > 1) {
-#pragma omp parallel num_threads(size)
-            take_tasks(&next, count, task, context, omp_get_thread_num());
-            return;
-        }
-#endif
+    /* Never just `count` threads: libgomp ends and restarts threads when their number changes. */
+    if (threads > 1 && count > 1 && (threads = safe_pool_size(threads)) > 1) {
+#pragma omp parallel num_threads(threads)
+        take_tasks(&next, count, task, context, omp_get_thread_num());
+        return;
     }
+#endif
+    (void)threads;
     take_tasks(&next, count, task, context, 0);
 }
 

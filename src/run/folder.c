@@ -1,6 +1,7 @@
 #include "run/folder.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,86 +11,69 @@
 #include "base/printable.h"
 #include "store/model_file.h"
 
-enum { LONGEST_STEM = 100 };
-
-/* "books/alice.txt.gz" gives "alice". */
-static void add_stem(Buffer *name, const char *path) {
-    size_t end = strlen(path);
-    while (end > 0 && path[end - 1] == '/')
-        end--;
-    size_t start = end;
-    while (start > 0 && path[start - 1] != '/')
-        start--;
-    if (end - start > 3 && memcmp(path + end - 3, ".gz", 3) == 0)
-        end -= 3;
-    for (size_t dot = end; dot > start; dot--) {
-        if (path[dot - 1] == '.') {
-            end = dot - 1;
-            break;
-        }
-    }
-    while (start < end && path[start] == '.')
-        start++;
-    while (end - start > LONGEST_STEM || (end > start && (path[end] & 0xc0) == 0x80))
-        end--; /* to the start of a UTF-8 character */
-    bool nameless = start == end || strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0;
-    if (nameless)
-        buffer_puts(name, "text");
-    else
-        buffer_append(name, path + start, end - start);
-}
-
 static const char *const NAMES[RUN_FILE_COUNT] = {[RUN_MODEL] = MODEL_FILE_NAME,
                                                   [RUN_METRICS] = "metrics.jsonl",
                                                   [RUN_STATE] = STATE_FILE_NAME,
                                                   [RUN_REPORT] = "report.html",
                                                   [RUN_LOCK] = ".scrawl-lock"};
 
-/* Makes the first free <stem>-N, and takes the stem over. mkdir fails on a name that exists, so two trainings
- * that start together get different folders. */
-static Status make_numbered(Buffer *stem, char **path, Error *error) {
-    size_t length = stem->size;
+/* Makes the first free <stem>-N, and gives the folder that name. mkdir fails on a name that exists, so two
+ * trainings that start together get different folders. */
+static Status make_numbered(RunFolder *folder, const char *stem, Error *error) {
+    int length = (int)strnlen(stem, PATH_MAX);
+    while (length > 1 && stem[length - 1] == '/')
+        length--;
     for (int number = 1;; number++) {
-        stem->size = length;
-        buffer_printf(stem, "-%d", number);
-        if (!stem->failed && mkdir(stem->data, 0777) == 0) {
-            *path = stem->data;
-            return SCRAWL_OK;
-        }
-        if (stem->failed || errno != EEXIST) {
-            Status status = stem->failed ? FAIL_NO_MEMORY(error, "a folder's name")
-                                         : file_failure("make the folder", stem->data, errno, error);
-            buffer_free(stem);
-            return status;
-        }
+        char path[PATH_MAX + 16];
+        snprintf(path, sizeof path, "%.*s-%d", length, stem, number);
+        if (mkdir(path, 0777) == 0)
+            return run_folder_name(folder, path, error);
+        if (errno != EEXIST)
+            return file_failure("make the folder", path, errno, error);
     }
 }
 
-Status run_folder_make_default(const char *text, char **path, Error *error) {
+/* "books/alice.txt.gz" gives "runs/alice-N". */
+static Status make_default(RunFolder *folder, const char *text, Error *error) {
+    enum { LONGEST_STEM = 100 };
+    char copy[PATH_MAX], stem[sizeof "runs/" + LONGEST_STEM];
+    snprintf(copy, sizeof copy, "%s", text);
+    char *name = basename(copy), *dot = strrchr(name, '.');
+    if (dot && dot > name && strcmp(dot, ".gz") == 0)
+        *dot = '\0';
+    if (text[0] && (dot = strrchr(name, '.'))) /* of "", basename gives a constant "." */
+        *dot = '\0';
+    name += strspn(name, "./");
+    int length = (int)strnlen(name, LONGEST_STEM);
+    while (length > 0 && (name[length] & 0xc0) == 0x80)
+        length--; /* to the start of a UTF-8 character */
+    bool nameless = length == 0 || strcmp(text, "-") == 0 || strncmp(text, "/dev/", 5) == 0;
+    snprintf(stem, sizeof stem, "runs/%.*s", length, name);
     TRY(folder_make("runs", error));
-    Buffer stem = {0};
-    buffer_puts(&stem, "runs/");
-    add_stem(&stem, text);
-    return make_numbered(&stem, path, error);
+    return make_numbered(folder, nameless ? "runs/text" : stem, error);
 }
 
-/* Takes `name` over, which may be NULL. */
-static const char *keep(RunFolder *folder, char *name) {
-    const char *kept = name ? arena_copy(&folder->names, name, strlen(name) + 1) : NULL;
-    free(name);
-    return kept;
+Status run_folder_make_default(const char *text, char **path, Error *error) {
+    RunFolder folder = {0};
+    Status status = make_default(&folder, text, error);
+    if (status == SCRAWL_OK && !(*path = strdup(folder.path)))
+        status = FAIL_NO_MEMORY(error, "a folder's name");
+    run_folder_free(&folder);
+    return status;
 }
 
 Status run_folder_name(RunFolder *folder, const char *path, Error *error) {
-    if (!path[0])
+    size_t length = strlen(path), room = length + 32; /* for a slash and any of the NAMES */
+    if (!length)
         return FAIL(error, SCRAWL_BAD_USAGE, "the name of the run's folder is empty; give one");
-    const char *paths[RUN_FILE_COUNT];
-    path = keep(folder, strdup(path));
-    for (int i = 0; i < RUN_FILE_COUNT; i++)
-        if (!path || !(paths[i] = keep(folder, path_join(path, NAMES[i]))))
-            return FAIL_NO_MEMORY(error, "a file's name");
-    folder->path = path;
-    memcpy((void *)folder->paths, (const void *)paths, sizeof paths);
+    char *names = arena_take(&folder->names, RUN_FILE_COUNT + 1, room);
+    if (!names)
+        return FAIL_NO_MEMORY(error, "a file's name");
+    folder->path = memcpy(names, path, length + 1);
+    for (int i = 0; i < RUN_FILE_COUNT; i++) {
+        folder->paths[i] = names += room;
+        snprintf(names, room, "%s%s%s", path, path[length - 1] == '/' ? "" : "/", NAMES[i]);
+    }
     return SCRAWL_OK;
 }
 
@@ -116,38 +100,24 @@ Status run_folder_hold(RunFolder *folder, Error *error) {
         printable(folder->path).text);
 }
 
-/* Takes the name over. */
-static Status hold_new(RunFolder *folder, char *made, Error *error) {
-    Status status = run_folder_name(folder, made, error);
-    free(made);
-    return status == SCRAWL_OK ? run_folder_hold(folder, error) : status;
-}
-
 Status run_folder_make(RunFolder *folder, const char *text, bool force, Error *error) {
-    if (!folder->path) {
-        char *made;
-        TRY(run_folder_make_default(text, &made, error));
-        return hold_new(folder, made, error);
-    }
-    TRY(folder_make(folder->path, error));
+    TRY(folder->path ? folder_make(folder->path, error) : make_default(folder, text, error));
     TRY(run_folder_hold(folder, error));
     return run_folder_check_free(folder, force, error); /* another training may have come and gone by now */
 }
 
 Status run_folder_check_free(const RunFolder *folder, bool force, Error *error) {
-    const char *present = NULL;
-    for (int i = RUN_REPORT; i >= 0; i--)
-        if (run_folder_has(folder, i))
-            present = folder->paths[i];
-    if (!present)
-        return SCRAWL_OK;
+    RunFile present = 0;
+    while (!run_folder_has(folder, present))
+        if (++present == RUN_LOCK)
+            return SCRAWL_OK;
     if (!safetensors_is_ours(run_folder_place(folder, RUN_STATE)) &&
         !safetensors_is_ours(run_folder_place(folder, RUN_MODEL)))
         return FAIL(
             error, SCRAWL_IO_FAILED,
             "%s is not part of a scrawl run, and training would overwrite it; move it away, or choose "
             "another folder with `output`",
-            printable(present).text);
+            printable(folder->paths[present]).text);
     if (!force)
         return FAIL(error, SCRAWL_IO_FAILED,
                     "%s already holds a run; continue it with `resume`, replace it with `force`, or choose "
@@ -171,14 +141,8 @@ static Status replace_lost(RunFolder *folder, Error *error) {
     if (run_folder_make(folder, NULL, false, NULL) == SCRAWL_OK)
         return SCRAWL_OK;
     run_folder_release(folder);
-    Buffer stem = {0};
-    size_t length = strlen(folder->path);
-    while (length > 1 && folder->path[length - 1] == '/')
-        length--;
-    buffer_append(&stem, folder->path, length);
-    char *made;
-    TRY(make_numbered(&stem, &made, error));
-    return hold_new(folder, made, error);
+    TRY(make_numbered(folder, folder->path, error));
+    return run_folder_hold(folder, error);
 }
 
 Status run_folder_follow(RunFolder *folder, const Notes *notes, Error *error) {
@@ -201,22 +165,6 @@ Status run_folder_follow(RunFolder *folder, const Notes *notes, Error *error) {
              printable(folder->path).text);
     }
     return SCRAWL_OK;
-}
-
-/* Not synced: the state holds the latest lines, and a resume writes this file anew. */
-Status run_folder_append_metrics(const RunFolder *folder, const char *lines, size_t size, Error *error) {
-    const char *path = folder->paths[RUN_METRICS];
-    int descriptor =
-        openat(folder->descriptor, NAMES[RUN_METRICS], O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-        return file_failure("write", path, errno, error);
-    off_t whole = lseek(descriptor, 0, SEEK_END);
-    ssize_t written = write(descriptor, lines, size);
-    int number = written < 0 ? errno : (size_t)written < size ? ENOSPC : 0;
-    if (number && ftruncate(descriptor, whole) != 0)
-        number = errno;
-    close(descriptor);
-    return number ? file_failure("write", path, number, error) : SCRAWL_OK;
 }
 
 void run_folder_release(RunFolder *folder) {

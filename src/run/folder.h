@@ -6,8 +6,7 @@
 #include "base/arena.h"
 #include "base/file.h"
 
-/* In the order of a save. The state comes after the model and the metrics, so they are never older than it.
- */
+/* In the order of a save. The state follows the model and the metrics, so they are never older than it. */
 typedef enum { RUN_MODEL, RUN_METRICS, RUN_STATE, RUN_REPORT, RUN_LOCK, RUN_FILE_COUNT } RunFile;
 
 /* A zeroed RunFolder has no name. */
@@ -45,9 +44,6 @@ bool run_folder_is_lost(const RunFolder *folder);
 /* Catches up with what has happened to a held folder, and says so. A renamed one gets its new name. A lost
  * one is replaced by an empty one, under the same name if that is free; failing that, it has no name. */
 Status run_folder_follow(RunFolder *folder, const Notes *notes, Error *error);
-
-/* Appends whole lines to metrics.jsonl, or none. */
-Status run_folder_append_metrics(const RunFolder *folder, const char *lines, size_t size, Error *error);
 
 /* Lets others in. The names last until it is freed. */
 void run_folder_release(RunFolder *folder);

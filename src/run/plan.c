@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/printable.h"
+#include "kernels/parallel.h"
 #include "optim/schedule.h"
 #include "run/ranks.h"
 #include "run/recipe.h"
@@ -35,7 +36,8 @@ static Status choose_machine(const RunRequest *request, const Settings *stored, 
              "just as well, but rounds differently",
              printable(record->kernels).text, stored->threads);
     record->kernels = kernels;
-    int available = ranks_threads(request);
+    int available =
+        request->team && request->team->threads ? request->team->threads : parallel_default_threads();
     if (stored && !threads_given && available < settings->threads)
         note(notes, "the run keeps its %d threads for the same bits, but `threads=%d` would be faster here",
              settings->threads, available);
@@ -72,6 +74,8 @@ Status plan_run(const RunRequest *request, bool resuming, Run *run, Trainer *tra
             "text or lower `context`",
             corpus->training.count, settings->context);
     TRY(choose_machine(request, resuming ? &run->model->settings : NULL, record, &trainer->machine, error));
+    trainer->scoring = trainer->machine;
+    trainer->scoring.precision = PRECISION_FP32;
     trainer->time_limit = time_limit(&request->settings, &record->requested);
     trainer->validation_interval = validation_interval(record, corpus->validation.count, &request->notes);
     return SCRAWL_OK;

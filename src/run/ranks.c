@@ -3,10 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-bool ranks_writes(const RunRequest *request) {
-    return request->save && team_leads(request->team);
-}
-
 Status ranks_begin(const RunRequest *request, bool *resuming, Error *error) {
     Team *team = request->team;
     TRY(team_match(team, request->mode == SCRAWL_FOLDER_RESUME ? "`resume`" : "no `resume`", SAME_COMMAND,
@@ -18,11 +14,6 @@ Status ranks_begin(const RunRequest *request, bool *resuming, Error *error) {
     TRY(team_check(team, error));
     *resuming = team_any(team, *resuming);
     return SCRAWL_OK;
-}
-
-Status ranks_read(const RunRequest *request, const char *path, const char *name, FileReader *reader,
-                  void *context, Error *error) {
-    return team_read_file(request->team, path, name, reader, context, error);
 }
 
 Status ranks_agree(const RunRequest *request, Status status, int *vote, Error *error) {
@@ -41,12 +32,6 @@ bool ranks_recount(const RunRequest *request, int *ranks) {
              "the run was saved by %d rank%s and goes on with %d, which changes only its rounding", before,
              before == 1 ? "" : "s", *ranks);
     return regrouped;
-}
-
-int ranks_threads(const RunRequest *request) {
-    Machine machine = {0};
-    (void)machine_default(request->team ? request->team->threads : 0, &machine, NULL);
-    return machine.threads;
 }
 
 Status together_match_settings(Team *team, const Settings *settings, Error *error) {

@@ -1,6 +1,6 @@
 /* All that a run does because it has several ranks. Every rank runs the same stages on the same weights and
  * losses. Only files, clocks, callers and failures differ between them, so they meet about those. A function
- * that returns a Status is a meeting that starts with a check (team/team.h), and may fail on one rank alone.
+ * that returns a Status is a meeting that starts with a check (team/team.h), and may fail on one rank only.
  */
 #ifndef RUN_RANKS_H
 #define RUN_RANKS_H
@@ -11,23 +11,18 @@
 #define SAME_COMMAND "start every rank with the same command and the same preset file"
 
 /* Whether this process writes the run's folder: there is one, and it is rank 0. */
-bool ranks_writes(const RunRequest *request);
+static inline bool ranks_writes(const RunRequest *request) {
+    return request->save && team_leads(request->team);
+}
 
 /* Checks that all ranks make the same request, and tells them whether rank 0 has found a run to resume. */
 Status ranks_begin(const RunRequest *request, bool *resuming, Error *error);
-
-/* Has every rank read a file that only rank 0 may have, as team_read_file does. */
-Status ranks_read(const RunRequest *request, const char *path, const char *name, FileReader *reader,
-                  void *context, Error *error);
 
 /* Fails if any rank has. Otherwise it raises `vote`, unless that is NULL, to the highest of the ranks'. */
 Status ranks_agree(const RunRequest *request, Status status, int *vote, Error *error);
 
 /* Sets the number of ranks that a run trains with. If it had another, it says so and returns true. */
 bool ranks_recount(const RunRequest *request, int *ranks);
-
-/* The threads that each rank would take if it had the choice. */
-int ranks_threads(const RunRequest *request);
 
 /* These also serve studies and benchmarks. */
 

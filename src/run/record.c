@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,6 +12,35 @@
 
 char *record_copy_text(RunRecord *record, const char *text) {
     return arena_copy(&record->arena, text, strlen(text) + 1);
+}
+
+Status record_add_point(RunRecord *record, HistoryPoint point, Error *error) {
+    History *history = &record->history;
+    HistoryPoint *points = realloc(history->points, ((size_t)history->point_count + 1) * sizeof *points);
+    if (!points)
+        return FAIL_NO_MEMORY(error, "the run's history");
+    history->points = points;
+    points[history->point_count++] = point;
+    return SCRAWL_OK;
+}
+
+Status record_add_sample(RunRecord *record, int step, const char *text, Error *error) {
+    History *history = &record->history;
+    HistorySample sample = {step, record_copy_text(record, text)};
+    HistorySample *samples =
+        sample.text ? realloc(history->samples, ((size_t)history->sample_count + 1) * sizeof sample) : NULL;
+    if (!samples)
+        return FAIL_NO_MEMORY(error, "the run's samples");
+    history->samples = samples;
+    samples[history->sample_count++] = sample;
+    return SCRAWL_OK;
+}
+
+HistoryPoint *record_point(const RunRecord *record, int64_t step) {
+    for (int i = record->history.point_count - 1; i >= 0 && record->history.points[i].step >= step; i--)
+        if (record->history.points[i].step == step)
+            return &record->history.points[i];
+    return NULL;
 }
 
 Status record_set_text(RunRecord *record, const Corpus *corpus, Error *error) {
@@ -54,7 +84,7 @@ bool record_ran_away(const RunRecord *record) {
 }
 
 void record_free(RunRecord *record) {
-    history_free(&record->history);
+    free(record->history.points);
+    free(record->history.samples);
     arena_free(&record->arena);
-    *record = (RunRecord){0};
 }

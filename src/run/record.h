@@ -4,10 +4,37 @@
 #define RUN_RECORD_H
 
 #include "base/arena.h"
-#include "run/history.h"
+#include "base/buffer.h"
 #include "scrawl/train.h"
 #include "settings/settings.h"
+#include "store/safetensors.h"
 #include "tokens/corpus.h"
+
+/* One line of metrics.jsonl. There are about a hundred, and one for each validation. */
+typedef struct {
+    int step;             /* steps done */
+    double train_loss;    /* mean since the point before */
+    double rate;          /* the learning rate of this step: its share of `lr` */
+    double gradient_norm; /* of this step, before clipping */
+    double val_loss;      /* of the whole validation text, or NaN */
+    double subset_loss;   /* of its fixed subset, or NaN. A run with a subset has val_loss only at its last
+                           * and its best step, so draw the curve from this. */
+} HistoryPoint;
+
+typedef struct {
+    int step;
+    const char *text; /* a byte model's may be invalid UTF-8 */
+} HistorySample;
+
+typedef struct {
+    HistoryPoint *points; /* by rising step */
+    int point_count;
+    HistorySample *samples; /* likewise */
+    int sample_count;
+} History;
+
+/* A state holds no more than these latest points, so that a save does not grow with the length of the run. */
+enum { STORED_POINTS = 256 };
 
 typedef struct {
     Settings settings;  /* as trained: steps, dropout, threads and precision resolved, and no time */
@@ -50,6 +77,12 @@ static inline bool record_at_end(const RunRecord *record) {
 /* A copy of `text` that lasts as long as the record, or NULL without memory. */
 char *record_copy_text(RunRecord *record, const char *text);
 
+Status record_add_point(RunRecord *record, HistoryPoint point, Error *error);
+Status record_add_sample(RunRecord *record, int step, const char *text, Error *error);
+
+/* The point of a step, or NULL. */
+HistoryPoint *record_point(const RunRecord *record, int64_t step);
+
 /* Notes which text the run reads, and from where. */
 Status record_set_text(RunRecord *record, const Corpus *corpus, Error *error);
 
@@ -60,7 +93,14 @@ void record_write_command(const RunRecord *record, Buffer *command);
  * Weights that have grown huge can end at exactly that guess, when a norm overflows and puts out zeros. */
 bool record_ran_away(const RunRecord *record);
 
-/* Leaves it zeroed. */
 void record_free(RunRecord *record);
+
+/* record_file.c stores a record as texts in a state's metadata, under the keys that docs/runs.md lists. */
+
+/* Adds all but record->settings, which the file has as those of its model. */
+void record_file_add(SafetensorsWriter *writer, const RunRecord *record);
+
+/* Fills a zeroed record, which is to be freed whatever the status. `settings` are the stored model's. */
+Status record_file_read(const Safetensors *file, const Settings *settings, RunRecord *record, Error *error);
 
 #endif

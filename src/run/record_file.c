@@ -1,7 +1,5 @@
 /* One function names the keys, for both directions: each field is given to the codec, which stores it and
  * hands it back, or hands back what is stored. */
-#include "run/record_file.h"
-
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,6 +7,7 @@
 
 #include "base/number.h"
 #include "base/sizes.h"
+#include "run/record.h"
 
 typedef struct {
     SafetensorsWriter *writer; /* or ... */
@@ -40,13 +39,10 @@ static void end_key(Codec *codec) {
     buffer_free(&codec->numbers);
 }
 
-static Codec *turn_to_key(Codec *codec) {
-    codec->cursor = codec->file ? safetensors_text(codec->file, codec->key) : NULL;
-    return codec;
-}
-
+/* Turns to the key "run.<format>". */
 #define AT(...)                                                                                              \
-    (end_key(codec), snprintf(codec->key, sizeof codec->key, "run." __VA_ARGS__), turn_to_key(codec))
+    (end_key(codec), snprintf(codec->key, sizeof codec->key, "run." __VA_ARGS__),                            \
+     codec->cursor = codec->file ? safetensors_text(codec->file, codec->key) : NULL, codec)
 
 /* The key's next number. It is stored in 17 digits, which read back exactly; a missing one as "-". */
 static double real(Codec *codec, double value) {
@@ -111,13 +107,11 @@ static void code_progress(Codec *codec, RunRecord *record) {
 
 /* A state without a preset's name is from before there was that key, when these budgets told them apart. */
 static const char *unnamed_preset(const Settings *requested) {
-    static const struct {
-        int budget;
-        const char *name;
-    } PRESETS[] = {{716800, "quick"}, {2150400, "default"}, {3276800, "best"}, {2000000, "classic"}};
-    for (size_t i = 0; i < COUNT_OF(PRESETS); i++)
-        if (requested->budget == PRESETS[i].budget && !settings_given(requested, "budget"))
-            return PRESETS[i].name;
+    static const int BUDGETS[] = {716800, 2150400, 3276800, 2000000};
+    static const char *const NAMES[] = {"quick", "default", "best", "classic"};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        if (requested->budget == BUDGETS[i] && !settings_given(requested, "budget"))
+            return NAMES[i];
     return "";
 }
 
@@ -196,13 +190,12 @@ void record_file_add(SafetensorsWriter *writer, const RunRecord *record) {
 }
 
 static void read_history(Codec *codec, RunRecord *record) {
-    History *history = &record->history;
     int previous = 0;
-    for (AT("points"); codec->status == SCRAWL_OK && (!codec->cursor || *codec->cursor);) {
+    for ((void)AT("points"); codec->status == SCRAWL_OK && (!codec->cursor || *codec->cursor);) {
         HistoryPoint point = code_point(codec, (HistoryPoint){0});
         if (point.step <= previous || isnan(point.train_loss + point.rate + point.gradient_norm))
             refuse(codec);
-        need_memory(codec, history_add_point(history, point, NULL) == SCRAWL_OK);
+        need_memory(codec, record_add_point(record, point, NULL) == SCRAWL_OK);
         previous = point.step;
     }
     if (record->validation_due && (previous == 0 || previous != record->progress.step))
@@ -210,7 +203,7 @@ static void read_history(Codec *codec, RunRecord *record) {
     for (int i = 0; codec->status == SCRAWL_OK && AT("sample.%d.text", i)->cursor; i++) {
         const char *sample = codec->cursor;
         int step = (int)whole(AT("sample.%d.step", i), 0, (double)record->progress.step);
-        need_memory(codec, history_add_sample(history, step, sample, NULL) == SCRAWL_OK);
+        need_memory(codec, record_add_sample(record, step, sample, NULL) == SCRAWL_OK);
     }
 }
 

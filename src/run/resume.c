@@ -17,8 +17,7 @@ static bool is_asked(const RunRequest *request, const RunRecord *record, const S
         return true;
     if (request->mode != SCRAWL_FOLDER_EITHER && (!asked->preset_named || then == FROM_CALLER))
         return false;
-    /* Stored runs exist whose preset file did not grow its context when they began. They go on as they were.
-     */
+    /* A stored run whose preset file did not grow its context when it began goes on as it was. */
     if (is_named(row, "grow-context") && record->settings.grow_context == 0)
         return false;
     return now == FROM_FILE || then != FROM_PRESET ||

@@ -7,7 +7,6 @@
 #include "base/printable.h"
 #include "base/sizes.h"
 #include "run/ranks.h"
-#include "run/save.h"
 #include "run/stages.h"
 #include "store/model_file.h"
 
@@ -38,29 +37,25 @@ static Status look_at_folder(const RunRequest *request, bool hold, RunFolder *fo
                     : "check the name, or start the run with `scrawl train TEXT -o RUN`, without `resume`");
 }
 
-typedef struct {
-    const Settings *asked;
-    Run *run;
-    Start *start;
-} Reading;
-
 static Status read_state(void *context, const char *path, Error *error) {
-    const Reading *reading = context;
-    return save_read(place_of(path), reading->asked, reading->run, &reading->start->state, error);
+    Start *start = context;
+    Run *run = start->run;
+    TRY(state_file_open(place_of(path), start->recorder, &start->state, &run->model, error));
+    return record_file_read(start->state, &run->model->settings, &run->record, error);
 }
 
 static Status read_base(void *context, const char *path, Error *error) {
-    const Reading *reading = context;
-    return model_file_load(path, reading->asked->recorder, &reading->start->base, error);
+    Start *start = context;
+    return model_file_load(path, start->recorder, &start->base, error);
 }
 
 static Status settle_settings(const RunRequest *request, bool resuming, Run *run, Start *start,
                               Error *error) {
-    Reading reading = {&request->settings, run, start};
     RunRecord *record = &run->record;
     if (resuming) {
-        TRY(ranks_read(request, run->folder.paths[RUN_STATE], STATE_FILE_NAME, read_state, &reading, error));
-        TRY(save_read_metrics(run, error));
+        TRY(team_read_file(request->team, run->folder.paths[RUN_STATE], STATE_FILE_NAME, read_state, start,
+                           error));
+        TRY(metrics_read_earlier(run, error));
         return resume_settings(request, run, error);
     }
     if (!request->corpus && request->text_count == 0)
@@ -68,7 +63,7 @@ static Status settle_settings(const RunRequest *request, bool resuming, Run *run
                     "there is no text to train on; name a file, as in `scrawl train book.txt`");
     record->settings = record->requested = request->settings;
     if (request->init) {
-        TRY(ranks_read(request, request->init, MODEL_FILE_NAME, read_base, &reading, error));
+        TRY(team_read_file(request->team, request->init, MODEL_FILE_NAME, read_base, start, error));
         TRY(fine_tune_settings(request, start->base, &record->settings, error));
         if (!(record->init = record_copy_text(record, request->init)))
             return FAIL_NO_MEMORY(error, "a file's name");
@@ -125,19 +120,19 @@ static Status prepare(const RunRequest *request, bool hold, Run *run, Start *sta
     return describe(run, error);
 }
 
-static Status train(const RunRequest *request, Run *run, const Trainer *trainer, Error *error) {
+static Status train(const RunRequest *request, Run *run, Trainer *trainer, Error *error) {
     if (run->record.progress.finished)
-        return save_repair(run, &request->notes, error);
+        return save_repair(trainer, error);
+    bool force = request->mode == SCRAWL_FOLDER_FORCE;
     if (ranks_writes(request) && !run->folder.held)
-        TRY(run_folder_make(&run->folder, run->record.inputs[0].path, request->mode == SCRAWL_FOLDER_FORCE,
-                            error));
-    TRY(save_begin(run, trainer->stepper, &request->notes, error));
-    return loop_train(request, run, trainer, error);
+        TRY(run_folder_make(&run->folder, run->record.inputs[0].path, force, error));
+    TRY(save_begin(trainer, error));
+    return loop_train(trainer, error);
 }
 
 static Status carry_out(const RunRequest *request, bool only_check, Run *run, Error *error) {
-    Start start = {0};
-    Trainer trainer = {0};
+    Start start = {.run = run, .recorder = request->settings.recorder};
+    Trainer trainer = {.request = request, .run = run};
     Status status = prepare(request, !only_check, run, &start, &trainer, error);
     safetensors_close(start.state);
     model_free(start.base);
@@ -162,17 +157,16 @@ Status run_check(const RunRequest *request, Error *error) {
 }
 
 Status run_read(const char *folder, Run *run, Error *error) {
-    Safetensors *state = NULL;
+    Start start = {.run = run};
     TRY(run_folder_name(&run->folder, folder, error));
-    Status status = save_read(run_folder_place(&run->folder, RUN_STATE), NULL, run, &state, error);
-    safetensors_close(state);
+    Status status = read_state(&start, run->folder.paths[RUN_STATE], error);
+    safetensors_close(start.state);
     return status;
 }
 
 bool run_is_finished(const char *folder) {
     Run run = {0};
-    Error unread;
-    bool finished = run_read(folder, &run, &unread) == SCRAWL_OK && run.record.progress.finished;
+    bool finished = run_read(folder, &run, &(Error){0}) == SCRAWL_OK && run.record.progress.finished;
     run_free(&run);
     return finished;
 }

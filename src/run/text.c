@@ -105,13 +105,12 @@ static Status check_same(const Run *run, Error *error) {
 }
 
 Status text_read(const RunRequest *request, const Start *start, Run *run, Error *error) {
+    const Tokenizer *base = start->base ? &start->base->tokenizer : NULL;
     run->corpus = request->corpus ? request->corpus : &run->loaded;
-    if (!request->corpus && start->state)
-        TRY(read_again(request, run, error));
-    else if (!request->corpus)
-        TRY(run_load_corpus(&run->record.settings, request->texts, request->text_count,
-                            start->base ? &start->base->tokenizer : NULL, &request->notes, &run->loaded,
-                            error));
+    if (!request->corpus)
+        TRY(start->state ? read_again(request, run, error)
+                         : run_load_corpus(&run->record.settings, request->texts, request->text_count, base,
+                                           &request->notes, &run->loaded, error));
     if (start->state)
         TRY(check_same(run, error));
     return record_set_text(&run->record, run->corpus, error);

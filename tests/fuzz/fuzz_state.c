@@ -1,6 +1,6 @@
 /* A state file is refused, or gives the kept model, the run's record and the arrays that it names. */
 #include "fuzz/input.h"
-#include "run/record_file.h"
+#include "run/record.h"
 #include "store/model_file.h"
 
 static void read_state(const char *path) {

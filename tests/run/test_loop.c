@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/sizes.h"
-#include "run/record_file.h"
+#include "run/record.h"
 #include "run/run.h"
 #include "run/tiny_run.h"
 #include "step/evaluate.h"

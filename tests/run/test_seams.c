@@ -4,7 +4,6 @@
 #include "model/recorder.h"
 #include "run/tiny_run.h"
 #include "store/model_file.h"
-#include "store/state_file.h"
 
 static bool same_weight(const Model *model, const Model *other, const Parameter *weight) {
     return memcmp(parameter_values(model->parameters, weight),
