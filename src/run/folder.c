@@ -138,7 +138,7 @@ bool run_folder_is_lost(const RunFolder *folder) {
 
 static Status replace_lost(RunFolder *folder, Error *error) {
     run_folder_release(folder);
-    if (run_folder_make(folder, NULL, false, NULL) == SCRAWL_OK)
+    if (run_folder_make(folder, "", false, NULL) == SCRAWL_OK)
         return SCRAWL_OK;
     run_folder_release(folder);
     TRY(make_numbered(folder, folder->path, error));
