@@ -16,8 +16,6 @@
 enum { GGUF_VERSION = 3, GGUF_ALIGNMENT = 32, TENSOR_F32 = 0, FILE_ALL_F32 = 0, TOKEN_NORMAL = 1 };
 enum { TYPE_U32 = 4, TYPE_I32 = 5, TYPE_F32 = 6, TYPE_STRING = 8, TYPE_ARRAY = 9 };
 
-static const char ZEROS[GGUF_ALIGNMENT] = {0};
-
 typedef struct {
     Buffer bytes;
     uint64_t fields;
@@ -119,12 +117,9 @@ static void add_tokenizer(Header *header, const Export *job) {
         put_u32(header, TOKEN_NORMAL);
 }
 
-static size_t padding_after(size_t size) {
-    return size_round_up(size, GGUF_ALIGNMENT) - size;
-}
-
 /* Lists the tensors in the header, and their values in `data`. */
 static void put_tensors(Header *header, Buffer *data, const Export *job) {
+    static const char zeros[GGUF_ALIGNMENT] = {0}; /* -size % GGUF_ALIGNMENT of them pad `size` bytes */
     size_t offset = 0;
     for (const ExportTensor *tensor = job->tensors; tensor < job->tensors + job->count; tensor++) {
         put_string(header, tensor->name);
@@ -136,10 +131,10 @@ static void put_tensors(Header *header, Buffer *data, const Export *job) {
         put_u64(header, offset);
         size_t size = (size_t)MAX(tensor->rows, 1) * (size_t)tensor->cols * sizeof(float);
         buffer_append(data, &(FilePiece){tensor->values, size}, sizeof(FilePiece));
-        buffer_append(data, &(FilePiece){ZEROS, padding_after(size)}, sizeof(FilePiece));
-        offset += size + padding_after(size);
+        buffer_append(data, &(FilePiece){zeros, -size % GGUF_ALIGNMENT}, sizeof(FilePiece));
+        offset += size_round_up(size, GGUF_ALIGNMENT);
     }
-    buffer_append(&header->bytes, ZEROS, padding_after(header->bytes.size));
+    buffer_append(&header->bytes, zeros, -header->bytes.size % GGUF_ALIGNMENT);
 }
 
 Status export_write_gguf(const Export *job, const char *path, Error *error) {

@@ -58,6 +58,11 @@ size_t normalize(Normalizer *restrict normalizer, const uint32_t *points, size_t
         }
         normalizer->cluster[normalizer->held++] = point;
         normalizer->settled = settled;
+        /* Most text is runs of plain letters, of which only the last need be held back. */
+        for (; settled && point >= ' ' && i + 1 < count && points[i + 1] - ' ' < FIRST_MARK - ' '; i++) {
+            normal[written++] = normalizer->cluster[0];
+            normalizer->cluster[0] = points[i + 1];
+        }
     }
     return written;
 }

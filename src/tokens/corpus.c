@@ -132,20 +132,16 @@ static Status tokenize(const Reader *reader, const Tokenizer *base, Corpus *corp
     return kind->encode(tokenizer, draft, &corpus->validation, error);
 }
 
-static uint32_t checksum_number(uint32_t checksum, uint64_t number) {
-    return (uint32_t)crc32(checksum, (const uint8_t *)&number, sizeof number);
-}
-
 /* Covers where each file ends, since that moves the split. An empty or skipped file changes nothing. */
 static uint32_t checksum_all(const Reader *reader, const Corpus *corpus) {
-    uint32_t checksum = 0;
+    uLong checksum = 0;
     for (int i = 0; i < corpus->input_count; i++)
-        checksum = checksum_number(checksum, corpus->inputs[i].checksum);
+        checksum = crc32(checksum, (Bytef *)&(uint64_t){corpus->inputs[i].checksum}, sizeof(uint64_t));
     const size_t *ends = (const size_t *)reader->file_ends.data;
     for (size_t i = 0, start = 0; i < reader->file_ends.size / sizeof *ends; start = ends[i++])
         if (ends[i] > start)
-            checksum = checksum_number(checksum, ends[i]);
-    return checksum;
+            checksum = crc32(checksum, (Bytef *)&(uint64_t){ends[i]}, sizeof(uint64_t));
+    return (uint32_t)checksum;
 }
 
 static Status load_validation(Reader *reader, const char *path, Corpus *corpus, Error *error) {

@@ -83,6 +83,11 @@ Status draft_append(Draft *draft, const uint32_t *symbols, size_t count, Error *
 }
 
 size_t draft_next_line(const Draft *draft, size_t from, size_t end) {
+    if (draft->tokens.id_bytes == 1 && draft->successors['\n'] && from < end) {
+        const uint8_t *ids = draft->tokens.ids,
+                      *found = memchr(ids + from, draft->successors['\n'] - 1, end - from);
+        return found ? (size_t)(found - ids) + 1 : end;
+    }
     while (from < end)
         if (draft_symbol(draft, from++) == '\n')
             return from;
