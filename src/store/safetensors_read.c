@@ -87,7 +87,7 @@ bool safetensors_is_ours(Place place) {
 
 /* Leaves file->tensors NULL if the text is not JSON. */
 static Status parse_header(Safetensors *file, size_t length, Error *error) {
-    char *json = malloc(length + 1);
+    char *json = calloc(length + 1, 1);
     if (!json)
         return FAIL_NO_MEMORY(error, "a file's header");
     Status status = read_at(file, LENGTH_BYTES, json, length, error);
@@ -95,7 +95,6 @@ static Status parse_header(Safetensors *file, size_t length, Error *error) {
     for (size_t i = 0; status == SCRAWL_OK && i < length; i++)
         values += json[i] == ',' || json[i] == '[' || json[i] == '{';
     if (status == SCRAWL_OK && values <= MAX_HEADER_VALUES) {
-        json[length] = '\0';
         const char *mark = strstr(json, CHECKSUM_MARK);
         if (mark)
             file->checksum_start = LENGTH_BYTES + (size_t)(mark - json) + strlen(CHECKSUM_MARK);
