@@ -344,10 +344,12 @@ START_TEST(a_failed_write_on_rank_0_ends_the_job) {
 
     Process job = start(2, TRAIN_TINY ENDLESS "--save-every 5 -o later");
     wait_for(at_rank0("later/model.safetensors"));
-    ck_assert_int_eq(rename(at_rank0("later"), at_rank0("moved")), 0);
+    ck_assert_int_eq(rename(at_rank0("later"), at_rank0("moved")), 0); /* which the run follows */
+    run_shell("until mkdir rank0/moved/.model.safetensors" PARTIAL_SUFFIX "; do :; done");
     Outcome later = process_finish(job);
     assert_status(later, 1);
-    assert_contains(later.err, "scrawl: cannot");
+    assert_contains(later.err, "scrawl: cannot write");
+    assert_contains(later.err, "moved/model.safetensors:");
 }
 END_TEST
 
