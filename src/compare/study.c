@@ -106,12 +106,16 @@ static RunRequest run_request(Study *study, const Trial *trial, const char *fold
 
 /* Planning --------------------------------------------------------------------------------------- */
 
-static Status check_settings(const Settings *settings, Error *error) {
-    if (settings->time > 0 && settings_given(settings, "steps"))
+/* A time replaces the steps of a preset, whether that is built in or a file. */
+static Status settle_time(Settings *settings, Error *error) {
+    const Setting *steps = setting_find("steps");
+    if (settings->time > 0 && settings_origin(settings, "steps") == FROM_FILE)
+        TRY(setting_choose(steps, setting_format(steps, settings).text, FROM_PRESET, settings, error));
+    if (settings->time > 0 && steps_are_fixed(settings))
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "`time` would cut runs short of their `steps`, with no final loss to compare; give one "
                     "of the two");
-    return settings_check(settings, error);
+    return SCRAWL_OK;
 }
 
 /* Sets each variant's work, and how much text to measure the reach on. */
@@ -215,9 +219,10 @@ static void keep_preset(Study *study, int variant) {
 
 Status study_plan(Study *study, Error *error) {
     for (int i = 0; i < study->variants.count; i++) {
-        const Variant *variant = &study->variants.list[i];
+        Variant *variant = &study->variants.list[i];
         keep_preset(study, i);
-        TRY(blame(variant, check_settings(&variant->settings, error), error));
+        TRY(blame(variant, settle_time(&variant->settings, error), error));
+        TRY(blame(variant, settings_check(&variant->settings, error), error));
     }
     if (study->request.folder)
         TRY(check_folder(study, study->request.folder, error));

@@ -177,6 +177,16 @@ START_TEST(bad_usage_is_refused_before_any_run) {
 }
 END_TEST
 
+/* A billion steps would never end, and a run that a time cuts short has no final loss. */
+START_TEST(a_time_replaces_the_steps_of_a_preset_file_and_auto) {
+    temp_text("tiny.conf", "layers = 1\nwidth = 16\nheads = 2\ncontext = 8\nsteps = 1000000000\n");
+    Outcome outcome = SCRAWL("compare", "text.txt", "-o", "study", "--preset", "tiny.conf", "--time", "0.2s",
+                             "--threads", "1", "--seeds", "1", _i ? "--steps=auto" : "--batch=4");
+    assert_status(outcome, 0);
+    assert_contains(outcome.out, "One seed cannot tell");
+}
+END_TEST
+
 START_TEST(a_variant_beyond_the_text_or_the_memory_is_refused_before_any_run) {
     const char *vary = _i ? "context=8,100000" : "width=16,65536";
     Outcome outcome =
@@ -282,6 +292,7 @@ Suite *cli_compare_suite(void) {
     tcase_add_test(tests, longer_contexts_agree_with_eval_and_stop_at_a_learned_table);
     tcase_add_loop_test(tests, the_rest_go_on_after_a_variant_diverges, 0, COUNT_OF(RUINOUS));
     tcase_add_test(tests, bytes_are_put_on_the_scale_of_characters);
+    tcase_add_loop_test(tests, a_time_replaces_the_steps_of_a_preset_file_and_auto, 0, 2);
     tcase_add_loop_test(tests, bad_usage_is_refused_before_any_run, 0, COUNT_OF(REFUSED));
     tcase_add_loop_test(tests, a_variant_beyond_the_text_or_the_memory_is_refused_before_any_run, 0, 2);
     tcase_add_test(tests, an_interrupted_study_continues_to_the_same_losses);

@@ -1,6 +1,6 @@
-/* Models and files for the tests of src/formats. */
-#ifndef TESTS_FORMATS_EXAMPLES_H
-#define TESTS_FORMATS_EXAMPLES_H
+/* Models and files for the tests of src/store and src/interop. */
+#ifndef TESTS_STORE_EXAMPLES_H
+#define TESTS_STORE_EXAMPLES_H
 
 #include "model/model.h"
 
