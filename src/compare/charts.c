@@ -1,23 +1,9 @@
-#include "compare/charts.h"
-
+/* A line for each variant's mean, in a band from its lowest seed to its highest. */
 #include <math.h>
 
 #include "base/sizes.h"
-#include "optim/schedule.h"
+#include "compare/report.h"
 #include "report/run_page.h"
-
-/* The points of one run in one chart, by rising x. */
-typedef struct {
-    double *x, *y;
-    size_t count;
-} Trace;
-
-static void add_point(Trace *trace, double x, double y) {
-    if (isfinite(y)) {
-        trace->x[trace->count] = x;
-        trace->y[trace->count++] = y;
-    }
-}
 
 static double characters_a_step(const Trial *trial) {
     return settings_step_tokens(&trial->run.record.settings);
@@ -31,20 +17,6 @@ static bool steps_are_alike(const Study *study) {
     return true;
 }
 
-static void trace_history(const Trial *trial, bool validation, double step_size, Trace *trace) {
-    const RunRecord *record = &trial->run.record;
-    for (int i = 0; i < record->history.point_count; i++) {
-        const HistoryPoint *point = &record->history.points[i];
-        add_point(trace, point->step * step_size,
-                  validation ? run_report_validation(record, point) : point->train_loss);
-    }
-}
-
-static void trace_positions(const Reach *reach, Trace *trace) {
-    for (int bin = 0; bin < reach->bins; bin++)
-        add_point(trace, reach->bin_middle[bin], reach->bin_loss[bin]);
-}
-
 /* Past the training context. It has no bins if the model cannot go there. */
 static const Reach *farthest_reach(const Trial *trial) {
     int level = REACH_LEVELS - 1;
@@ -53,89 +25,70 @@ static const Reach *farthest_reach(const Trial *trial) {
     return &trial->reach[level];
 }
 
-static bool trace_trial(const Study *study, const Trial *trial, StudyChart chart, Arena *arena,
-                        Trace *trace) {
-    size_t room = (size_t)MAX(trial->run.record.history.point_count, REACH_BINS);
-    *trace = (Trace){arena_take(arena, room, sizeof(double)), arena_take(arena, room, sizeof(double)), 0};
-    if (!trace->x || !trace->y)
-        return false;
-    if (chart == CHART_VALIDATION || chart == CHART_TRAINING)
-        trace_history(trial, chart == CHART_VALIDATION, steps_are_alike(study) ? 1 : characters_a_step(trial),
-                      trace);
-    else if (chart == CHART_BY_CONTEXT)
-        for (int level = 0; level < REACH_LEVELS; level++)
-            add_point(trace, trial->reach[level].context, trial->reach[level].loss);
-    else
-        trace_positions(chart == CHART_BY_POSITION ? trial->reach : farthest_reach(trial), trace);
-    return true;
+/* The finite points of one run in one chart, by rising x. `points` is NULL without memory. */
+static Series trace_trial(Study *study, const Trial *trial, StudyChart chart) {
+    const RunRecord *record = &trial->run.record;
+    Point *points =
+        arena_take(&study->arena, (size_t)MAX(record->history.point_count, REACH_BINS), sizeof *points);
+    if (!points)
+        return (Series){0};
+    const Reach *reach = chart == CHART_BY_POSITION ? trial->reach : farthest_reach(trial);
+    size_t count = 0;
+    double x_scale = 1;
+    if (chart == CHART_VALIDATION || chart == CHART_TRAINING) {
+        count = run_report_curve(record, chart == CHART_TRAINING ? CURVE_TRAINING : CURVE_VALIDATION, points);
+        x_scale = steps_are_alike(study) ? 1 : characters_a_step(trial);
+    } else if (chart == CHART_BY_CONTEXT) {
+        for (; count < REACH_LEVELS; count++)
+            points[count] = (Point){.x = trial->reach[count].context, .y = trial->reach[count].loss};
+    } else {
+        for (; count < (size_t)reach->bins; count++)
+            points[count] = (Point){.x = reach->bin_middle[count], .y = reach->bin_loss[count]};
+    }
+    Series trace = {.points = points};
+    for (size_t i = 0; i < count; i++)
+        if (isfinite(points[i].y))
+            points[trace.count++] = (Point){.x = points[i].x * x_scale, .y = points[i].y};
+    return trace;
 }
 
 /* Linear between points, and NaN outside them: under --time or --patience, seeds differ in their steps. */
-static double trace_at(const Trace *trace, double x) {
-    for (size_t i = 0; i < trace->count; i++) {
-        if (trace->x[i] == x)
-            return trace->y[i];
-        if (i > 0 && trace->x[i - 1] < x && x < trace->x[i]) {
-            double share = (x - trace->x[i - 1]) / (trace->x[i] - trace->x[i - 1]);
-            return (1 - share) * trace->y[i - 1] + share * trace->y[i];
+static double trace_at(const Series *trace, double x) {
+    for (const Point *point = trace->points; point < trace->points + trace->count; point++) {
+        if (point->x == x)
+            return point->y;
+        if (point > trace->points && point[-1].x < x && x < point->x) {
+            double share = (x - point[-1].x) / (point->x - point[-1].x);
+            return (1 - share) * point[-1].y + share * point->y;
         }
     }
     return NAN;
 }
 
-static bool gather_series(const Study *study, int variant, StudyChart chart, Arena *arena, Series *series) {
-    Trace traces[MAX_SEEDS];
-    const Trace *shortest = traces;
-    int seeds = study->request.seeds, traced = 0;
-    do {
-        Trace *trace = &traces[traced];
-        if (!trace_trial(study, study_trial(study, variant, traced), chart, arena, trace))
-            return false;
-        if (trace->count == 0)
-            return true;
-        if (trace->x[trace->count - 1] < shortest->x[shortest->count - 1])
-            shortest = trace;
-    } while (++traced < seeds);
-
-    size_t n = shortest->count;
-    double *mean = arena_take(arena, n, 3 * sizeof *mean);
-    if (!mean)
-        return false;
-    double *low = mean + n, *high = low + n;
-    for (size_t i = 0; i < n; i++) {
-        double values[MAX_SEEDS];
-        for (int seed = 0; seed < traced; seed++)
-            values[seed] = trace_at(&traces[seed], shortest->x[i]) * study->workloads[variant].loss_scale;
-        Summary summary = summarize(values, traced);
-        mean[i] = summary.mean;
-        low[i] = summary.low;
-        high[i] = summary.high;
+/* The mean replaces the points of the seed that ends first. False without memory. */
+static bool gather_series(Study *study, int variant, StudyChart chart, Series *series) {
+    Series traces[MAX_SEEDS] = {0}, *shortest = traces;
+    int seeds = study->request.seeds;
+    for (int seed = 0; seed < seeds; seed++) {
+        Series trace = traces[seed] = trace_trial(study, study_trial(study, variant, seed), chart);
+        if (trace.count == 0)
+            return trace.points != NULL;
+        if (trace.points[trace.count - 1].x < shortest->points[shortest->count - 1].x)
+            shortest = &traces[seed];
     }
-    *series = (Series){study->variants.list[variant].name, n, shortest->x, mean, low, high,
+    for (size_t i = 0; i < shortest->count; i++) {
+        double x = shortest->points[i].x, values[MAX_SEEDS];
+        for (int seed = 0; seed < seeds; seed++)
+            values[seed] = trace_at(&traces[seed], x) * study->workloads[variant].loss_scale;
+        Summary summary = summarize(values, seeds);
+        shortest->points[i] = (Point){x, summary.mean, summary.low, summary.high};
+    }
+    *series = (Series){study->variants.list[variant].name, shortest->points, shortest->count, true,
                        chart == CHART_BY_CONTEXT};
     return true;
 }
 
-/* A variant with nothing to show keeps its place, so that the others keep their colours, but has no name. */
-static bool gather_chart(const Study *study, const Findings *findings, StudyChart kind, Arena *arena,
-                         Chart *chart) {
-    Series *series = arena_take(arena, (size_t)study->variants.count, sizeof *series);
-    if (!series)
-        return false;
-    chart->series = series;
-    for (int i = 0; i < study->variants.count; i++) {
-        if (findings->variants[i].diverged)
-            continue;
-        if (!gather_series(study, i, kind, arena, &series[i]))
-            return false;
-        if (series[i].count)
-            chart->series_count = study->variants.count;
-    }
-    return true;
-}
-
-Status study_charts(const Study *study, const Findings *findings, Arena *arena, Chart charts[CHART_COUNT],
-                    Error *error) {
+Status study_charts(Study *study, Chart charts[CHART_COUNT], Error *error) {
     const char *time = steps_are_alike(study) ? "step" : "characters trained on";
     const char *position = "position in the window";
     charts[CHART_VALIDATION] = (Chart){.title = "Validation loss", .x_label = time, .y_fit_from = 0.04};
@@ -147,8 +100,16 @@ Status study_charts(const Study *study, const Findings *findings, Arena *arena, 
     charts[CHART_BY_FAR_POSITION] = (Chart){.title = "Loss by position, longest window", .x_label = position};
     for (StudyChart kind = 0; kind < CHART_COUNT; kind++) {
         charts[kind].y_label = study->bytes ? "loss (nats a byte)" : "loss (nats a character)";
-        if (!gather_chart(study, findings, kind, arena, &charts[kind]))
-            return FAIL_NO_MEMORY(error, "the charts");
+        /* A variant with nothing to show keeps its place, so that the others keep their colours, but has no
+         * name. */
+        Series *series = arena_take(&study->arena, (size_t)study->variants.count, sizeof *series);
+        charts[kind].series = series;
+        for (int i = 0; i < study->variants.count; i++) {
+            if (!series || (!study->outcomes[i].diverged && !gather_series(study, i, kind, &series[i])))
+                return FAIL_NO_MEMORY(error, "the charts");
+            if (series[i].count)
+                charts[kind].series_count = study->variants.count;
+        }
     }
     return SCRAWL_OK;
 }

@@ -1,9 +1,9 @@
-#include "compare/findings.h"
-
+/* What a finished study shows, in figures and in words. */
 #include <math.h>
 #include <stdio.h>
 
 #include "base/c_locale.h"
+#include "compare/report.h"
 
 NatsText nats_text(double nats, bool with_sign) {
     NatsText result;
@@ -17,36 +17,27 @@ NatsText nats_text(double nats, bool with_sign) {
 
 /* Figures ---------------------------------------------------------------------------------------- */
 
-static void gather_losses(const Study *study, int variant, double losses[MAX_SEEDS]) {
-    for (int seed = 0; seed < study->request.seeds; seed++) {
-        const Trial *trial = study_trial(study, variant, seed);
-        losses[seed] = trial->diverged ? NAN : trial->loss;
-    }
-}
-
 static Outcomes sum_up(const Study *study, int variant) {
     int seeds = study->request.seeds;
-    double values[MAX_SEEDS] = {0};
-    gather_losses(study, variant, values);
-    Outcomes outcomes = {.loss = summarize(values, seeds)};
+    Outcomes outcomes = {0};
+    double reaches[REACH_LEVELS][MAX_SEEDS] = {0};
     for (int seed = 0; seed < seeds; seed++) {
-        outcomes.diverged += study_trial(study, variant, seed)->diverged;
-        outcomes.seconds += study_trial(study, variant, seed)->run.record.progress.seconds / seeds;
+        const Trial *trial = study_trial(study, variant, seed);
+        outcomes.losses[seed] = trial->diverged ? NAN : trial->loss;
+        outcomes.diverged += trial->diverged;
+        outcomes.seconds += trial->run.record.progress.seconds / seeds;
+        for (int level = 0; level < REACH_LEVELS; level++)
+            reaches[level][seed] = trial->reach[level].loss * study->workloads[variant].loss_scale;
     }
-    for (int level = 0; level < REACH_LEVELS; level++) {
-        for (int seed = 0; seed < seeds; seed++)
-            values[seed] =
-                study_trial(study, variant, seed)->reach[level].loss * study->workloads[variant].loss_scale;
-        outcomes.reach[level] = summarize(values, seeds);
-    }
+    outcomes.loss = summarize(outcomes.losses, seeds);
+    for (int level = 0; level < REACH_LEVELS; level++)
+        outcomes.reach[level] = summarize(reaches[level], seeds).mean;
     return outcomes;
 }
 
-Interval findings_difference(const Study *study, const Findings *findings, int a, int b) {
-    double first[MAX_SEEDS], second[MAX_SEEDS];
-    gather_losses(study, a, first);
-    gather_losses(study, b, second);
-    return paired_difference(first, second, study->request.seeds, findings->comparisons);
+Interval findings_difference(const Study *study, int a, int b) {
+    return paired_difference(study->outcomes[a].losses, study->outcomes[b].losses, study->request.seeds,
+                             study->comparisons);
 }
 
 /* The verdict ------------------------------------------------------------------------------------ */
@@ -56,22 +47,18 @@ typedef struct {
     int count;
 } Group;
 
-static void join(Group *group, int variant) {
-    group->members[group->count++] = variant;
-}
-
-/* "a, b and c". */
-static void write_names(Buffer *out, const Study *study, const Group *group, const char *last_word) {
+/* "a, b and c", after `opening`; nothing for an empty group. */
+static void write_names(Buffer *out, const Study *study, const char *opening, const Group *group,
+                        const char *last_word) {
     for (int i = 0; i < group->count; i++) {
-        if (i > 0)
-            buffer_puts(out, i + 1 < group->count ? ", " : last_word);
+        buffer_puts(out, i == 0 ? opening : i + 1 < group->count ? ", " : last_word);
         buffer_puts(out, study->variants.list[group->members[i]].name);
     }
 }
 
-static void judge_two(Buffer *out, const Study *study, const Findings *findings, int other) {
-    const char *best = study->variants.list[findings->best].name, *name = study->variants.list[other].name;
-    Interval gap = findings_difference(study, findings, other, findings->best);
+static void judge_two(Buffer *out, const Study *study, int other) {
+    const char *best = study->variants.list[study->best].name, *name = study->variants.list[other].name;
+    Interval gap = findings_difference(study, other, study->best);
     if (interval_excludes_zero(gap))
         buffer_printf(out, "%s is better than %s: its loss is lower by", best, name);
     else
@@ -82,52 +69,42 @@ static void judge_two(Buffer *out, const Study *study, const Findings *findings,
                   nats_text(gap.high, false).text, study->request.seeds);
 }
 
-static void judge_many(Buffer *out, const Study *study, const Findings *findings, const Group *others) {
-    Group beaten = {0}, close = {0};
-    for (int i = 0; i < others->count; i++) {
-        int other = others->members[i];
-        bool clear = interval_excludes_zero(findings_difference(study, findings, other, findings->best));
-        join(clear ? &beaten : &close, other);
-    }
-    const char *best = study->variants.list[findings->best].name;
-    if (beaten.count) {
-        buffer_printf(out, "%s is better than ", best);
-        write_names(out, study, &beaten, " and ");
-        buffer_puts(out, close.count ? ", but there is no clear difference between it and " : "");
-    } else {
-        buffer_printf(out, "There is no clear difference between %s, whose mean loss is the lowest, and ",
-                      best);
-    }
-    write_names(out, study, &close, " or ");
+static void judge_many(Buffer *out, const Study *study, const Group *beaten, const Group *close) {
+    buffer_printf(out, beaten->count ? "%s" : "There is no clear difference between %s",
+                  study->variants.list[study->best].name);
+    write_names(out, study, " is better than ", beaten, " and ");
+    write_names(out, study,
+                beaten->count ? ", but there is no clear difference between it and "
+                              : ", whose mean loss is the lowest, and ",
+                close, " or ");
     buffer_printf(out, " (95%% intervals over %d seeds, allowing for %d comparisons)", study->request.seeds,
-                  findings->comparisons);
+                  study->comparisons);
 }
 
-static void write_verdict(Buffer *out, const Study *study, const Findings *findings) {
-    Group others = {0}, diverged = {0};
-    for (int i = 0; i < study->variants.count; i++)
-        if (i != findings->best)
-            join(findings->variants[i].diverged ? &diverged : &others, i);
-    if (findings->best < 0) {
+static void write_verdict(Buffer *out, const Study *study) {
+    if (study->best < 0) {
         buffer_puts(out, "Every variant diverged, so there are no losses to compare; try a lower --lr.");
         return;
     }
-    if (others.count == 0)
+    Group beaten = {0}, close = {0}, diverged = {0};
+    for (int i = 0; i < study->variants.count; i++)
+        if (i != study->best) {
+            bool clear = interval_excludes_zero(findings_difference(study, i, study->best));
+            Group *group = study->outcomes[i].diverged ? &diverged : clear ? &beaten : &close;
+            group->members[group->count++] = i;
+        }
+    if (study->comparisons == 0)
         buffer_printf(out, "Only %s has a loss, so there is nothing to compare it with",
-                      study->variants.list[findings->best].name);
+                      study->variants.list[study->best].name);
     else if (study->request.seeds == 1)
         buffer_puts(out,
                     "One seed cannot tell a difference from chance, so a verdict needs --seeds 3 or more");
-    else if (others.count == 1)
-        judge_two(out, study, findings, others.members[0]);
+    else if (study->comparisons == 1)
+        judge_two(out, study, beaten.count ? beaten.members[0] : close.members[0]);
     else
-        judge_many(out, study, findings, &others);
-    if (diverged.count) {
-        buffer_puts(out, "; ");
-        write_names(out, study, &diverged, " and ");
-        buffer_puts(out, " diverged");
-    }
-    buffer_puts(out, ".");
+        judge_many(out, study, &beaten, &close);
+    write_names(out, study, "; ", &diverged, " and ");
+    buffer_puts(out, diverged.count ? " diverged." : ".");
 }
 
 /* Remarks ---------------------------------------------------------------------------------------- */
@@ -153,12 +130,12 @@ static bool any_reach(const Study *study, ReachOutcome outcome) {
 }
 
 /* What the verdict leaves out: that more seeds may settle it, and the pairs without the best. */
-static void write_open_questions(Buffer *out, const Study *study, const Findings *findings) {
+static void write_open_questions(Buffer *out, const Study *study) {
     int undecided = 0, clear_elsewhere = 0;
     for (int a = 0; a < study->variants.count; a++)
         for (int b = 0; b < a; b++) {
-            Interval gap = findings_difference(study, findings, a, b);
-            if (a == findings->best || b == findings->best)
+            Interval gap = findings_difference(study, a, b);
+            if (a == study->best || b == study->best)
                 undecided += gap.low < 0 && gap.high > 0;
             else
                 clear_elsewhere += interval_excludes_zero(gap);
@@ -171,7 +148,7 @@ static void write_open_questions(Buffer *out, const Study *study, const Findings
             out, "More --seeds would narrow the intervals; with this folder as -o, these runs are kept.\n");
 }
 
-static void write_remarks(Buffer *out, const Study *study, const Findings *findings) {
+static void write_remarks(Buffer *out, const Study *study) {
     buffer_puts(out, same_batches(study)
                          ? "A seed gives every variant the same batches, and the same initial values for the "
                            "weights they share.\n"
@@ -182,10 +159,10 @@ static void write_remarks(Buffer *out, const Study *study, const Findings *findi
     if (study->variants.fitted_to_mixers)
         buffer_puts(out, "The preset has settings that a mixer cannot take. They are replaced in every run "
                          "alike; the runs' commands show how.\n");
-    if (findings->comparisons > 1 && study->request.seeds > 1)
+    if (study->comparisons > 1 && study->request.seeds > 1)
         buffer_printf(out,
                       "Intervals are widened so that those of all %d pairs hold together (Bonferroni).\n",
-                      findings->comparisons);
+                      study->comparisons);
     for (int i = 0; i < study->variants.count; i++)
         if (study->workloads[i].loss_scale != 1)
             buffer_printf(out, "The losses of %s are multiplied by %.6f bytes a character.\n",
@@ -200,29 +177,23 @@ static void write_remarks(Buffer *out, const Study *study, const Findings *findi
                          "and are never wrapped or clamped.\n");
     if (any_reach(study, REACH_PAST_TEXT))
         buffer_puts(out, "Short text: the validation text does not fill one window of that length.\n");
-    write_open_questions(out, study, findings);
+    write_open_questions(out, study);
 }
 
-Status findings_draw(const Study *study, Findings *findings, Error *error) {
-    *findings = (Findings){.best = -1};
+Status findings_draw(Study *study, Error *error) {
+    study->best = -1;
     int sound = 0;
     for (int i = 0; i < study->variants.count; i++) {
-        findings->variants[i] = sum_up(study, i);
-        if (findings->variants[i].diverged)
+        study->outcomes[i] = sum_up(study, i);
+        if (study->outcomes[i].diverged)
             continue;
-        findings->comparisons += sound++;
-        if (findings->best < 0 ||
-            findings->variants[i].loss.mean < findings->variants[findings->best].loss.mean)
-            findings->best = i;
+        study->comparisons += sound++;
+        if (study->best < 0 || study->outcomes[i].loss.mean < study->outcomes[study->best].loss.mean)
+            study->best = i;
     }
-    write_verdict(&findings->verdict, study, findings);
-    write_remarks(&findings->remarks, study, findings);
-    if (findings->verdict.failed || findings->remarks.failed)
+    write_verdict(&study->verdict, study);
+    write_remarks(&study->remarks, study);
+    if (study->verdict.failed || study->remarks.failed)
         return FAIL_NO_MEMORY(error, "the verdict");
     return SCRAWL_OK;
-}
-
-void findings_free(Findings *findings) {
-    buffer_free(&findings->verdict);
-    buffer_free(&findings->remarks);
 }

@@ -5,19 +5,11 @@
 
 #include "base/file.h"
 #include "base/printable.h"
-#include "compare/charts.h"
-#include "compare/encodings.h"
-#include "compare/tables.h"
 #include "report/page.h"
 #include "report/table.h"
 
 static const char STYLE[] = ".run{margin:1em 0 0}.remarks{padding-left:1.2em;font-size:.92em}\n"
                             ".remarks li{max-width:none}body>h3{margin:1.8em 0 0;font-size:1.15em}\n";
-
-static void write_figure(Buffer *page, const Chart *chart, const char *caption) {
-    if (chart->series_count > 0)
-        page_chart(page, chart, caption);
-}
 
 static void write_subject(Buffer *page, const Study *study) {
     buffer_puts(page, "<p class=\"muted\">");
@@ -29,60 +21,51 @@ static void write_subject(Buffer *page, const Study *study) {
                   study->request.seeds == 1 ? "" : "s");
 }
 
-static void write_remarks(Buffer *page, const char *lines) {
-    buffer_puts(page, "<ul class=\"remarks muted\">\n");
-    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
-        page_printf(page, "li", "%.*s", (int)(end - lines), lines);
-    buffer_puts(page, "</ul>\n");
-}
-
-static void write_answer(Buffer *page, const Study *study, const Findings *findings) {
-    page_element(page, "p class=\"lead\"", buffer_text(&findings->verdict));
-    table_write_html(page, study_table_of_losses(study, findings));
+static void write_answer(Buffer *page, const Study *study) {
+    page_element(page, "p class=\"lead\"", buffer_text(&study->verdict));
+    table_write_html(page, study_table_of_losses(study));
     page_printf(page, "p",
                 "Loss is the last step's, on the whole validation text, in nats a %s; lower is better. It is "
                 "the mean over the seeds, and sd is their standard deviation. The difference is from the "
                 "lowest mean, seed by seed, with a Student interval.",
                 study_unit(study));
-    write_remarks(page, buffer_text(&findings->remarks));
-    if (findings->comparisons > 1) {
+    buffer_puts(page, "<ul class=\"remarks muted\">\n");
+    for (const char *line = buffer_text(&study->remarks), *end; (end = strchr(line, '\n')); line = end + 1)
+        page_printf(page, "li", "%.*s", (int)(end - line), line);
+    buffer_puts(page, "</ul>\n");
+    if (study->comparisons > 1) {
         buffer_puts(page, "<details><summary>Every pair</summary>\n");
-        table_write_html(page, study_table_of_pairs(study, findings));
+        table_write_html(page, study_table_of_pairs(study));
         buffer_puts(page, "</details>\n");
     }
 }
 
-static bool any_subset(const Study *study) {
+static void write_curves(Buffer *page, const Study *study, const Chart *charts) {
+    bool any_subset = false;
     for (int i = 0; i < study->trial_count; i++)
-        if (study->trials[i].run.record.subset_windows)
-            return true;
-    return false;
-}
-
-static void write_curves(Buffer *page, const Study *study, const Findings *findings, const Chart *charts) {
+        any_subset = any_subset || study->trials[i].run.record.subset_windows;
     page_element(page, "h2", "Learning");
     page_element(page, "p",
                  "A line is the mean over the seeds, and its band spans the lowest and the highest.");
     buffer_puts(page, "<div class=\"grid\">\n");
-    write_figure(
+    page_chart(
         page, &charts[CHART_VALIDATION],
-        any_subset(study)
+        any_subset
             ? "Each run draws it from a fixed part of the validation text, so it ends off the table's loss."
             : NULL);
-    write_figure(page, &charts[CHART_TRAINING], NULL);
+    page_chart(page, &charts[CHART_TRAINING], NULL);
     buffer_puts(page, "</div>\n");
 
     page_element(page, "h2", "Context and position");
-    table_write_html(page, study_table_of_reach(study, findings));
+    table_write_html(page, study_table_of_reach(study));
     buffer_puts(page, "<div class=\"grid\">\n");
-    write_figure(page, &charts[CHART_BY_CONTEXT],
-                 "A line that rises shows a model lost in windows longer than it has seen. A lone dot is one "
-                 "that cannot go further.");
-    write_figure(
-        page, &charts[CHART_BY_POSITION],
-        "The first positions have little to go on. Bumps that all variants share come from the text.");
-    write_figure(page, &charts[CHART_BY_FAR_POSITION],
-                 "Shows where, past the training context, a model begins to fail.");
+    page_chart(page, &charts[CHART_BY_CONTEXT],
+               "A line that rises shows a model lost in windows longer than it has seen. A lone dot is one "
+               "that cannot go further.");
+    page_chart(page, &charts[CHART_BY_POSITION],
+               "The first positions have little to go on. Bumps that all variants share come from the text.");
+    page_chart(page, &charts[CHART_BY_FAR_POSITION],
+               "Shows where, past the training context, a model begins to fail.");
     buffer_puts(page, "</div>\n");
 }
 
@@ -116,58 +99,51 @@ static void write_runs(Buffer *page, const Study *study) {
         }
 }
 
-static void write_page(Buffer *page, const Study *study, const Findings *findings, const Chart *charts) {
+static void write_page(Buffer *page, const Study *study, const Chart *charts) {
     page_begin(page, "Comparison", STYLE);
     write_subject(page, study);
-    write_answer(page, study, findings);
-    if (findings->best >= 0)
-        write_curves(page, study, findings, charts);
-    if (findings->best >= 0 && study->variants.pos_varies)
+    write_answer(page, study);
+    if (study->best >= 0)
+        write_curves(page, study, charts);
+    if (study->best >= 0 && study->variants.pos_varies)
         write_encodings(page, study);
     write_runs(page, study);
     page_end(page);
 }
 
-static void write_summary(Buffer *summary, const Study *study, const Findings *findings) {
-    table_write_text(summary, study_table_of_losses(study, findings));
+static void write_summary(Buffer *summary, const Study *study) {
+    table_write_text(summary, study_table_of_losses(study));
     buffer_puts(summary, "\n");
-    if (findings->best >= 0) {
-        table_write_text(summary, study_table_of_reach(study, findings));
+    if (study->best >= 0) {
+        table_write_text(summary, study_table_of_reach(study));
         buffer_puts(summary, "\n");
     }
-    printable_append(summary, findings->remarks.data, findings->remarks.size);
+    printable_append(summary, study->remarks.data, study->remarks.size);
     buffer_puts(summary, "\n");
-    printable_append(summary, findings->verdict.data, findings->verdict.size);
+    printable_append(summary, study->verdict.data, study->verdict.size);
     buffer_puts(summary, "\n");
 }
 
 /* Releases `content`. */
 static Status save(const Study *study, const char *name, Buffer *content, Error *error) {
-    return file_write_buffer(place_of(study_path(study->folder, name).text), content, error);
+    return file_write_buffer(place_of(path_in(study->folder, name).text), content, error);
 }
 
-static Status report(Study *study, Findings *findings, Error *error) {
-    TRY(findings_draw(study, findings, error));
+Status study_report(Study *study, Error *error) {
+    TRY(findings_draw(study, error));
     Buffer content = {0};
     study_write_csv(&content, study);
     TRY(save(study, STUDY_TABLE_NAME, &content, error));
 
     Chart charts[CHART_COUNT];
-    TRY(study_charts(study, findings, &study->arena, charts, error));
-    write_page(&content, study, findings, charts);
+    TRY(study_charts(study, charts, error));
+    write_page(&content, study, charts);
     TRY(save(study, STUDY_PAGE_NAME, &content, error));
 
     chart_write_file(&content, (Chart[]){charts[CHART_VALIDATION], charts[CHART_BY_CONTEXT]}, 2);
     TRY(save(study, STUDY_CHART_NAME, &content, error));
 
-    json_write(&study->results.json, study_json(study, findings), JSON_INDENT(2));
-    write_summary(&study->results.summary, study, findings);
+    json_write(&study->results.json, study_json(study), JSON_INDENT(2));
+    write_summary(&study->results.summary, study);
     return results_check(&study->results, error);
-}
-
-Status study_report(Study *study, Error *error) {
-    Findings findings;
-    Status status = report(study, &findings, error);
-    findings_free(&findings);
-    return status;
 }

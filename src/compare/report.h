@@ -1,10 +1,56 @@
-/* The files that a finished study leaves beside its runs. */
+/* What a finished study shows: in figures and words, as tables and charts, and in the files beside its runs.
+ */
 #ifndef COMPARE_REPORT_H
 #define COMPARE_REPORT_H
 
+#include "base/json.h"
 #include "compare/study.h"
+#include "report/chart.h"
 
 /* Writes results.csv, report.html and chart.svg into the study's folder, and fills in its results. */
 Status study_report(Study *study, Error *error);
+
+/* Fills in the study's findings, which all that follows needs. */
+Status findings_draw(Study *study, Error *error);
+
+/* The loss of variant a minus that of b; NaN if either diverged. */
+Interval findings_difference(const Study *study, int a, int b);
+
+typedef struct {
+    char text[32];
+} NatsText;
+
+/* Four decimals, but a difference that is not zero never reads as zero. */
+NatsText nats_text(double nats, bool with_sign);
+
+/* Tables (report/table.h). A row for each variant: mean loss, spread, the difference from the best,
+ * parameters and time. */
+Buffer study_table_of_losses(const Study *study);
+
+/* A row for each variant: its loss at each multiple of the training context. */
+Buffer study_table_of_reach(const Study *study);
+
+/* A row for each pair of variants that did not diverge. */
+Buffer study_table_of_pairs(const Study *study);
+
+/* A row for each run. Numbers read back exactly, and a missing one is an empty cell. */
+void study_write_csv(Buffer *csv, const Study *study);
+
+json_t *study_json(const Study *study);
+
+typedef enum {
+    CHART_VALIDATION,
+    CHART_BY_CONTEXT,
+    CHART_TRAINING,
+    CHART_BY_POSITION,
+    CHART_BY_FAR_POSITION, /* in the longest window that a variant fills */
+    CHART_COUNT
+} StudyChart;
+
+/* The charts' data lives in the study's arena. A chart with nothing to show has no series. */
+Status study_charts(Study *study, Chart charts[CHART_COUNT], Error *error);
+
+/* Appends a heat map of the model's encoding, and one of how it relates each position to each other. */
+void encoding_write(Buffer *page, const Model *model);
 
 #endif

@@ -35,7 +35,7 @@ static Trial *longest_without_turn(const Study *study) {
 static void give_turns(Study *study) {
     Team *team = study->request.team;
     for (Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++)
-        if (team_any(team, team_leads(team) && run_is_finished(study_path(study->folder, trial->name).text)))
+        if (team_any(team, team_leads(team) && run_is_finished(path_in(study->folder, trial->name).text)))
             trial->turn = -1;
     study->work_in_all = 0;
     int turns = 0;
@@ -56,7 +56,7 @@ static Trial *trial_of(const Study *study, int round, int rank) {
 
 /* Rank 0 locks it, as it would to train there. */
 static Status open_trial_folder(const Study *study, const Trial *trial, RunFolder *folder, Error *error) {
-    StudyPath path = study_path(study->folder, trial->name);
+    Path path = path_in(study->folder, trial->name);
     TRY(folder_make(path.text, error));
     TRY(run_folder_name(folder, path.text, error));
     return team_leads(study->request.team) ? run_folder_hold(folder, error) : SCRAWL_OK;

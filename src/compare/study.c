@@ -11,8 +11,6 @@
 
 #include "base/file.h"
 #include "base/sizes.h"
-#include "compare/texts.h"
-#include "optim/schedule.h"
 #include "report/run_page.h"
 #include "run/folder.h"
 #include "run/recipe.h"
@@ -27,14 +25,6 @@ static Status blame(const Variant *variant, Status status, Error *error) {
     if (status == SCRAWL_OK)
         return status;
     return FAIL(error, status, "%s: %s", variant->name, error->message);
-}
-
-StudyPath study_path(const char *folder, const char *name) {
-    StudyPath path;
-    size_t length = strlen(folder);
-    snprintf(path.text, sizeof path.text, "%s%s%s", folder, length && folder[length - 1] != '/' ? "/" : "",
-             name);
-    return path;
 }
 
 static void note_once(void *context, const char *message) {
@@ -67,21 +57,6 @@ static void name_trial(Trial *trial, const char *variant) {
         end += snprintf(end, sizeof "-12345678", "-%08" PRIx32,
                         (uint32_t)crc32(0, (const Bytef *)variant, (uInt)length));
     snprintf(end, (size_t)(trial->name + sizeof trial->name - end), "-seed-%" PRIu64, trial->seed);
-}
-
-static Status list_trials(Study *study, Error *error) {
-    int count = study->variants.count * study->request.seeds;
-    study->trials = arena_take(&study->arena, (size_t)count, sizeof *study->trials);
-    if (!study->trials)
-        return FAIL_NO_MEMORY(error, "the list of runs");
-    study->trial_count = count;
-    for (int i = 0; i < count; i++) {
-        Trial *trial = &study->trials[i];
-        trial->variant = i % study->variants.count;
-        trial->seed = study->request.settings.seed + (uint64_t)(i / study->variants.count);
-        name_trial(trial, study->variants.list[trial->variant].name);
-    }
-    return SCRAWL_OK;
 }
 
 /* `folder` is the trial's own, or NULL. */
@@ -144,13 +119,13 @@ static Status weigh_variants(Study *study, Error *error) {
 }
 
 static bool holds_run(const char *folder, const char *name) {
-    return path_exists(study_path(study_path(folder, name).text, STATE_FILE_NAME).text);
+    return path_exists(path_in(path_in(folder, name).text, STATE_FILE_NAME).text);
 }
 
 static bool holds_work(const char *folder) {
     bool found = false;
     for (size_t i = 0; i < COUNT_OF(OUTPUTS); i++)
-        found = found || path_exists(study_path(folder, OUTPUTS[i]).text);
+        found = found || path_exists(path_in(folder, OUTPUTS[i]).text);
     DIR *listing = opendir(folder);
     for (struct dirent *entry; !found && listing && (entry = readdir(listing));)
         found = strcmp(entry->d_name, "..") != 0 && holds_run(folder, entry->d_name);
@@ -174,32 +149,35 @@ static Status check_folder(const Study *study, const char *folder, Error *error)
 /* A later seed can be refused only for what its folder holds. */
 static Status check_trial(Study *study, const Trial *trial, Error *error) {
     const char *parent = study->request.folder;
-    StudyPath folder = study_path(parent ? parent : "", trial->name);
+    Path folder = path_in(parent ? parent : "", trial->name);
     if (trial->seed != study->request.settings.seed && !(parent && path_exists(folder.text)))
         return SCRAWL_OK;
     RunRequest request = run_request(study, trial, parent ? folder.text : NULL);
     return blame(&study->variants.list[trial->variant], run_check(&request, error), error);
 }
 
-/* A run that cannot be read is passed over here, and refused by check_trial. */
-static void recall_requests(Study *study) {
-    for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
-        Recalled *recalled = &study->recalled[trial->variant];
-        Run run = {0};
-        if (!recalled->found &&
-            run_read(study_path(study->request.folder, trial->name).text, &run, &(Error){0}) == SCRAWL_OK)
-            *recalled = (Recalled){true, run.record.requested};
-        run_free(&run);
-    }
-}
-
 Status study_list(Study *study, Error *error) {
     const StudyRequest *request = &study->request;
     TRY(variants_expand(&request->settings, request->vary, request->vary_count, &study->arena,
                         &study->variants, error));
-    TRY(list_trials(study, error));
-    if (request->folder)
-        recall_requests(study);
+    int count = study->variants.count * request->seeds;
+    study->trials = arena_take(&study->arena, (size_t)count, sizeof *study->trials);
+    if (!study->trials)
+        return FAIL_NO_MEMORY(error, "the list of runs");
+    study->trial_count = count;
+    for (int i = 0; i < count; i++) {
+        Trial *trial = &study->trials[i];
+        trial->variant = i % study->variants.count;
+        trial->seed = request->settings.seed + (uint64_t)(i / study->variants.count);
+        name_trial(trial, study->variants.list[trial->variant].name);
+        /* A run that cannot be read is passed over here, and refused by check_trial. */
+        Recalled *recalled = &study->recalled[trial->variant];
+        Run run = {0};
+        if (request->folder && !recalled->found &&
+            run_read(path_in(request->folder, trial->name).text, &run, &(Error){0}) == SCRAWL_OK)
+            *recalled = (Recalled){true, run.record.requested};
+        run_free(&run);
+    }
     return SCRAWL_OK;
 }
 
@@ -239,10 +217,8 @@ Status study_make_folder(Study *study, Error *error) {
     if (!study->folder)
         return FAIL_NO_MEMORY(error, "a path");
     TRY(folder_make(study->folder, error));
-    for (size_t i = 0; i < COUNT_OF(OUTPUTS); i++) { /* so as not to find out after the last run */
-        StudyPath path = study_path(study->folder, OUTPUTS[i]);
-        TRY(file_check_writable(place_of(path.text), error));
-    }
+    for (size_t i = 0; i < COUNT_OF(OUTPUTS); i++) /* so as not to find out after the last run */
+        TRY(file_check_writable(place_of(path_in(study->folder, OUTPUTS[i]).text), error));
     return SCRAWL_OK;
 }
 
@@ -288,7 +264,7 @@ static void measure_reach(Study *study, Trial *trial) {
 }
 
 Status study_run_trial(Study *study, Trial *trial, Error *error) {
-    StudyPath folder = study_path(study->folder, trial->name);
+    Path folder = path_in(study->folder, trial->name);
     RunRequest request = run_request(study, trial, folder.text);
     request.callback = report_progress;
     request.callback_context = study;
@@ -325,6 +301,8 @@ void study_free(Study *study) {
         corpus_free(&study->corpora[i]);
     free(study->folder);
     buffer_free(&study->said);
+    buffer_free(&study->verdict);
+    buffer_free(&study->remarks);
     results_free(&study->results);
     arena_free(&study->arena);
     free(study);

@@ -7,9 +7,8 @@
 #ifndef COMPARE_STUDY_H
 #define COMPARE_STUDY_H
 
-#include <limits.h>
-
 #include "compare/reach.h"
+#include "compare/statistics.h"
 #include "compare/variants.h"
 #include "report/results.h"
 #include "run/run.h"
@@ -62,6 +61,14 @@ typedef struct {
     Reach reach[REACH_LEVELS]; /* of the kept weights, in the run's own unit */
 } Trial;
 
+/* One variant over all seeds, in the study's unit. */
+typedef struct {
+    int diverged;             /* on how many seeds. If on any, it has no mean and is compared with nothing. */
+    double losses[MAX_SEEDS]; /* NaN where it diverged */
+    Summary loss;
+    double seconds, reach[REACH_LEVELS]; /* means */
+} Outcomes;
+
 typedef struct {
     StudyRequest request;
 
@@ -78,6 +85,14 @@ typedef struct {
     const Trial *current;          /* that was begun last, or NULL */
     double work_done, work_in_all; /* by this process */
     Buffer said;                   /* the notes so far: every run would repeat them */
+
+    /* The findings. The best is picked after seeing the losses, so the intervals allow for every pair, and
+     * not only for those with the best. */
+    Outcomes outcomes[MAX_VARIANTS];
+    int best;        /* the variant of the lowest mean loss; -1 if all diverged */
+    int comparisons; /* the pairs of variants that did not diverge */
+    Buffer verdict;  /* one sentence */
+    Buffer remarks;  /* how the comparison was made, a line each */
     Results results;
 
     Corpus corpora[MAX_VARIANTS]; /* one for each way of reading the text */
@@ -91,6 +106,10 @@ Status study_list(Study *study, Error *error);
  * that cannot be compared, and a folder that holds other work. */
 Status study_plan(Study *study, Error *error);
 
+/* The part of the plan that reads the text, once for each way of reading it, and sets the study's unit and
+ * each workload's corpus and scale. Refuses variants whose validation texts differ, or that have none. */
+Status study_load_texts(Study *study, Error *error);
+
 Status study_make_folder(Study *study, Error *error);
 
 /* Trains, resumes or reads one trial, and measures it. Divergence is a result, not a failure. */
@@ -101,13 +120,6 @@ Status study_check_stop(Study *study, Error *error);
 
 /* Frees the struct too. NULL is allowed. */
 void study_free(Study *study);
-
-/* A path in a study's folder. One that does not fit is too long for the system as well, which refuses it. */
-typedef struct {
-    char text[PATH_MAX + TRIAL_NAME_SIZE];
-} StudyPath;
-
-StudyPath study_path(const char *folder, const char *name);
 
 /* The notes of the request, each given once and after the name of the run that it is about. */
 Notes study_notes(Study *study);

@@ -1,24 +1,14 @@
-#include "compare/texts.h"
-
+/* The text of each variant. Losses can be compared only if they are of the same validation text. */
 #include <string.h>
 #include <sys/stat.h>
 #include <zlib.h>
+
+#include "compare/study.h"
 
 static bool is_pipe(const char *path) {
     struct stat status;
     return strcmp(path, "-") == 0 ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
-}
-
-static Status check_readable_again(const StudyRequest *request, const Variant *variant, Error *error) {
-    bool piped = is_pipe(request->settings.val);
-    for (int i = 0; i < request->text_count; i++)
-        piped = piped || is_pipe(request->texts[i].path);
-    if (piped)
-        return FAIL(error, SCRAWL_BAD_USAGE,
-                    "%s must read the text again, and a pipe gives it only once; save it to a file",
-                    variant->name);
-    return SCRAWL_OK;
 }
 
 static bool read_alike(const Settings *a, const Settings *b) {
@@ -41,8 +31,13 @@ static Status load_text(Study *study, int index, Error *error) {
                     "raise it, or add `val=FILE`",
                     variant->name);
     const StudyRequest *request = &study->request;
-    if (index > 0)
-        TRY(check_readable_again(request, variant, error));
+    bool piped = is_pipe(request->settings.val);
+    for (int i = 0; i < request->text_count; i++)
+        piped = piped || is_pipe(request->texts[i].path);
+    if (index > 0 && piped)
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "%s must read the text again, and a pipe gives it only once; save it to a file",
+                    variant->name);
     study->workloads[index].corpus = &study->corpora[index];
     Notes notes = study_notes(study);
     return run_load_corpus(&variant->settings, request->texts, request->text_count, NULL, &notes,

@@ -91,21 +91,6 @@ static Status check_factor(const Factor *factor, const Factors *earlier, const S
     return SCRAWL_OK;
 }
 
-/* A preset comes first, so that flags and the other factors override it. */
-static Status choose_settings(const Factors *factors, const char *const *values, const Settings *base,
-                              Settings *settings, Error *error) {
-    *settings = *base;
-    for (int i = 0; i < factors->count; i++)
-        if (is_preset(&factors->list[i])) {
-            TRY(presets_load(values[i], settings, error));
-            settings_override(settings, base, SCRAWL_GROUP_ALL);
-        }
-    for (int i = 0; i < factors->count; i++)
-        if (!is_preset(&factors->list[i]))
-            TRY(settings_set(settings, factors->list[i].name, values[i], error));
-    return SCRAWL_OK;
-}
-
 /* The digits of `index`, in the mixed radix of the factors' sizes, pick the values. */
 static Status make_variant(const Factors *factors, int index, const Settings *base, Arena *arena,
                            Variant *variant, Error *error) {
@@ -119,7 +104,18 @@ static Status make_variant(const Factors *factors, int index, const Settings *ba
     buffer_free(&name);
     if (!variant->name)
         return FAIL_NO_MEMORY(error, "the variants");
-    return choose_settings(factors, values, base, &variant->settings, error);
+    /* A preset comes first, so that flags and the other factors override it. */
+    Settings *settings = &variant->settings;
+    *settings = *base;
+    for (int i = 0; i < factors->count; i++)
+        if (is_preset(&factors->list[i])) {
+            TRY(presets_load(values[i], settings, error));
+            settings_override(settings, base, SCRAWL_GROUP_ALL);
+        }
+    for (int i = 0; i < factors->count; i++)
+        if (!is_preset(&factors->list[i]))
+            TRY(settings_set(settings, factors->list[i].name, values[i], error));
+    return SCRAWL_OK;
 }
 
 Status variants_expand(const Settings *base, const char *const *vary, int vary_count, Arena *arena,

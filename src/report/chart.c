@@ -14,6 +14,7 @@ enum {
     LEGEND_SWATCH = 26,
     LETTER_WIDTH = 8, /* on average, in a wide font */
     MARGIN = 8,
+    HEIGHT_BELOW_LEGEND = MARGIN + FRAME_HEIGHT + PLOT_AXIS_HEIGHT,
     MARKER_RADIUS = 3,
     FILE_PADDING = 16,
     FILE_TITLE_HEIGHT = 36
@@ -36,8 +37,8 @@ static Axis fit_x(const Chart *chart) {
     Axis x = {INFINITY, -INFINITY, PLOT_LEFT, FRAME_RIGHT, chart->doubling_x, true, chart->x_label};
     for (const Series *series = chart->series; series < chart->series + chart->series_count; series++)
         for (size_t i = 0; i < series->count; i++) {
-            axis_include(&x, series->x[i]);
-            x.whole = x.whole && series->x[i] == floor(series->x[i]);
+            axis_include(&x, series->points[i].x);
+            x.whole = x.whole && series->points[i].x == floor(series->points[i].x);
         }
     open_up(&x);
     return x;
@@ -48,12 +49,12 @@ static Axis fit_y(const Chart *chart, const Axis *x, double top) {
     double from = chart->y_fit_from > 0 ? chart->y_fit_from * x->high : x->low;
     for (const Series *series = chart->series; series < chart->series + chart->series_count; series++)
         for (size_t i = 0; i < series->count; i++) {
-            if (series->x[i] < from && i + 1 < series->count)
+            if (series->points[i].x < from && i + 1 < series->count)
                 continue;
-            axis_include(&y, series->y[i]);
-            if (series->low) {
-                axis_include(&y, series->low[i]);
-                axis_include(&y, series->high[i]);
+            axis_include(&y, series->points[i].y);
+            if (series->band) {
+                axis_include(&y, series->points[i].low);
+                axis_include(&y, series->points[i].high);
             }
         }
     if (chart->y_from_zero)
@@ -72,40 +73,39 @@ static void write_point(Buffer *out, char command, const Axis *x, const Axis *y,
     buffer_printf(out, "%c%.1f %.1f", command, axis_place(x, at), fmax(axis_place(y, value), -1e5));
 }
 
+/* False past either end. */
+static bool is_drawn(const Series *series, size_t i) {
+    return i < series->count && isfinite(series->points[i].y);
+}
+
 static bool has_band(const Series *series, size_t i) {
-    return isfinite(series->y[i]) && isfinite(series->low[i]) && isfinite(series->high[i]);
+    return is_drawn(series, i) && isfinite(series->points[i].low) && isfinite(series->points[i].high);
 }
 
 /* One closed shape for each unbroken stretch: along the top, and back along the bottom. */
 static void write_band(Buffer *out, const Series *series, const Axis *x, const Axis *y) {
     buffer_puts(out, "<path class=\"band\" d=\"");
     for (size_t first = 0, end; first < series->count; first = end + 1) {
-        for (end = first; end < series->count && has_band(series, end); end++)
-            write_point(out, end == first ? 'M' : 'L', x, y, series->x[end], series->high[end]);
+        for (end = first; has_band(series, end); end++)
+            write_point(out, end == first ? 'M' : 'L', x, y, series->points[end].x, series->points[end].high);
         for (size_t i = end; i-- > first;)
-            write_point(out, 'L', x, y, series->x[i], series->low[i]);
+            write_point(out, 'L', x, y, series->points[i].x, series->points[i].low);
     }
-    buffer_puts(out, "\"/>\n");
-}
-
-static void write_line(Buffer *out, const Series *series, const Axis *x, const Axis *y) {
-    buffer_puts(out, "<path class=\"line\" d=\"");
-    for (size_t i = 0; i < series->count; i++)
-        if (isfinite(series->y[i]))
-            write_point(out, i > 0 && isfinite(series->y[i - 1]) ? 'L' : 'M', x, y, series->x[i],
-                        series->y[i]);
     buffer_puts(out, "\"/>\n");
 }
 
 /* A point with no neighbour makes no line, so it always gets a dot. */
-static void write_markers(Buffer *out, const Series *series, const Axis *x, const Axis *y) {
-    for (size_t i = 0; i < series->count; i++) {
-        bool joined =
-            (i > 0 && isfinite(series->y[i - 1])) || (i + 1 < series->count && isfinite(series->y[i + 1]));
-        if (isfinite(series->y[i]) && (series->markers || !joined))
-            buffer_printf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"/>", axis_place(x, series->x[i]),
-                          fmax(axis_place(y, series->y[i]), -1e5), MARKER_RADIUS);
-    }
+static void write_line(Buffer *out, const Series *series, const Axis *x, const Axis *y) {
+    const Point *points = series->points;
+    buffer_puts(out, "<path class=\"line\" d=\"");
+    for (size_t i = 0; i < series->count; i++)
+        if (is_drawn(series, i))
+            write_point(out, is_drawn(series, i - 1) ? 'L' : 'M', x, y, points[i].x, points[i].y);
+    buffer_puts(out, "\"/>\n");
+    for (size_t i = 0; i < series->count; i++)
+        if (is_drawn(series, i) && (series->markers || !(is_drawn(series, i - 1) || is_drawn(series, i + 1))))
+            buffer_printf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"/>", axis_place(x, points[i].x),
+                          fmax(axis_place(y, points[i].y), -1e5), MARKER_RADIUS);
 }
 
 static void begin_series(Buffer *out, int index) {
@@ -121,10 +121,9 @@ static void write_all_series(Buffer *out, const Chart *chart, const Axis *x, con
                   PLOT_WIDTH, height, top, PLOT_WIDTH, height);
     for (int i = chart->series_count; i-- > 0;) { /* the first ends on top */
         begin_series(out, i);
-        if (chart->series[i].low)
+        if (chart->series[i].band)
             write_band(out, &chart->series[i], x, y);
         write_line(out, &chart->series[i], x, y);
-        write_markers(out, &chart->series[i], x, y);
         buffer_puts(out, "</g>\n");
     }
     buffer_puts(out, "</svg>\n");
@@ -157,10 +156,6 @@ static int lay_out_legend(Buffer *out, const Chart *chart) {
 
 /* Charts ----------------------------------------------------------------------------------------- */
 
-static int height_with_legend(int legend_height) {
-    return legend_height + MARGIN + FRAME_HEIGHT + PLOT_AXIS_HEIGHT;
-}
-
 static void draw(Buffer *out, const Chart *chart, int legend_height) {
     Axis x = fit_x(chart);
     Axis y = fit_y(chart, &x, legend_height + MARGIN);
@@ -171,7 +166,7 @@ static void draw(Buffer *out, const Chart *chart, int legend_height) {
 
 void chart_write(Buffer *page, const Chart *chart) {
     int legend_height = lay_out_legend(NULL, chart);
-    plot_begin(page, chart->title, height_with_legend(legend_height));
+    plot_begin(page, chart->title, legend_height + HEIGHT_BELOW_LEGEND);
     draw(page, chart, legend_height);
     buffer_puts(page, "</svg>\n");
 }
@@ -181,12 +176,12 @@ void chart_write_file(Buffer *file, const Chart *charts, int count) {
     for (int i = 0; i < count; i++)
         legend_height = MAX(legend_height, lay_out_legend(NULL, &charts[i]));
     int width = count * (PLOT_WIDTH + FILE_PADDING) + FILE_PADDING;
-    int height = FILE_TITLE_HEIGHT + height_with_legend(legend_height) + FILE_PADDING;
+    int height = FILE_TITLE_HEIGHT + legend_height + HEIGHT_BELOW_LEGEND + FILE_PADDING;
     buffer_printf(file,
                   "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
                   "viewBox=\"0 0 %d %d\">\n" SCRAWL_MARK "\n<style>\n",
                   width, height, width, height);
-    plot_style(file);
+    buffer_puts(file, PLOT_STYLE);
     buffer_puts(file, "svg .title text{font-size:15px;font-weight:600}\n</style>\n"
                       "<rect width=\"100%\" height=\"100%\" rx=\"8\" style=\"fill:var(--paper,#fff)\"/>\n");
     for (int i = 0; i < count; i++) {

@@ -7,11 +7,15 @@
 
 /* A point whose y is not finite is left out, and breaks the line. */
 typedef struct {
+    double x, y;
+    double low, high; /* of the band around y */
+} Point;
+
+typedef struct {
     const char *name; /* in the legend, which two or more series get; NULL for none */
+    Point *points;
     size_t count;
-    const double *x, *y;
-    const double *low, *high; /* the band around y; NULL for none */
-    bool markers;             /* a dot at each point */
+    bool band, markers; /* markers: a dot at each point */
 } Series;
 
 typedef struct {

@@ -5,8 +5,6 @@
 #include <string.h>
 
 #include "base/printable.h"
-#include "base/shell.h"
-#include "report/inspect_pointing.h"
 #include "report/page.h"
 #include "report/table.h"
 
@@ -188,25 +186,11 @@ static void write_script(Buffer *page, const Inspection *inspection) {
     buffer_printf(page, "];\n%s</script>\n", INSPECT_SCRIPT);
 }
 
-static bool always(const char *name) {
-    (void)name;
-    return true;
-}
-
-/* A page speaks of the program's flags. */
-static void write_note(Buffer *page, const char *note) {
-    Buffer text = {0};
-    shell_flags(&text, note, always);
-    page_element(page, "p class=\"warning\"", buffer_text(&text));
-    page->failed |= text.failed;
-    buffer_free(&text);
-}
-
 void inspect_page_write(Buffer *page, const char *model_name, const Inspection *inspection) {
     page_begin(page, "Inside the model", INSPECT_STYLE);
     page_element(page, "p class=\"muted\"", model_name);
     for (int i = 0; i < inspection->note_count; i++)
-        write_note(page, inspection->notes[i]);
+        page_warning(page, inspection->notes[i]);
     buffer_puts(page, "<dl class=\"facts\">");
     page_fact(page, "characters", "%d", inspection->count);
     if (isfinite(inspection->loss))

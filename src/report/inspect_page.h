@@ -57,4 +57,8 @@ Buffer inspect_head_table(const Inspection *inspection);
 
 void inspect_page_write(Buffer *page, const char *model_name, const Inspection *inspection);
 
+/* In inspect_pointing.c. The script reads the user's text from the document alone, and writes it only as
+ * text. It expects WEIGHTS[head][query][key], in units of 1 / WEIGHT_UNITS, for the keys up to the query. */
+extern const char INSPECT_STYLE[], INSPECT_SCRIPT[];
+
 #endif

@@ -1,4 +1,5 @@
-#include "report/inspect_pointing.h"
+/* The style and the script that make the page of inspect_page.c answer to a pointer and the keyboard. */
+#include "report/inspect_page.h"
 
 /* --shade, from 0 to 1, tints a character. The tint stays pale enough for the ink to be read on it. */
 const char INSPECT_STYLE[] =

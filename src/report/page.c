@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/printable.h"
+#include "base/shell.h"
 #include "report/plot.h"
 #include "text/sniff.h"
 
@@ -55,11 +56,7 @@ void page_element(Buffer *page, const char *tag, const char *text) {
 void page_begin(Buffer *page, const char *title, const char *style) {
     buffer_puts(page, HEAD);
     page_element(page, "title", title);
-    buffer_puts(page, "<style>\n");
-    plot_style(page);
-    buffer_puts(page, STYLE);
-    buffer_puts(page, style ? style : "");
-    buffer_puts(page, "</style>\n</head>\n<body>\n");
+    buffer_printf(page, "<style>\n%s%s%s</style>\n</head>\n<body>\n", PLOT_STYLE, STYLE, style ? style : "");
     page_element(page, "h1", title);
 }
 
@@ -93,6 +90,19 @@ void page_fact(Buffer *page, const char *label, const char *format, ...) {
     buffer_puts(page, "</div>\n");
 }
 
+static bool always(const char *name) {
+    (void)name;
+    return true;
+}
+
+void page_warning(Buffer *page, const char *message) {
+    Buffer text = {0};
+    shell_flags(&text, message, always);
+    page_element(page, "p class=\"warning\"", buffer_text(&text));
+    page->failed |= text.failed;
+    buffer_free(&text);
+}
+
 static void begin_figure(Buffer *page, const char *title) {
     buffer_puts(page, "<figure>");
     page_element(page, "h3", title);
@@ -105,6 +115,8 @@ static void end_figure(Buffer *page, const char *caption) {
 }
 
 void page_chart(Buffer *page, const Chart *chart, const char *caption) {
+    if (chart->series_count == 0)
+        return;
     begin_figure(page, chart->title);
     chart_write(page, chart);
     end_figure(page, caption);

@@ -24,7 +24,10 @@ void page_printf(Buffer *page, const char *tag, const char *format, ...) PRINTF_
 /* A row of headline figures is a <dl class="facts"> around these. */
 void page_fact(Buffer *page, const char *label, const char *format, ...) PRINTF_LIKE(3);
 
-/* A figure under its title. The caption may be NULL. */
+/* A p.warning from one of the library's messages, with its `names` spelled as the program's flags. */
+void page_warning(Buffer *page, const char *message);
+
+/* A figure under its title. The caption may be NULL. A chart with no series is left out. */
 void page_chart(Buffer *page, const Chart *chart, const char *caption);
 void page_heatmap(Buffer *page, Heatmap map, const char *caption);
 

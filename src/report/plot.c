@@ -6,7 +6,7 @@
 
 enum { MAX_TICKS = 12, TICK_SPACING = 34, TICK_LENGTH = 4 };
 
-static const char STYLE[] =
+const char PLOT_STYLE[] =
     ":root{color-scheme:light dark;--paper:#fff;--panel:#f4f5f7;--ink:#1c2128;--muted:#59626d;"
     "--rule:#dde1e6;--accent:#0072b2;--second:#d55e00}\n"
     "@media(prefers-color-scheme:dark){:root{--paper:#11151a;--panel:#1c222a;--ink:#e4e8ed;"
@@ -18,10 +18,6 @@ static const char STYLE[] =
     "svg .band{fill:currentColor;opacity:.18}svg circle{fill:currentColor}\n"
     ".c0{color:var(--accent)}.c1{color:var(--second)}.c2{color:#009e73}.c3{color:#cc79a7}\n"
     ".c4{color:var(--muted)}.c5{color:#e69f00}.c6{color:#56b4e9}\n";
-
-void plot_style(Buffer *out) {
-    buffer_puts(out, STYLE);
-}
 
 void axis_include(Axis *axis, double value) {
     if (isfinite(value)) {
@@ -45,20 +41,17 @@ double axis_step(const Axis *axis) {
     return axis->whole ? fmax(step, 1) : step;
 }
 
-static int list_ticks(const Axis *axis, double ticks[MAX_TICKS]) {
+/* The value of tick number `index`, from the low end. False past the last. */
+static bool find_tick(const Axis *axis, int index, double *value) {
     double step = axis_step(axis), slack = 1e-9 * step;
-    double first = ceil((axis->low - slack) / step);
-    int count = 0;
-    for (; count < MAX_TICKS; count++) {
-        ticks[count] = axis->doubling ? ldexp(axis->low, count) : (first + count) * step;
-        if (!(ticks[count] <= axis->high + slack))
-            break;
-    }
-    return count;
+    *value = axis->doubling ? ldexp(axis->low, index) : (ceil((axis->low - slack) / step) + index) * step;
+    return index < MAX_TICKS && *value <= axis->high + slack;
 }
 
 /* With as many decimals as tell one tick from the next. */
-static void write_tick_label(Buffer *out, const Axis *axis, double value) {
+static void write_tick_label(Buffer *out, double x, double y, const char *anchor, const Axis *axis,
+                             double value) {
+    buffer_printf(out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\">", x, y, anchor);
     double step = axis->doubling ? 1 : axis_step(axis);
     if (value == 0)
         buffer_puts(out, "0");
@@ -68,36 +61,23 @@ static void write_tick_label(Buffer *out, const Axis *axis, double value) {
         buffer_printf(out, "%.0fk", value / 1000);
     else
         buffer_printf(out, "%.*f", (int)fmax(0, ceil(-log10(step) - 1e-9)), value);
-}
-
-static void write_x_ticks(Buffer *out, const Axis *x, double bottom) {
-    double ticks[MAX_TICKS];
-    for (int i = 0, count = list_ticks(x, ticks); i < count; i++) {
-        double at = axis_place(x, ticks[i]);
-        buffer_printf(out, "<path class=\"axis\" d=\"M%.1f %.1fv%d\"/>", at, bottom, TICK_LENGTH);
-        buffer_printf(out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"middle\">", at, bottom + 18);
-        write_tick_label(out, x, ticks[i]);
-        buffer_puts(out, "</text>\n");
-    }
-}
-
-static void write_y_ticks(Buffer *out, const Axis *y, double left, double grid_width) {
-    double ticks[MAX_TICKS];
-    for (int i = 0, count = list_ticks(y, ticks); i < count; i++) {
-        double at = axis_place(y, ticks[i]);
-        buffer_printf(out, "<path class=\"rule\" d=\"M%.1f %.1fh%.1f\"/>", left - TICK_LENGTH, at,
-                      grid_width + TICK_LENGTH);
-        buffer_printf(out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"end\">", left - 6, at + 4);
-        write_tick_label(out, y, ticks[i]);
-        buffer_puts(out, "</text>\n");
-    }
+    buffer_puts(out, "</text>\n");
 }
 
 void plot_axes(Buffer *out, const Axis *x, const Axis *y, bool grid) {
-    double bottom = fmax(y->start, y->end), width = x->end - x->start;
+    double bottom = fmax(y->start, y->end), width = x->end - x->start, value;
     buffer_puts(out, "<g class=\"ticks\">\n");
-    write_y_ticks(out, y, x->start, grid ? width : 0);
-    write_x_ticks(out, x, bottom);
+    for (int i = 0; find_tick(y, i, &value); i++) {
+        double at = axis_place(y, value);
+        buffer_printf(out, "<path class=\"rule\" d=\"M%.1f %.1fh%.1f\"/>", x->start - TICK_LENGTH, at,
+                      (grid ? width : 0) + TICK_LENGTH);
+        write_tick_label(out, x->start - 6, at + 4, "end", y, value);
+    }
+    for (int i = 0; find_tick(x, i, &value); i++) {
+        double at = axis_place(x, value);
+        buffer_printf(out, "<path class=\"axis\" d=\"M%.1f %.1fv%d\"/>", at, bottom, TICK_LENGTH);
+        write_tick_label(out, at, bottom + 18, "middle", x, value);
+    }
     buffer_printf(out, "</g><path class=\"axis\" d=\"M%.1f %.1fh%.1f\"/>\n", x->start, bottom, width);
     plot_text(out, x->start + width / 2, bottom + PLOT_AXIS_HEIGHT - 6, "middle", x->label);
     buffer_puts(out, "<g transform=\"rotate(-90)\">");

@@ -25,7 +25,7 @@ double axis_place(const Axis *axis, double value);
 double axis_step(const Axis *axis);
 
 /* CSS for the light and dark colours, and for the inside of plots. Class cN sets series N's colour. */
-void plot_style(Buffer *out);
+extern const char PLOT_STYLE[];
 
 /* Opens an <svg> of PLOT_WIDTH by `height` that scales to its container. */
 void plot_begin(Buffer *out, const char *title, double height);

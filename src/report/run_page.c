@@ -5,9 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/shell.h"
 #include "base/sizes.h"
-#include "report/chart.h"
 #include "report/page.h"
 #include "tokens/copied.h"
 #include "tokens/ngram.h"
@@ -30,7 +28,8 @@ static const char *unit(const RunRecord *record) {
 
 /* Overfitting ------------------------------------------------------------------------------------ */
 
-double run_report_validation(const RunRecord *record, const HistoryPoint *point) {
+/* The validation loss to draw at a point, or NaN: all of a run's are of the same characters. */
+static double validation_at(const RunRecord *record, const HistoryPoint *point) {
     return record->subset_windows ? point->subset_loss : point->val_loss;
 }
 
@@ -46,15 +45,15 @@ bool run_report_overfitting(const RunRecord *record, Buffer *advice) {
     const HistoryPoint *best = NULL, *last = NULL;
     for (int i = 0; i < record->history.point_count; i++) {
         const HistoryPoint *point = &record->history.points[i];
-        if (!isfinite(run_report_validation(record, point)))
+        if (!isfinite(validation_at(record, point)))
             continue;
         last = point;
-        if (!best || run_report_validation(record, point) < run_report_validation(record, best))
+        if (!best || validation_at(record, point) < validation_at(record, best))
             best = point;
     }
     if (!last)
         return false;
-    double lowest = run_report_validation(record, best), latest = run_report_validation(record, last);
+    double lowest = validation_at(record, best), latest = validation_at(record, last);
     /* If the training loss rose too, the trouble is the learning rate. */
     if (latest > lowest + CLEAR_RISE && last->train_loss < fmin(best->train_loss, lowest))
         buffer_printf(advice,
@@ -116,25 +115,18 @@ static void write_meaning(Buffer *page, const RunRecord *record, double ngram) {
                 NGRAM_ORDER, NGRAM_ORDER - 1, unit(record), log((double)record->progress.vocabulary_size));
 }
 
-static bool is_setting(const char *name) {
-    return setting_find(name) != NULL;
-}
-
 static void write_warnings(Buffer *page, const RunRecord *record, const char *diverged) {
     if (!diverged && !record->progress.finished)
         page_printf(page, "p class=\"warning\"",
                     "This run stopped at step %" PRId64 " of %" PRId64 ". --resume continues it.",
                     record->progress.step, record->progress.steps);
-    Buffer trouble = {0}, spelled = {0};
+    Buffer trouble = {0};
     if (diverged)
         buffer_printf(&trouble, "This run failed: %s.", diverged);
-    if (diverged || find_trouble(record, &trouble)) {
-        shell_flags(&spelled, buffer_text(&trouble), is_setting);
-        page_element(page, "p class=\"warning\"", buffer_text(&spelled));
-    }
-    page->failed |= trouble.failed || spelled.failed;
+    if (diverged || find_trouble(record, &trouble))
+        page_warning(page, buffer_text(&trouble));
+    page->failed |= trouble.failed;
     buffer_free(&trouble);
-    buffer_free(&spelled);
 }
 
 static void write_loss_fact(Buffer *page, const char *label, double loss) {
@@ -156,25 +148,29 @@ static void write_facts(Buffer *page, const scrawl_progress *progress, Yardstick
     buffer_puts(page, "</dl>\n");
 }
 
-/* The history as columns. Validations are fewer than the points, and have steps of their own. */
-typedef struct {
-    double *steps, *train_losses, *rates, *val_steps, *val_losses;
-    size_t count, val_count;
-} Curves;
+size_t run_report_curve(const RunRecord *record, Curve curve, Point *points) {
+    size_t count = 0;
+    for (int i = 0; i < record->history.point_count; i++) {
+        const HistoryPoint *point = &record->history.points[i];
+        double values[] = {point->train_loss, validation_at(record, point), point->rate};
+        if (curve != CURVE_VALIDATION || isfinite(values[curve]))
+            points[count++] = (Point){.x = point->step, .y = values[curve]};
+    }
+    return count;
+}
 
-static void write_loss_chart(Buffer *page, const RunRecord *record, const Curves *curves, double ngram) {
+/* `points` has room for twice the history. */
+static void write_loss_chart(Buffer *page, const RunRecord *record, Point *points, double ngram) {
+    size_t n = (size_t)record->history.point_count;
     Series series[] = {
-        {.name = "training", .count = curves->count, .x = curves->steps, .y = curves->train_losses},
+        {.name = "training", .points = points, .count = run_report_curve(record, CURVE_TRAINING, points)},
         {.name = "validation",
-         .count = curves->val_count,
-         .x = curves->val_steps,
-         .y = curves->val_losses,
-         .markers = curves->val_count <= 30},
+         .points = points + n,
+         .count = run_report_curve(record, CURVE_VALIDATION, points + n)},
         {.name = "n-gram",
-         .count = 2,
-         .x = (double[]){0, curves->steps[curves->count - 1]},
-         .y = (double[]){ngram, ngram}},
-    };
+         .points = (Point[]){{.y = ngram}, {.x = points[n - 1].x, .y = ngram}},
+         .count = 2}};
+    series[1].markers = series[1].count <= 30;
     Chart chart = {.title = "Loss",
                    .x_label = "step",
                    .y_label = record->settings.tokenizer == TOKENIZER_BYTE ? "loss (nats a byte)"
@@ -189,8 +185,8 @@ static void write_loss_chart(Buffer *page, const RunRecord *record, const Curves
                    : "Lower is better.");
 }
 
-static void write_rate_chart(Buffer *page, const RunRecord *record, const Curves *curves) {
-    Series series = {.count = curves->count, .x = curves->steps, .y = curves->rates};
+static void write_rate_chart(Buffer *page, const RunRecord *record, Point *points) {
+    Series series = {.points = points, .count = run_report_curve(record, CURVE_RATE, points)};
     Chart chart = {.title = "Learning rate",
                    .x_label = "step",
                    .y_label = "rate",
@@ -203,30 +199,18 @@ static void write_rate_chart(Buffer *page, const RunRecord *record, const Curves
 }
 
 static void write_curves(Buffer *page, const RunRecord *record, double ngram) {
-    size_t n = (size_t)record->history.point_count;
-    if (n == 0)
+    if (record->history.point_count == 0)
         return;
-    double *columns = calloc(n, 5 * sizeof *columns);
-    if (!columns) {
+    Point *points = calloc((size_t)record->history.point_count, 2 * sizeof *points);
+    if (!points) {
         page->failed = true;
         return;
     }
-    Curves curves = {columns, columns + n, columns + 2 * n, columns + 3 * n, columns + 4 * n, n, 0};
-    for (size_t i = 0; i < n; i++) {
-        const HistoryPoint *point = &record->history.points[i];
-        curves.steps[i] = point->step;
-        curves.train_losses[i] = point->train_loss;
-        curves.rates[i] = point->rate;
-        if (isfinite(run_report_validation(record, point))) {
-            curves.val_steps[curves.val_count] = point->step;
-            curves.val_losses[curves.val_count++] = run_report_validation(record, point);
-        }
-    }
     buffer_puts(page, "<h2>Curves</h2>\n<div class=\"grid\">\n");
-    write_loss_chart(page, record, &curves, ngram);
-    write_rate_chart(page, record, &curves);
+    write_loss_chart(page, record, points, ngram);
+    write_rate_chart(page, record, points);
     buffer_puts(page, "</div>\n");
-    free(columns);
+    free(points);
 }
 
 static void write_samples(Buffer *page, const RunRecord *record, double copied) {

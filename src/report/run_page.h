@@ -2,6 +2,7 @@
 #ifndef REPORT_RUN_PAGE_H
 #define REPORT_RUN_PAGE_H
 
+#include "report/chart.h"
 #include "run/run.h"
 
 /* run_train, then the page of what it saved, then run_close. A run that was finished already gets a page if
@@ -12,8 +13,10 @@ Status run_train_and_report(const RunRequest *request, Run *run, Error *error);
  * so. The share of copied text is that of the history's last sample. */
 Status run_report_write(const Run *run, const Corpus *corpus, const char *diverged, Error *error);
 
-/* The validation loss to draw at a point, or NaN: all of a run's are of the same characters. */
-double run_report_validation(const RunRecord *record, const HistoryPoint *point);
+typedef enum { CURVE_TRAINING, CURVE_VALIDATION, CURVE_RATE } Curve;
+
+/* Fills `points`, which has room for the whole history, with a curve by steps, and returns their number. */
+size_t run_report_curve(const RunRecord *record, Curve curve, Point *points);
 
 /* If the run overfits, appends a few sentences that say so and what to change, and returns true. */
 bool run_report_overfitting(const RunRecord *record, Buffer *advice);

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/sizes.h"
-#include "compare/findings.h"
+#include "compare/report.h"
 #include "support/expect.h"
 
 enum { SIDES = 3, SEEDS = 3 };
@@ -67,13 +67,13 @@ START_TEST(the_verdict_claims_what_the_intervals_show) {
             *study_trial(&study, v, seed) = (Trial){.variant = v, .loss = loss, .diverged = isnan(loss)};
         }
     }
-    Findings findings;
     Error error;
-    assert_ok(findings_draw(&study, &findings, &error), error);
-    ck_assert_str_eq(findings.verdict.data, CASES[_i].verdict);
+    assert_ok(findings_draw(&study, &error), error);
+    ck_assert_str_eq(study.verdict.data, CASES[_i].verdict);
     bool undecided = strstr(CASES[_i].verdict, "no clear difference");
-    ck_assert(undecided == (strstr(findings.remarks.data, "More --seeds") != NULL));
-    findings_free(&findings);
+    ck_assert(undecided == (strstr(study.remarks.data, "More --seeds") != NULL));
+    buffer_free(&study.verdict);
+    buffer_free(&study.remarks);
 }
 END_TEST
 

@@ -6,7 +6,8 @@
 #include "support/expect.h"
 #include "support/files.h"
 
-static const double STEPS[] = {0, 100, 200, 300};
+/* Four points, at steps 0, 100, 200 and 300. */
+#define BY_STEPS(a, b, c, d) .count = 4, .points = (Point[]){{.y = (a)}, {.x = 100, .y = (b)}, {.x = 200, .y = (c)}, {.x = 300, .y = (d)}}
 
 static const char *drawn(Chart chart, Series series) {
     chart.title = "<title>";
@@ -22,7 +23,7 @@ static const char *drawn(Chart chart, Series series) {
 }
 
 START_TEST(points_land_where_the_axes_say) {
-    const char *svg = drawn((Chart){0}, (Series){.count = 4, .x = STEPS, .y = (double[]){4, 2, 1, 0}});
+    const char *svg = drawn((Chart){0}, (Series){BY_STEPS(4, 2, 1, 0)});
     assert_contains(svg, "M62.0 8.0L182.0 118.0L302.0 173.0L422.0 228.0");
     assert_contains(svg, "x=\"182.0\" y=\"246.0\" text-anchor=\"middle\">100<");
     assert_contains(svg, "y=\"122.0\" text-anchor=\"end\">2<");
@@ -35,18 +36,14 @@ END_TEST
 START_TEST(doublings_are_evenly_spaced) {
     const char *svg =
         drawn((Chart){.doubling_x = true},
-              (Series){.count = 4, .x = (double[]){48, 96, 192, 384}, .y = (double[]){4, 2, 1, 0}});
+              (Series){.count = 4, .points = (Point[]){{.x = 48, .y = 4}, {.x = 96, .y = 2}, {.x = 192, .y = 1}, {.x = 384}}});
     assert_contains(svg, "M62.0 8.0L182.0 118.0L302.0 173.0L422.0 228.0");
     assert_contains(svg, ">384<");
 }
 END_TEST
 
 START_TEST(a_gap_breaks_line_and_band) {
-    const char *svg = drawn((Chart){0}, (Series){.count = 4,
-                                                 .x = STEPS,
-                                                 .y = (double[]){2, 2, NAN, 2},
-                                                 .low = (double[]){0, 1, NAN, 2},
-                                                 .high = (double[]){4, 3, NAN, 2}});
+    const char *svg = drawn((Chart){0}, (Series){.count = 4, .band = true, .points = (Point[]){{0, 2, 0, 4}, {100, 2, 1, 3}, {200, NAN, NAN, NAN}, {300, 2, 2, 2}}});
     assert_contains(svg, "\"M62.0 8.0L182.0 63.0L182.0 173.0L62.0 228.0M422.0");
     assert_contains(svg, "\"M62.0 118.0L182.0 118.0M422.0 118.0\"");
     assert_contains(svg, "<circle cx=\"422.0\" cy=\"118.0\"");
@@ -55,7 +52,7 @@ END_TEST
 
 START_TEST(early_points_may_leave_the_frame) {
     const char *svg =
-        drawn((Chart){.y_fit_from = 0.1}, (Series){.count = 4, .x = STEPS, .y = (double[]){8, 4, 2, 0}});
+        drawn((Chart){.y_fit_from = 0.1}, (Series){BY_STEPS(8, 4, 2, 0)});
     assert_contains(svg, "M62.0 -212.0L182.0 8.0");
 }
 END_TEST
@@ -66,15 +63,16 @@ static const struct {
 } AWKWARD[] = {{0, {0}}, {1, {2}}, {2, {0, 0}}, {2, {-3, -3}}, {2, {NAN, INFINITY}}, {2, {1e-30, 1e38}}};
 
 START_TEST(awkward_data_gives_finite_coordinates) {
-    const char *svg = drawn((Chart){0}, (Series){.count = AWKWARD[_i].count, .x = STEPS, .y = AWKWARD[_i].y});
+    Point points[] = {{.y = AWKWARD[_i].y[0]}, {.x = 100, .y = AWKWARD[_i].y[1]}};
+    const char *svg = drawn((Chart){0}, (Series){.count = AWKWARD[_i].count, .points = points});
     assert_lacks(svg, "nan");
     assert_lacks(svg, "inf");
 }
 END_TEST
 
 START_TEST(a_file_stands_alone) {
-    Series series[] = {{.name = "a<b", .count = 4, .x = STEPS, .y = STEPS},
-                       {.name = "c", .count = 4, .x = STEPS, .y = STEPS}};
+    Series series[] = {{.name = "a<b", BY_STEPS(0, 100, 200, 300)},
+                       {.name = "c", BY_STEPS(0, 100, 200, 300)}};
     Chart chart = {.title = "Loss", .x_label = "x", .y_label = "y", .series = series, .series_count = 2};
     Buffer file = {0};
     chart_write_file(&file, &chart, 1);
