@@ -9,13 +9,13 @@
 #include "settings/presets.h"
 
 /* The texts follow the struct in one block, so that scrawl_free takes it all. */
-static Status make_report(const Results *results, const char *folder, scrawl_report **report, Error *error) {
-    if (!(*report =
-              malloc(sizeof **report + results->json.size + results->summary.size + strlen(folder) + 3)))
+static Status make_report(const Buffer *json_buffer, const Buffer *summary_buffer, const char *folder,
+                          scrawl_report **report, Error *error) {
+    if (!(*report = malloc(sizeof **report + json_buffer->size + summary_buffer->size + strlen(folder) + 3)))
         return FAIL_NO_MEMORY(error, "the results");
     char *json = (char *)(*report + 1);
-    char *summary = stpcpy(json, buffer_text(&results->json)) + 1;
-    char *path = stpcpy(summary, buffer_text(&results->summary)) + 1;
+    char *summary = stpcpy(json, buffer_text(json_buffer)) + 1;
+    char *path = stpcpy(summary, buffer_text(summary_buffer)) + 1;
     **report = (scrawl_report){json, summary, memcpy(path, folder, strlen(folder) + 1)};
     return SCRAWL_OK;
 }
@@ -58,7 +58,8 @@ Status scrawl_compare(const Settings *settings, const scrawl_compare_options *op
                                     .team = options->team};
     Status status = rounds_conduct(study, error ? error : &(Error){0});
     if ((status == SCRAWL_OK || status == SCRAWL_STOPPED) &&
-        make_report(&study->results, study->folder ? study->folder : "", report, error) != SCRAWL_OK)
+        make_report(&study->json, &study->summary, study->folder ? study->folder : "", report, error) !=
+            SCRAWL_OK)
         status = SCRAWL_NO_MEMORY;
     study_free(study);
     free(texts);
@@ -83,11 +84,12 @@ Status scrawl_inspect(const Model *model, const char *prompt, const Settings *se
                               .subject = options->subject ? options->subject : "",
                               .notes = options->notes,
                               .settings = settings ? *settings : (Settings){0}};
-    Results results = {0};
-    Status status = inspect_and_report(&request, &results, error);
+    Buffer json = {0}, summary = {0};
+    Status status = inspect_and_report(&request, &json, &summary, error);
     if (status == SCRAWL_OK)
-        status = make_report(&results, "", report, error);
-    results_free(&results);
+        status = make_report(&json, &summary, "", report, error);
+    buffer_free(&json);
+    buffer_free(&summary);
     return status;
 }
 

@@ -143,7 +143,7 @@ Status study_report(Study *study, Error *error) {
     chart_write_file(&content, (Chart[]){charts[CHART_VALIDATION], charts[CHART_BY_CONTEXT]}, 2);
     TRY(save(study, STUDY_CHART_NAME, &content, error));
 
-    json_write(&study->results.json, study_json(study), JSON_INDENT(2));
-    write_summary(&study->results.summary, study);
-    return results_check(&study->results, error);
+    json_write(&study->json, study_json(study), JSON_INDENT(2));
+    write_summary(&study->summary, study);
+    return study->json.failed || study->summary.failed ? FAIL_NO_MEMORY(error, "the results") : SCRAWL_OK;
 }

@@ -21,45 +21,32 @@ static Status match_study(const Study *study, Error *error) {
     return team_check(team, error);
 }
 
-/* A round lasts as long as its longest run, so runs of like length go together. */
-static Trial *longest_without_turn(const Study *study) {
-    Trial *longest = NULL;
-    for (Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++)
-        if (trial->turn == 0 &&
-            (!longest || study->workloads[trial->variant].work > study->workloads[longest->variant].work))
-            longest = trial;
-    return longest;
-}
-
-/* Gives a turn to each trial that is not finished. */
+/* Gives a turn to each trial that is not finished. A round lasts as long as its longest run, so the turns go
+ * from the longest down, and runs of like length go together. */
 static void give_turns(Study *study) {
     Team *team = study->request.team;
-    for (Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++)
-        if (team_any(team, team_leads(team) && run_is_finished(path_in(study->folder, trial->name).text)))
-            trial->turn = -1;
-    study->work_in_all = 0;
-    int turns = 0;
-    for (Trial *trial; (trial = longest_without_turn(study));) {
-        if (turns % team->size == team->rank)
-            study->work_in_all += study->workloads[trial->variant].work;
-        trial->turn = ++turns;
+    Trial **turns = study->turns;
+    for (Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
+        if (team_any(team, team_leads(team) && run_is_finished(path_in(study->folder, trial->name).text))) {
+            trial->threads = 0;
+            continue;
+        }
+        int place = study->turn_count++;
+        for (; place > 0 &&
+               study->workloads[turns[place - 1]->variant].work < study->workloads[trial->variant].work;
+             place--)
+            turns[place] = turns[place - 1];
+        turns[place] = trial;
     }
+    study->work_in_all = 0;
+    for (int turn = team->rank; turn < study->turn_count; turn += team->size)
+        study->work_in_all += study->workloads[turns[turn]->variant].work;
 }
 
 /* The trial of a rank in a round, or NULL. */
 static Trial *trial_of(const Study *study, int round, int rank) {
-    for (Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++)
-        if (trial->turn == 1 + round * team_size(study->request.team) + rank)
-            return trial;
-    return NULL;
-}
-
-/* Rank 0 locks it, as it would to train there. */
-static Status open_trial_folder(const Study *study, const Trial *trial, RunFolder *folder, Error *error) {
-    Path path = path_in(study->folder, trial->name);
-    TRY(folder_make(path.text, error));
-    TRY(run_folder_name(folder, path.text, error));
-    return team_leads(study->request.team) ? run_folder_hold(folder, error) : SCRAWL_OK;
+    int turn = round * team_size(study->request.team) + rank;
+    return turn < study->turn_count ? study->turns[turn] : NULL;
 }
 
 /* `folders` has one for each rank. On this rank, those that it has no part in stay closed, with NULL paths.
@@ -67,8 +54,13 @@ static Status open_trial_folder(const Study *study, const Trial *trial, RunFolde
 static Status hand_out(const Study *study, int round, RunFolder *folders, Error *error) {
     Team *team = study->request.team;
     for (int rank = 1; rank < team->size && trial_of(study, round, rank); rank++) {
-        if (team_leads(team) || team->rank == rank)
-            TRY(open_trial_folder(study, trial_of(study, round, rank), &folders[rank], error));
+        if (team_leads(team) || team->rank == rank) {
+            Path path = path_in(study->folder, trial_of(study, round, rank)->name);
+            TRY(folder_make(path.text, error));
+            TRY(run_folder_name(&folders[rank], path.text, error));
+        }
+        if (team_leads(team)) /* it locks the folder, as it would to train there */
+            TRY(run_folder_hold(&folders[rank], error));
         for (int file = RUN_METRICS; file <= RUN_STATE; file++)
             TRY(team_send_file(team, 0, folders[rank].paths[file], error));
     }
@@ -131,12 +123,12 @@ static Status conduct(Study *study, Error *error) {
     TRY(study_plan(study, error));
     if (team_leads(team))
         TRY(study_make_folder(study, error));
+    for (int i = 0; team && i < study->trial_count; i++)
+        study->trials[i].threads = team->threads;
     if (team_size(team) > 1) {
         TRY(match_study(study, error));
         give_turns(study);
     }
-    for (Trial *trial = study->trials; team && trial < study->trials + study->trial_count; trial++)
-        trial->threads = trial->turn < 0 ? 0 : team->threads;
     for (int round = 0; trial_of(study, round, 0); round++) {
         TRY(team_agree(team, study_check_stop(study, error), error));
         TRY(run_round(study, round, error));

@@ -122,24 +122,20 @@ static bool holds_run(const char *folder, const char *name) {
     return path_exists(path_in(path_in(folder, name).text, STATE_FILE_NAME).text);
 }
 
-static bool holds_work(const char *folder) {
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(OUTPUTS); i++)
-        found = found || path_exists(path_in(folder, OUTPUTS[i]).text);
-    DIR *listing = opendir(folder);
-    for (struct dirent *entry; !found && listing && (entry = readdir(listing));)
-        found = strcmp(entry->d_name, "..") != 0 && holds_run(folder, entry->d_name);
-    if (listing)
-        closedir(listing);
-    return found;
-}
-
 /* A folder with one of the study's runs is the study's own, so values and seeds may come and go. */
 static Status check_folder(const Study *study, const char *folder, Error *error) {
     for (int i = 0; i < study->trial_count; i++)
         if (holds_run(folder, study->trials[i].name))
             return SCRAWL_OK;
-    if (holds_work(folder))
+    bool taken = false;
+    for (size_t i = 0; i < COUNT_OF(OUTPUTS); i++)
+        taken = taken || path_exists(path_in(folder, OUTPUTS[i]).text);
+    DIR *listing = opendir(folder);
+    for (struct dirent *entry; !taken && listing && (entry = readdir(listing));)
+        taken = strcmp(entry->d_name, "..") != 0 && holds_run(folder, entry->d_name);
+    if (listing)
+        closedir(listing);
+    if (taken)
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "%s holds runs or results that are no part of this comparison; choose another `output`",
                     folder);
@@ -303,7 +299,8 @@ void study_free(Study *study) {
     buffer_free(&study->said);
     buffer_free(&study->verdict);
     buffer_free(&study->remarks);
-    results_free(&study->results);
+    buffer_free(&study->json);
+    buffer_free(&study->summary);
     arena_free(&study->arena);
     free(study);
 }

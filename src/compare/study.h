@@ -10,7 +10,6 @@
 #include "compare/reach.h"
 #include "compare/statistics.h"
 #include "compare/variants.h"
-#include "report/results.h"
 #include "run/run.h"
 #include "scrawl/compare.h"
 
@@ -51,7 +50,6 @@ typedef struct {
     int variant;
     uint64_t seed;
     char name[TRIAL_NAME_SIZE]; /* of its folder, within the study's */
-    int turn;                   /* in a team: its place, from 1, among the runs to train; else 0 or -1 */
     int threads;                /* to train on, unless the settings say; or 0 */
     bool measured, complete;    /* `reach` is filled in; all of the following is */
 
@@ -81,6 +79,8 @@ typedef struct {
 
     Trial *trials; /* seed by seed, so that a machine that slows down slows every variant */
     int trial_count;
+    Trial *turns[MAX_VARIANTS * MAX_SEEDS]; /* in a team: the trials to train, in order */
+    int turn_count;
 
     const Trial *current;          /* that was begun last, or NULL */
     double work_done, work_in_all; /* by this process */
@@ -89,11 +89,11 @@ typedef struct {
     /* The findings. The best is picked after seeing the losses, so the intervals allow for every pair, and
      * not only for those with the best. */
     Outcomes outcomes[MAX_VARIANTS];
-    int best;        /* the variant of the lowest mean loss; -1 if all diverged */
-    int comparisons; /* the pairs of variants that did not diverge */
-    Buffer verdict;  /* one sentence */
-    Buffer remarks;  /* how the comparison was made, a line each */
-    Results results;
+    int best;             /* the variant of the lowest mean loss; -1 if all diverged */
+    int comparisons;      /* the pairs of variants that did not diverge */
+    Buffer verdict;       /* one sentence */
+    Buffer remarks;       /* how the comparison was made, a line each */
+    Buffer json, summary; /* what the study hands back; both are safe to show */
 
     Corpus corpora[MAX_VARIANTS]; /* one for each way of reading the text */
     Arena arena;

@@ -44,20 +44,6 @@ static char *next_piece(char **rest, const char *separator) {
     return piece;
 }
 
-static Status add_value(Factor *factor, const char *value, Error *error) {
-    if (!value[0])
-        return FAIL(error, SCRAWL_BAD_USAGE, "`vary=%s` has an empty value; write %s=A,B with no spaces",
-                    factor->name, factor->name);
-    for (int i = 0; i < factor->count; i++)
-        if (strcmp(factor->values[i], value) == 0)
-            return FAIL(error, SCRAWL_BAD_USAGE, "`vary` lists %s=%s twice; give each value once",
-                        factor->name, value);
-    if (factor->count == MAX_VARIANTS)
-        return fail_too_many(error);
-    factor->values[factor->count++] = value;
-    return SCRAWL_OK;
-}
-
 static Status parse_factor(const char *text, Arena *arena, Factor *factor, Error *error) {
     char *rest = arena_copy(arena, text, strlen(text) + 1);
     if (!rest)
@@ -69,8 +55,19 @@ static Status parse_factor(const char *text, Arena *arena, Factor *factor, Error
     const Setting *row;
     if (!is_preset(factor))
         TRY(setting_require(factor->name, SCRAWL_GROUP_ALL, &row, error));
-    while (rest)
-        TRY(add_value(factor, next_piece(&rest, ","), error));
+    while (rest) {
+        const char *value = next_piece(&rest, ",");
+        if (!value[0])
+            return FAIL(error, SCRAWL_BAD_USAGE, "`vary=%s` has an empty value; write %s=A,B with no spaces",
+                        factor->name, factor->name);
+        for (int i = 0; i < factor->count; i++)
+            if (strcmp(factor->values[i], value) == 0)
+                return FAIL(error, SCRAWL_BAD_USAGE, "`vary` lists %s=%s twice; give each value once",
+                            factor->name, value);
+        if (factor->count == MAX_VARIANTS)
+            return fail_too_many(error);
+        factor->values[factor->count++] = value;
+    }
     if (factor->count < 2)
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "`vary=%s` has one value, and a comparison needs two; write %s,OTHER", text, text);

@@ -203,8 +203,9 @@ static Status fit_prompt(const InspectRequest *request, size_t length, Inspectio
     return SCRAWL_OK;
 }
 
-static Status check_request(const InspectRequest *request, Error *error) {
+Status inspect_prompt(const InspectRequest *request, Arena *arena, Inspection *inspection, Error *error) {
     const Settings *settings = &request->model->settings;
+    *inspection = (Inspection){0};
     if (!has_maps(settings) && (request->layer != ANY_PLACE || request->head != ANY_PLACE))
         return FAIL(
             error, SCRAWL_BAD_USAGE,
@@ -214,16 +215,9 @@ static Status check_request(const InspectRequest *request, Error *error) {
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "in this model `layer` goes from 0 to %d, and `head` from 0 to %d", settings->layers - 1,
                     settings->heads - 1);
-    return SCRAWL_OK;
-}
-
-Status inspect_prompt(const InspectRequest *request, Arena *arena, Inspection *inspection, Error *error) {
-    const Model *model = request->model;
-    *inspection = (Inspection){0};
-    TRY(check_request(request, error));
     int32_t *ids;
     size_t length;
-    TRY(tokenizer_encode(&model->tokenizer, request->prompt, "the prompt", &ids, &length, error));
+    TRY(tokenizer_encode(&request->model->tokenizer, request->prompt, "the prompt", &ids, &length, error));
     Reading reading = {0};
     Status status = fit_prompt(request, length, inspection, error);
     if (status == SCRAWL_OK)

@@ -5,7 +5,6 @@
 #include "base/arena.h"
 #include "model/model.h"
 #include "report/inspect_page.h"
-#include "report/results.h"
 
 enum { ANY_PLACE = -1 };
 
@@ -22,7 +21,7 @@ typedef struct {
 /* The inspection's memory comes from `arena`, which the caller frees whatever the status. */
 Status inspect_prompt(const InspectRequest *request, Arena *arena, Inspection *inspection, Error *error);
 
-/* Inspects, writes the page if there is to be one, and fills in zeroed `results`. */
-Status inspect_and_report(const InspectRequest *request, Results *results, Error *error);
+/* Inspects, writes the page if there is to be one, and appends two texts that are safe to show. */
+Status inspect_and_report(const InspectRequest *request, Buffer *json, Buffer *summary, Error *error);
 
 #endif

@@ -39,8 +39,8 @@ static json_t *json_of_inspection(const Inspection *inspection, const char *page
                      json_finite(inspection->loss), "surprises", surprises, "heads", heads);
 }
 
-static Status report(const InspectRequest *request, const Inspection *inspection, Results *results,
-                     Error *error) {
+static Status report(const InspectRequest *request, const Inspection *inspection, Buffer *json,
+                     Buffer *summary, Error *error) {
     if (request->page) {
         TRY(folder_make_parent(request->page, error));
         Buffer page = {0};
@@ -49,24 +49,23 @@ static Status report(const InspectRequest *request, const Inspection *inspection
     }
     for (int i = 0; i < inspection->note_count; i++)
         note(&request->notes, "%s", inspection->notes[i]);
-    json_write(&results->json, json_of_inspection(inspection, request->page), JSON_INDENT(2));
-    buffer_puts(&results->summary, "");
+    json_write(json, json_of_inspection(inspection, request->page), JSON_INDENT(2));
     if (isfinite(inspection->loss))
-        buffer_printf(&results->summary, "%d characters, with a loss of %.4f nats\n", inspection->count,
+        buffer_printf(summary, "%d characters, with a loss of %.4f nats\n", inspection->count,
                       inspection->loss);
     if (inspection->head_count)
-        table_write_text(&results->summary, inspect_head_table(inspection));
-    return results_check(results, error);
+        table_write_text(summary, inspect_head_table(inspection));
+    return json->failed || summary->failed ? FAIL_NO_MEMORY(error, "the results") : SCRAWL_OK;
 }
 
-Status inspect_and_report(const InspectRequest *request, Results *results, Error *error) {
+Status inspect_and_report(const InspectRequest *request, Buffer *json, Buffer *summary, Error *error) {
     if (request->page)
         TRY(check_page_path(request->page, error));
     Arena arena = {0};
     Inspection inspection;
     Status status = inspect_prompt(request, &arena, &inspection, error);
     if (status == SCRAWL_OK)
-        status = report(request, &inspection, results, error);
+        status = report(request, &inspection, json, summary, error);
     arena_free(&arena);
     return status;
 }

@@ -1,7 +1,6 @@
 #include "report/heatmap.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "report/plot.h"
 
@@ -20,7 +19,7 @@ enum {
 
 /* A shade is a blend of two neighbours among five colours. The second set samples Matplotlib's viridis (CC0).
  */
-static const char SCRIPT[] =
+const char HEATMAP_SCRIPT[] =
     "<script>\n"
     "for (const canvas of document.querySelectorAll('canvas')) {\n"
     "  const colours = canvas.className === 'signed'\n"
@@ -103,9 +102,4 @@ void heatmap_write(Buffer *page, const Heatmap *map) {
     scale.scale = map->scale == HEAT_SIGNED ? HEAT_SIGNED : HEAT_RANGE;
     write_canvas(page, &scale, &(Axis){.high = 1, .end = 1}, SCALE_LEFT, SCALE_WIDTH);
     buffer_puts(page, "</div>\n");
-}
-
-void heatmap_write_script(Buffer *page) {
-    if (strstr(buffer_text(page), "<canvas"))
-        buffer_puts(page, SCRIPT);
 }

@@ -22,7 +22,7 @@ typedef struct {
 
 void heatmap_write(Buffer *page, const Heatmap *map);
 
-/* Appends the script, if the page so far has any map. */
-void heatmap_write_script(Buffer *page);
+/* A page that has any map needs this once, at its end. */
+extern const char HEATMAP_SCRIPT[];
 
 #endif

@@ -84,14 +84,6 @@ static void write_attention(Buffer *page, const Inspection *inspection) {
     buffer_puts(page, "<p class=\"answer\" id=\"attended\"></p>\n");
 }
 
-/* The mean over n rows, when row i is spread evenly over its i + 1 keys. */
-static double even_entropy(int n) {
-    double sum = 0;
-    for (int keys = 1; keys <= n; keys++)
-        sum += log(keys);
-    return sum / n;
-}
-
 Buffer inspect_head_table(const Inspection *inspection) {
     Buffer table = {0};
     buffer_puts(&table, "layer\thead\tentropy\tmean distance\tloss rise\n");
@@ -105,6 +97,9 @@ Buffer inspect_head_table(const Inspection *inspection) {
 }
 
 static void write_head_table(Buffer *page, const Inspection *inspection) {
+    double even_entropy = 0; /* the mean over the rows, when row i is spread evenly over its i + 1 keys */
+    for (int keys = 1; keys <= inspection->count; keys++)
+        even_entropy += log(keys) / inspection->count;
     page_element(page, "h2", "Heads");
     page_printf(
         page, "p class=\"muted\"",
@@ -112,7 +107,7 @@ static void write_head_table(Buffer *page, const Inspection *inspection) {
         "all before it. Distance is how far back it looks, on average. The last column is the change "
         "in this prompt's loss when that head alone is switched off: heads can stand in for each "
         "other, and a short prompt is a noisy measure.",
-        even_entropy(inspection->count));
+        even_entropy);
     table_write_html(page, inspect_head_table(inspection));
 }
 

@@ -61,7 +61,8 @@ void page_begin(Buffer *page, const char *title, const char *style) {
 }
 
 void page_end(Buffer *page) {
-    heatmap_write_script(page);
+    if (strstr(buffer_text(page), "<canvas"))
+        buffer_puts(page, HEATMAP_SCRIPT);
     buffer_puts(page, "</body>\n</html>\n");
 }
 

@@ -33,14 +33,6 @@ static double validation_at(const RunRecord *record, const HistoryPoint *point) 
     return record->subset_windows ? point->subset_loss : point->val_loss;
 }
 
-static void advise(const Settings *settings, int best_step, int last_step, Buffer *advice) {
-    buffer_puts(advice, " More text helps most. Otherwise try");
-    if (settings->dropout < 0.35)
-        buffer_printf(advice, " `dropout=%.2g`,", fmax(settings->dropout + 0.1, 0.2));
-    buffer_printf(advice, " `steps=%d`, or a smaller `width` or fewer `layers`.",
-                  best_step < last_step ? best_step : divide_up(last_step, 2));
-}
-
 bool run_report_overfitting(const RunRecord *record, Buffer *advice) {
     const HistoryPoint *best = NULL, *last = NULL;
     for (int i = 0; i < record->history.point_count; i++) {
@@ -67,7 +59,11 @@ bool run_report_overfitting(const RunRecord *record, Buffer *advice) {
                       last->train_loss, latest);
     else
         return false;
-    advise(&record->settings, best->step, last->step, advice);
+    buffer_puts(advice, " More text helps most. Otherwise try");
+    if (record->settings.dropout < 0.35)
+        buffer_printf(advice, " `dropout=%.2g`,", fmax(record->settings.dropout + 0.1, 0.2));
+    buffer_printf(advice, " `steps=%d`, or a smaller `width` or fewer `layers`.",
+                  best->step < last->step ? best->step : divide_up(last->step, 2));
     return true;
 }
 
@@ -185,19 +181,6 @@ static void write_loss_chart(Buffer *page, const RunRecord *record, Point *point
                    : "Lower is better.");
 }
 
-static void write_rate_chart(Buffer *page, const RunRecord *record, Point *points) {
-    Series series = {.points = points, .count = run_report_curve(record, CURVE_RATE, points)};
-    Chart chart = {.title = "Learning rate",
-                   .x_label = "step",
-                   .y_label = "rate",
-                   .series = &series,
-                   .series_count = 1,
-                   .y_from_zero = true};
-    page_chart(page, &chart,
-               record->settings.optimizer == OPTIMIZER_MUON ? "AdamW's rate. Muon's has the same shape."
-                                                            : NULL);
-}
-
 static void write_curves(Buffer *page, const RunRecord *record, double ngram) {
     if (record->history.point_count == 0)
         return;
@@ -208,7 +191,16 @@ static void write_curves(Buffer *page, const RunRecord *record, double ngram) {
     }
     buffer_puts(page, "<h2>Curves</h2>\n<div class=\"grid\">\n");
     write_loss_chart(page, record, points, ngram);
-    write_rate_chart(page, record, points);
+    Series series = {.points = points, .count = run_report_curve(record, CURVE_RATE, points)};
+    Chart chart = {.title = "Learning rate",
+                   .x_label = "step",
+                   .y_label = "rate",
+                   .series = &series,
+                   .series_count = 1,
+                   .y_from_zero = true};
+    page_chart(page, &chart,
+               record->settings.optimizer == OPTIMIZER_MUON ? "AdamW's rate. Muon's has the same shape."
+                                                            : NULL);
     buffer_puts(page, "</div>\n");
     free(points);
 }

@@ -7,7 +7,12 @@
 #include "support/files.h"
 
 /* Four points, at steps 0, 100, 200 and 300. */
-#define BY_STEPS(a, b, c, d) .count = 4, .points = (Point[]){{.y = (a)}, {.x = 100, .y = (b)}, {.x = 200, .y = (c)}, {.x = 300, .y = (d)}}
+#define BY_STEPS(a, b, c, d)                                                                                 \
+    .count = 4, .points = (Point[]) {                                                                        \
+        {.y = (a)}, {.x = 100, .y = (b)}, {.x = 200, .y = (c)}, {                                            \
+            .x = 300, .y = (d)                                                                               \
+        }                                                                                                    \
+    }
 
 static const char *drawn(Chart chart, Series series) {
     chart.title = "<title>";
@@ -34,16 +39,21 @@ START_TEST(points_land_where_the_axes_say) {
 END_TEST
 
 START_TEST(doublings_are_evenly_spaced) {
-    const char *svg =
-        drawn((Chart){.doubling_x = true},
-              (Series){.count = 4, .points = (Point[]){{.x = 48, .y = 4}, {.x = 96, .y = 2}, {.x = 192, .y = 1}, {.x = 384}}});
+    const char *svg = drawn(
+        (Chart){.doubling_x = true},
+        (Series){.count = 4,
+                 .points = (Point[]){{.x = 48, .y = 4}, {.x = 96, .y = 2}, {.x = 192, .y = 1}, {.x = 384}}});
     assert_contains(svg, "M62.0 8.0L182.0 118.0L302.0 173.0L422.0 228.0");
     assert_contains(svg, ">384<");
 }
 END_TEST
 
 START_TEST(a_gap_breaks_line_and_band) {
-    const char *svg = drawn((Chart){0}, (Series){.count = 4, .band = true, .points = (Point[]){{0, 2, 0, 4}, {100, 2, 1, 3}, {200, NAN, NAN, NAN}, {300, 2, 2, 2}}});
+    const char *svg = drawn(
+        (Chart){0},
+        (Series){.count = 4,
+                 .band = true,
+                 .points = (Point[]){{0, 2, 0, 4}, {100, 2, 1, 3}, {200, NAN, NAN, NAN}, {300, 2, 2, 2}}});
     assert_contains(svg, "\"M62.0 8.0L182.0 63.0L182.0 173.0L62.0 228.0M422.0");
     assert_contains(svg, "\"M62.0 118.0L182.0 118.0M422.0 118.0\"");
     assert_contains(svg, "<circle cx=\"422.0\" cy=\"118.0\"");
@@ -51,8 +61,7 @@ START_TEST(a_gap_breaks_line_and_band) {
 END_TEST
 
 START_TEST(early_points_may_leave_the_frame) {
-    const char *svg =
-        drawn((Chart){.y_fit_from = 0.1}, (Series){BY_STEPS(8, 4, 2, 0)});
+    const char *svg = drawn((Chart){.y_fit_from = 0.1}, (Series){BY_STEPS(8, 4, 2, 0)});
     assert_contains(svg, "M62.0 -212.0L182.0 8.0");
 }
 END_TEST
