@@ -103,7 +103,7 @@ START_TEST(numbers_that_cannot_work) {
         refused(scrawl_dropout(rig.tape, floats(2, 3, 6), rates[i]), "dropout", "rate", "");
     refused(scrawl_matmul(rig.tape, floats(1, 2, 2), floats(1, 2, 2), false, INFINITY), "matmul", "scale",
             "");
-    const scrawl_init inits[] = {{(scrawl_role)3, 0, 1}, {SCRAWL_GAIN, NAN, 1}, {SCRAWL_GAIN, 0, INFINITY}};
+    const scrawl_init inits[] = {{(scrawl_role)4, 0, 1}, {SCRAWL_GAIN, NAN, 1}, {SCRAWL_GAIN, 0, INFINITY}};
     for (int i = 0; i < COUNT(inits); i++)
         refused(scrawl_parameter(rig.tape, "w", 2, 2, inits[i]), "'w'", "scrawl_role", "finite");
 }
