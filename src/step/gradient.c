@@ -84,8 +84,9 @@ static void add_lanes(void *context, int slice, int worker) {
 
 static Status take_memory(Gradient *gradient, const Model *model, size_t other_bytes, Error *error) {
     size_t lane_bytes = size_multiply(gradient->parameters->size, gradient->lane_count * sizeof(float));
-    TRY(replicas_create(&gradient->replicas, model, &gradient->machine, PASS_TRAIN,
-                        size_add(other_bytes, lane_bytes), error));
+    Machine machine = gradient->machine;
+    TRY(replicas_create(&gradient->replicas, model, &machine, PASS_TRAIN, size_add(other_bytes, lane_bytes),
+                        error));
     gradient->lanes = calloc(gradient->lane_count, sizeof(Lane));
     gradient->squares = floats_new(gradient->slices);
     if (!gradient->lanes || !gradient->squares)
