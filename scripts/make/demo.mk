@@ -1,9 +1,9 @@
-# make demo    train on the bundled text for about a minute, and print a sample
+# make demo    train on the bundled text for about half a minute, and print a sample
 
 DEMO_RUN = $(BUILD)/demo
 
 .PHONY: demo
 demo: $(PROGRAM)
-	$(PROGRAM) train data/fables.txt -o $(DEMO_RUN) --force --time 50s
-	$(PROGRAM) sample $(DEMO_RUN) --prompt 'The ' -n 500
+	$(PROGRAM) train data/fables.txt -o $(DEMO_RUN) --force --preset best
+	$(PROGRAM) sample $(DEMO_RUN) --prompt 'The ' -n 500 --seed 1
 	@echo

@@ -36,8 +36,8 @@ Status scrawl_compare(const Settings *settings, const scrawl_compare_options *op
         REQUIRE(error, options->paths, options->paths[i]);
     for (int i = 0; i < options->vary_count; i++)
         REQUIRE(error, options->vary, options->vary[i]);
-    Settings quick;
-    TRY(presets_load("quick", &quick, error));
+    Settings small;
+    TRY(presets_load("small", &small, error));
     TextSource *texts;
     TRY(sources_of_paths(options->paths, options->path_count, &texts, error));
     Study *study = calloc(1, sizeof *study);
@@ -45,7 +45,7 @@ Status scrawl_compare(const Settings *settings, const scrawl_compare_options *op
         free(texts);
         return FAIL_NO_MEMORY(error, "a study");
     }
-    study->request = (StudyRequest){.settings = settings ? *settings : quick,
+    study->request = (StudyRequest){.settings = settings ? *settings : small,
                                     .texts = texts,
                                     .text_count = options->path_count,
                                     .vary = options->vary_count > 0 ? options->vary : &positions,

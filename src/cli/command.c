@@ -18,9 +18,10 @@ static const struct {
               {SCRAWL_GROUP_SAMPLING, "Sampling"},
               {SCRAWL_GROUP_MACHINE, "Machine"}};
 
-static const Flag preset_flag = {"preset", 0, "NAME|FILE",
-                                 "quick, default, best, classic or a file of 'key = value' lines; other "
-                                 "flags override it"};
+static const Flag preset_flag = {
+    "preset", 0, "NAME|FILE",
+    "quick, best, default, small, classic or a file of 'key = value' lines; other "
+    "flags override it"};
 
 static const Flag common_flags[] = {
     {"json", 0, NULL, "print the result as one JSON object"},

@@ -66,7 +66,7 @@ const Command compare_command = {
     .summary = "find out whether a setting matters, over several seeds",
     .description = "Trains every variant on the same seeds, and says whether their validation losses "
                    "differ by more than chance. Without --vary it compares learned and sinusoidal "
-                   "positions. The preset is quick unless another is named.\n"
+                   "positions. The preset is small unless another is named.\n"
                    "DIR gets report.html, results.csv, chart.svg and an ordinary run for each variant and "
                    "seed. The same command with the same -o continues after an interruption, and may add "
                    "seeds or values.",
@@ -83,7 +83,7 @@ const Command compare_command = {
             {0},
         },
     .groups = SCRAWL_GROUP_ALL,
-    .preset = "quick",
+    .preset = "small",
     .on_every_rank = true,
     .run = run_compare,
 };

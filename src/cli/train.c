@@ -168,6 +168,11 @@ static void show_next_steps(const Training *training) {
         return;
     if (training->terminal)
         show_sample(run);
+    if (!flag_value(training->invocation, "preset") && training->begun && training->first_step == 0 &&
+        trained_with(run, "ngram") == 0)
+        fputs("This is a plain transformer, which exports. --preset quick or best gives a lower loss, "
+              "sooner.\n",
+              stderr);
     bool lines = trained_with(run, "lines") > 0;
     suggest("To write with it: scrawl sample", run, lines ? " --count 20" : " -n 1000");
 }

@@ -68,7 +68,7 @@ static RunRequest run_request(Study *study, const Trial *trial, const char *fold
                           .mode = SCRAWL_FOLDER_EITHER,
                           .notes = study_notes(study)};
     request.settings.seed = trial->seed;
-    request.settings.preset_named = true; /* so a time picks the steps only, and never the model's size */
+    request.keep_size = true;
     if (request.settings.precision == PRECISION_AUTO && !settings_given(&request.settings, "precision"))
         request.settings.precision = PRECISION_FP32; /* auto would differ between variants of two sizes */
     if (trial->threads && request.settings.threads == SETTING_AUTO) {
@@ -104,7 +104,10 @@ static Status weigh_variants(Study *study, Error *error) {
         Settings settings = study->variants.list[i].settings;
         double time = settings.time;
         settings.time = 0;
-        TRY(recipe_resolve(&settings, corpus->training.count, corpus->tokenizer.size, NULL, NULL, error));
+        TRY(recipe_resolve(
+            &settings,
+            (Occasion){.training = corpus->training.count, .vocabulary_size = corpus->tokenizer.size}, NULL,
+            NULL, error));
         double trained = settings.steps * settings_step_tokens(&settings);
         /* Roughly a character's multiply-adds. */
         double cost = (double)settings.layers * settings.width * (12.0 * settings.width + settings.context);

@@ -132,16 +132,20 @@ Status variants_expand(const Settings *base, const char *const *vary, int vary_c
     if (!list)
         return FAIL_NO_MEMORY(error, "the variants");
     bool pos_varies = varies(&factors, "pos");
-    bool token_shift_off = pos_varies && !varies(&factors, "token-shift");
+    bool counts_off = false, token_shift_off = pos_varies && !varies(&factors, "token-shift");
     for (int i = 0; i < count; i++) {
         TRY(make_variant(&factors, i, base, arena, &list[i], error));
         if (token_shift_off)
             TRY(settings_set(&list[i].settings, "token-shift", "off", error));
+        if (pos_varies && list[i].settings.ngram && !varies(&factors, "ngram")) {
+            TRY(settings_set(&list[i].settings, "ngram", "0", error));
+            counts_off = true;
+        }
     }
     bool fitted = false;
     for (int i = 0; i < count; i++)
         for (int other = 0; other < count; other++)
             fitted |= settings_fit_mixer(&list[i].settings, &list[other].settings, NULL);
-    *variants = (Variants){list, count, pos_varies, token_shift_off, fitted};
+    *variants = (Variants){list, count, pos_varies, token_shift_off, counts_off, fitted};
     return SCRAWL_OK;
 }

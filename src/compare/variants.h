@@ -17,6 +17,7 @@ typedef struct {
     int count;
     bool pos_varies;
     bool token_shift_off;  /* on that account: it would tell the model about order too */
+    bool counts_off;       /* likewise */
     bool fitted_to_mixers; /* what a mixer cannot take from the preset is replaced, in every variant */
 } Variants;
 

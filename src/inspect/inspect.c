@@ -94,8 +94,16 @@ static Status read_characters(const Reading *reading, const Tokenizer *tokenizer
     inspection->characters = arena_take(arena, reading->count, sizeof *inspection->characters);
     if (!inspection->characters)
         return FAIL_NO_MEMORY(error, "the inspection");
+    const Tensor *evidence = scrawl_find(reading->tape, "evidence");
+    inspection->has_counts = evidence != NULL;
     for (int i = 0; i < reading->count; i++) {
         InspectedCharacter *character = &inspection->characters[i];
+        if (evidence) { /* a row opens with log p */
+            const float *log_p = evidence->values + (size_t)i * evidence->shape.cols;
+            read_guesses(tokenizer, log_p, character->counted);
+            character->counted_surprise =
+                i > 0 ? -(log_p - evidence->shape.cols)[tensor_ids(transformer->inputs)[i]] : NAN;
+        }
         write_label(tokenizer, tensor_ids(transformer->inputs)[i], character->label);
         character->surprise = i > 0 ? transformer->losses->values[i - 1] : NAN;
         if (!read_guesses(tokenizer, transformer->logits->values + (size_t)i * tokenizer->size,

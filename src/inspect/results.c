@@ -24,9 +24,11 @@ static Status check_page_path(const char *path, Error *error) {
 }
 
 static json_t *json_of_inspection(const Inspection *inspection, const char *page) {
-    json_t *surprises = json_array(), *heads = json_array();
+    json_t *surprises = json_array(), *counted = json_array(), *heads = json_array();
     for (int i = 0; i < inspection->count; i++)
         json_add(&surprises, NULL, json_finite(inspection->characters[i].surprise));
+    for (int i = 0; inspection->has_counts && i < inspection->count; i++)
+        json_add(&counted, NULL, json_finite(inspection->characters[i].counted_surprise));
     for (int h = 0; h < inspection->head_count; h++) {
         const InspectedHead *head = &inspection->heads[h];
         json_add(&heads, NULL,
@@ -34,9 +36,10 @@ static json_t *json_of_inspection(const Inspection *inspection, const char *page
                            json_finite(head->entropy), "mean_distance", json_finite(head->distance),
                            "loss_rise", json_finite(head->loss_rise)));
     }
-    return json_pack("{so si sI so so so}", "page", page ? json_text(page) : json_null(), "characters",
+    return json_pack("{so si sI so so so so}", "page", page ? json_text(page) : json_null(), "characters",
                      inspection->count, "left_out", (json_int_t)inspection->left_out, "loss",
-                     json_finite(inspection->loss), "surprises", surprises, "heads", heads);
+                     json_finite(inspection->loss), "surprises", surprises, "count_surprises", counted,
+                     "heads", heads);
 }
 
 static Status report(const InspectRequest *request, const Inspection *inspection, Buffer *json,

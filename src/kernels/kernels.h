@@ -154,6 +154,9 @@ struct Kernels {
     void (*combine)(float *y, float a, const float *x, float b, const float *z, size_t n);
     float (*dot)(const float *x, const float *z, size_t n);
 
+    /* y = log(scale * x), where that product is not negative; it stops at about -88. */
+    void (*logarithm)(float *y, const float *x, float scale, size_t n);
+
     void (*gelu)(float *y, const float *x, size_t n);
     void (*gelu_backward)(float *dx, const float *dy, const float *x, size_t n);
     void (*relu2)(float *y, const float *x, size_t n);

@@ -94,6 +94,7 @@ Status model_create_zeroed(const Settings *settings, const Tokenizer *tokenizer,
 
 Status model_copy(const Model *model, Model **copy, Error *error) {
     TRY(model_create_zeroed(&model->settings, &model->tokenizer, copy, error));
+    (*copy)->ngrams = ngrams_share(model->ngrams);
     const Parameters *from = model->parameters, *to = (*copy)->parameters;
     for (int i = 0; i < from->count; i++)
         memcpy(parameter_values(to, &to->entries[i]), parameter_values(from, &from->entries[i]),
@@ -105,6 +106,7 @@ void model_free(Model *model) {
     if (!model)
         return;
     tokenizer_free(&model->tokenizer);
+    ngrams_free(model->ngrams);
     scrawl_parameters_free(model->parameters);
     free(model);
 }

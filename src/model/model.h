@@ -4,12 +4,14 @@
 
 #include "autograd/parameters.h"
 #include "settings/machine.h"
+#include "tokens/ngram.h"
 #include "tokens/tokenizer.h"
 
 /* The transformer's weights, with matrices stored [out, in] and no biases; w is the width and f the FFN's:
  *
  *   tokens [vocabulary, w]    positions [context, w] (learned)    norm [1, w]
  *   head [vocabulary, w] (unless tied)
+ *   hints [w, vocabulary + 3 sources]    trust [sources + 1, w] (with counts)
  *   blocks.N.mixer.norm, .shift [1, w]    blocks.N.mixer.query, .key, .value, .output [w, w]
  *   blocks.N.mixer.query_norm, .key_norm [1, w / heads]    blocks.N.mixer.bias [heads, context]
  *   blocks.N.mixer.score [heads, w / heads] (additive)
@@ -21,6 +23,8 @@ typedef struct scrawl_model {
     Settings settings;
     Tokenizer tokenizer;
     Parameters *parameters;
+    Ngrams *
+        ngrams; /* with the setting `ngram`, whoever makes the model gives it these; until then it has none */
 } Model;
 
 /* Checks the settings and lists the weights' names and shapes, without memory for their values.

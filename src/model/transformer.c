@@ -4,6 +4,13 @@
 #include "model/block.h"
 #include "model/positions.h"
 #include "model/recorder.h"
+#include "ops/evidence.h"
+
+static Tensor *project(Tape *tape, const char *name, int out, Tensor *x, double deviation, Tensor *residual) {
+    scrawl_init init = {SCRAWL_TABLE, 0, (float)deviation};
+    return scrawl_linear(tape, x, scrawl_parameter(tape, name, out, scrawl_tensor_shape(x).cols, init),
+                         residual);
+}
 
 static Tensor *record(Tape *tape, const Model *model, Tensor *ids, Pass pass) {
     const Settings *settings = &model->settings;
@@ -13,6 +20,15 @@ static Tensor *record(Tape *tape, const Model *model, Tensor *ids, Pass pass) {
                                       (scrawl_init){SCRAWL_TABLE, 0, (float)settings->embedding_scale});
 
     Tensor *x = positions_add(tape, settings, scrawl_embedding(tape, tokens, ids));
+    Tensor *evidence = NULL;
+    if (settings->ngram) {
+        evidence =
+            evidence_gather(tape, ids, model->ngrams, settings->ngram, vocabulary_size, pass == PASS_TRAIN);
+        if (pass != PASS_TRAIN)
+            scrawl_name(tape, evidence, "evidence");
+        Tensor *hints = evidence_hints(tape, evidence, settings->ngram, vocabulary_size);
+        x = project(tape, "hints", settings->width, hints, settings->weight_scale, x);
+    }
     x = scrawl_dropout(tape, x, dropout);
     for (int layer = 0; layer < settings->layers; layer++) {
         char name[32];
@@ -25,11 +41,14 @@ static Tensor *record(Tape *tape, const Model *model, Tensor *ids, Pass pass) {
         x = block_record(&block, x);
     }
     x = block_norm(tape, settings, x, "norm");
-    Tensor *head = settings->tied_head
-                       ? tokens
-                       : scrawl_parameter(tape, "head", vocabulary_size, settings->width,
-                                          (scrawl_init){SCRAWL_TABLE, 0, (float)settings->weight_scale});
-    return scrawl_linear(tape, x, head, NULL);
+    /* With counts, the network starts by adding nothing to them. */
+    Tensor *logits = settings->tied_head ? scrawl_linear(tape, x, tokens, NULL)
+                                         : project(tape, "head", vocabulary_size, x,
+                                                   evidence ? 0 : settings->weight_scale, NULL);
+    if (!evidence)
+        return logits;
+    return evidence_weigh(
+        tape, logits, project(tape, "trust", evidence_sources(settings->ngram) + 1, x, 0, NULL), evidence);
 }
 
 const Recorder TRANSFORMER = {"transformer", record};

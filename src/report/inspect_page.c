@@ -35,26 +35,35 @@ static void write_strip(Buffer *page, const Inspection *inspection, const char *
     buffer_puts(page, "</div>\n");
 }
 
+static void write_guesses(Buffer *page, const char *kind, double surprise, const Guess *guesses, int count) {
+    buffer_printf(page, isnan(surprise) ? "<td></td>" : "<td>%.2f</td>", surprise);
+    for (int g = 0; g < count; g++) {
+        buffer_printf(page, "<td class=\"text %s\">", kind);
+        write_keycap(page, guesses[g].label);
+        buffer_printf(page, "&nbsp;%.1f%%</td>", 100 * guesses[g].probability);
+    }
+}
+
 static void write_predictions(Buffer *page, const Inspection *inspection) {
     buffer_printf(page,
                   "<details><summary>Every character, as a table</summary><div class=\"scroll\">\n"
                   "<table id=\"predictions\"><thead><tr><th>position</th><th>character</th>"
-                  "<th>surprise (nats)</th><th class=\"text\" colspan=\"%d\">expected next</th></tr>"
-                  "</thead><tbody>\n",
+                  "<th>surprise (nats)</th><th class=\"text\" colspan=\"%d\">expected next</th>",
                   inspection->guess_count);
+    if (inspection->has_counts)
+        buffer_printf(page,
+                      "<th>by counts alone</th><th class=\"text\" colspan=\"%d\">they expected next</th>",
+                      inspection->guess_count);
+    buffer_puts(page, "</tr></thead><tbody>\n");
     for (int i = 0; i < inspection->count; i++) {
         const InspectedCharacter *character = &inspection->characters[i];
         buffer_printf(page, "<tr><td>%d</td><td>", i);
         write_keycap(page, character->label);
-        buffer_puts(page, "</td><td>");
-        if (i > 0)
-            buffer_printf(page, "%.2f", character->surprise);
         buffer_puts(page, "</td>");
-        for (int g = 0; g < inspection->guess_count; g++) {
-            buffer_puts(page, "<td class=\"text\">");
-            write_keycap(page, character->next[g].label);
-            buffer_printf(page, "&nbsp;%.1f%%</td>", 100 * character->next[g].probability);
-        }
+        write_guesses(page, "model", character->surprise, character->next, inspection->guess_count);
+        if (inspection->has_counts)
+            write_guesses(page, "counts", character->counted_surprise, character->counted,
+                          inspection->guess_count);
         buffer_puts(page, "</tr>\n");
     }
     buffer_puts(page, "</tbody></table></div></details>\n");
@@ -68,6 +77,8 @@ static void write_surprise(Buffer *page, const Inspection *inspection) {
                 DARKEST_SURPRISE);
     write_strip(page, inspection, "surprise", true);
     buffer_puts(page, "<p class=\"answer\" id=\"expected\"></p><p class=\"answer\" id=\"next\"></p>\n");
+    if (inspection->has_counts)
+        buffer_puts(page, "<p class=\"answer\" id=\"counted\"></p>\n");
     write_predictions(page, inspection);
 }
 

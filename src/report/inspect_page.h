@@ -13,8 +13,10 @@ typedef struct {
 
 typedef struct {
     char label[LABEL_SIZE];
-    double surprise;     /* -ln p(this character | those before it); NaN for the first */
-    Guess next[GUESSES]; /* the likeliest characters to follow it, best first */
+    double surprise;         /* -ln p(this character | those before it); NaN for the first */
+    Guess next[GUESSES];     /* the likeliest characters to follow it, best first */
+    double counted_surprise; /* with counts: both of the above by counting alone */
+    Guess counted[GUESSES];
 } InspectedCharacter;
 
 typedef struct {
@@ -38,6 +40,7 @@ typedef struct {
 typedef struct {
     int count; /* n */
     InspectedCharacter *characters;
+    bool has_counts;
     int guess_count; /* GUESSES, or fewer in a tiny vocabulary */
     double loss;     /* the mean surprise; NaN for one character */
 

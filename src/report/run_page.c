@@ -83,32 +83,55 @@ static bool find_trouble(const RunRecord *record, Buffer *trouble) {
 /* NaN where there is nothing to measure. */
 typedef struct {
     double ngram_loss, copied;
+    int ngram_context; /* that gave the loss */
 } Yardsticks;
 
-static Status measure(const RunRecord *record, const Corpus *corpus, Yardsticks *yardsticks, Error *error) {
-    *yardsticks = (Yardsticks){NAN, NAN};
+/* The lowest loss that counting alone gets, by the model's own counts if it has any. Otherwise they are of
+ * the end of a long text. */
+static Status measure_counting(const Run *run, const Corpus *corpus, Yardsticks *yardsticks, Error *error) {
+    enum { ORDER = 7, MOST_COUNTED = 4 << 20, MOST_SCORED = 1 << 18 };
+    size_t counted = MIN(corpus->training.count, MOST_COUNTED);
+    Tokens training = tokens_slice(&corpus->training, corpus->training.count - counted, counted);
+    Tokens validation = tokens_slice(&corpus->validation, 0, MIN(corpus->validation.count, MOST_SCORED));
+    Ngrams *ngrams = ngrams_share(run->model->ngrams);
+    if (!ngrams)
+        TRY(ngrams_count(&training, ORDER, MOST_GRAMS, &ngrams, error));
+    double losses[MAX_NGRAM + 1];
+    ngrams_losses(ngrams, corpus->tokenizer.size, &validation, losses);
+    for (int length = 0; length <= ngrams->order; length++)
+        if (losses[length] < losses[yardsticks->ngram_context])
+            yardsticks->ngram_context = length;
+    yardsticks->ngram_loss = losses[yardsticks->ngram_context];
+    ngrams_free(ngrams);
+    return SCRAWL_OK;
+}
+
+static Status measure(const Run *run, const Corpus *corpus, Yardsticks *yardsticks, Error *error) {
+    const RunRecord *record = &run->record;
+    *yardsticks = (Yardsticks){.ngram_loss = NAN, .copied = NAN};
     if (isfinite(record->progress.best_val_loss))
-        TRY(ngram_loss(corpus, &yardsticks->ngram_loss, error));
+        TRY(measure_counting(run, corpus, yardsticks, error));
     if (record->history.sample_count == 0)
         return SCRAWL_OK;
     const char *sample = record->history.samples[record->history.sample_count - 1].text;
     return copied_share(corpus, record->settings.lines, sample, strlen(sample), &yardsticks->copied, error);
 }
 
-static void write_meaning(Buffer *page, const RunRecord *record, double ngram) {
-    double loss = record->progress.best_val_loss;
+static void write_meaning(Buffer *page, const RunRecord *record, Yardsticks yardsticks) {
+    double loss = record->progress.best_val_loss, ngram = yardsticks.ngram_loss;
     if (!isfinite(loss)) {
         page_element(page, "p class=\"lead\"",
                      "This run has no validation loss, so nothing here shows how the model does on text it "
                      "has not seen.");
         return;
     }
-    page_printf(page, "p class=\"lead\"",
-                "On text it has not seen, the model's loss is %.3f nats a %s (%.2f bits). That is %s the "
-                "%.3f of a %d-gram model, which only counts what follows each %d %ss. A blind guess gets "
-                "%.3f.",
-                loss, unit(record), loss / M_LN2, loss < ngram ? "better than" : "no better than", ngram,
-                NGRAM_ORDER, NGRAM_ORDER - 1, unit(record), log((double)record->progress.vocabulary_size));
+    page_printf(
+        page, "p class=\"lead\"",
+        "On text it has not seen, the model's loss is %.3f nats a %s (%.2f bits). That is %s the "
+        "%.3f of the best n-gram model, which only counts what follows each %d %ss. A blind guess gets "
+        "%.3f.",
+        loss, unit(record), loss / M_LN2, loss < ngram ? "better than" : "no better than", ngram,
+        yardsticks.ngram_context, unit(record), log((double)record->progress.vocabulary_size));
 }
 
 static void write_warnings(Buffer *page, const RunRecord *record, const char *diverged) {
@@ -254,13 +277,13 @@ static void write_recipe(Buffer *page, const Run *run) {
 Status run_report_write(const Run *run, const Corpus *corpus, const char *diverged, Error *error) {
     const RunRecord *record = &run->record;
     Yardsticks yardsticks;
-    TRY(measure(record, corpus, &yardsticks, error));
+    TRY(measure(run, corpus, &yardsticks, error));
 
     Buffer page = {0};
     page_begin(&page, "Training report", STYLE);
     page_element(&page, "p class=\"muted\"", run->folder.path);
     write_warnings(&page, record, diverged);
-    write_meaning(&page, record, yardsticks.ngram_loss);
+    write_meaning(&page, record, yardsticks);
     write_facts(&page, &record->progress, yardsticks);
     write_curves(&page, record, yardsticks.ngram_loss);
     write_samples(&page, record, yardsticks.copied);

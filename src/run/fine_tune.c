@@ -42,17 +42,26 @@ Status fine_tune_settings(const RunRequest *request, const Model *base, Settings
     return model_check_context(&base->settings, settings->context, error);
 }
 
-/* A table with a row for each character follows the vocabulary, whose ids shift as it grows; the rows of new
- * characters keep their initial values. Any other weight differs in size only along the context, whose first
- * positions are kept. Only a bias by distance can grow, and its last column already stood for all beyond. */
+/* Where a row or column goes that stands for a token, or for something after the tokens. Ids shift as the
+ * vocabulary grows. */
+static int moved(const Model *base, const Model *model, int index) {
+    int old_size = base->tokenizer.size;
+    return index < old_size ? tokenizer_find(&model->tokenizer, base->tokenizer.symbols[index])
+                            : index - old_size + model->tokenizer.size;
+}
+
+/* What belongs to new tokens keeps its initial values. Any other weight differs in size only along the
+ * context, whose first positions are kept. Only a bias by distance can grow, and its last column stood for
+ * all beyond. */
 static void copy_weight(const Model *base, const Parameter *from, Model *model, const Parameter *to) {
-    bool by_character = strcmp(to->name, "tokens") == 0 || strcmp(to->name, "head") == 0;
+    bool token_rows = strcmp(to->name, "tokens") == 0 || strcmp(to->name, "head") == 0;
+    bool token_cols = strcmp(to->name, "hints") == 0;
     for (int row = 0; row < MIN(from->rows, to->rows); row++) {
-        int new_row = by_character ? tokenizer_find(&model->tokenizer, base->tokenizer.symbols[row]) : row;
         const float *old = parameter_values(base->parameters, from) + (size_t)row * (size_t)from->cols;
-        float *copy = parameter_values(model->parameters, to) + (size_t)new_row * (size_t)to->cols;
-        for (int col = 0; col < to->cols; col++)
-            copy[col] = old[MIN(col, from->cols - 1)];
+        float *copy = parameter_values(model->parameters, to) +
+                      (size_t)(token_rows ? moved(base, model, row) : row) * (size_t)to->cols;
+        for (int col = 0; col < (token_cols ? from : to)->cols; col++)
+            copy[token_cols ? moved(base, model, col) : col] = old[MIN(col, from->cols - 1)];
     }
 }
 
@@ -64,6 +73,9 @@ Status fine_tune_copy(const Model *base, Model *model, const Notes *notes, Error
         if (from)
             copy_weight(base, from, model, to);
     }
+    if (base->ngrams)
+        note(notes, "the counts are made anew, from this text alone; to keep what the model has counted, "
+                    "name its text too");
     if (model->tokenizer.size > base->tokenizer.size)
         note(notes, "the vocabulary grows from %d to %d characters", base->tokenizer.size,
              model->tokenizer.size);

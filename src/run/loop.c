@@ -205,6 +205,9 @@ static Status take_step(Trainer *trainer, Error *error) {
                        .seed = settings->seed,
                        .shuffled = settings->sampling == SAMPLING_SHUFFLED};
     batches_fill(&batches, step, 0, batches.sequences, trainer->inputs, trainer->targets);
+    if (trainer->model->ngrams)
+        TRY(ranks_agree(trainer->request, ngrams_leave_out(trainer->model->ngrams, &batches, step, error),
+                        NULL, error));
 
     StepResult result = stepper_gradient(trainer->stepper, trainer->inputs, trainer->targets, step);
     if (!isfinite(result.loss) || !isfinite(result.gradient_norm))

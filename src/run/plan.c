@@ -54,14 +54,16 @@ static int validation_interval(const RunRecord *record, size_t whole, const Note
     return whole ? schedule_validation_interval(&record->settings, subset ? subset : whole) : 0;
 }
 
-Status plan_run(const RunRequest *request, bool resuming, Run *run, Trainer *trainer, Error *error) {
+Status plan_run(const RunRequest *request, const Start *start, Run *run, Trainer *trainer, Error *error) {
     RunRecord *record = &run->record;
     Settings *settings = &record->settings;
     const Corpus *corpus = run->corpus;
+    bool resuming = start->state != NULL;
     if (!resuming) {
         TRY(together_match_text(request->team, corpus, error));
-        TRY(recipe_resolve(settings, corpus->training.count, corpus->tokenizer.size, request->team,
-                           &request->notes, error));
+        Occasion occasion = {corpus->training.count, corpus->validation.count, corpus->tokenizer.size,
+                             start->time, request->keep_size};
+        TRY(recipe_resolve(settings, occasion, request->team, &request->notes, error));
         settings->time = 0;
         record->subset_windows = schedule_subset_windows(settings, corpus->validation.count);
         record->best_score = record->progress.train_loss = record->progress.val_loss = NAN;

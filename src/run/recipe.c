@@ -3,16 +3,19 @@
 #include <limits.h>
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "run/ranks.h"
+#include "settings/presets.h"
 #include "step/bench.h"
 
 enum {
     FEWEST_STEPS = 50,
     MOST_PASSES = 10,           /* over the text; after that, even with dropout, a model learns it by heart */
     CHARACTERS_A_PARAMETER = 4, /* with fewer in the time allowed, a smaller model ends lower */
-    WINDOWS_IN_A_SMALL_TEXT = 8, /* with fewer, the context shrinks */
+    CHARACTERS_A_PARAMETER_WITH_COUNTS = 16, /* which know what a small network would learn first */
+    WINDOWS_IN_A_SMALL_TEXT = 8,             /* with fewer, the context shrinks */
     HEAD_WIDTH = 32
 };
 
@@ -29,6 +32,18 @@ static void fit_context_to_text(Settings *settings, size_t characters, const Not
         return;
     settings->context = context;
     note(notes, "the text is small, so the context is %d characters; `context` sets another", context);
+}
+
+/* The presets with counts take few, long windows. Shorter ones would leave a step too little to learn from.
+ */
+static void fit_batch_to_context(Settings *settings, size_t characters) {
+    enum { FEWEST_IN_A_STEP = 1024, STEPS_IN_A_PASS = 16 };
+    Settings preset;
+    if (settings_given(settings, "batch") || presets_load(settings->preset, &preset, NULL) != SCRAWL_OK ||
+        !preset.ngram)
+        return;
+    int wanted = (int)MIN(FEWEST_IN_A_STEP, characters / STEPS_IN_A_PASS);
+    settings->batch = MAX(settings->batch, wanted / settings->context / settings->accumulate);
 }
 
 /* Refuses early, before a model that could never train has been filled with random numbers. */
@@ -49,20 +64,28 @@ static double most_characters(const Settings *settings, size_t text_characters) 
     return fmax(MOST_PASSES * (double)text_characters, FEWEST_STEPS * settings_step_tokens(settings));
 }
 
-/* The characters that fit in the time, less a tenth for validation, saves and this timing. */
-static Status characters_in_time(const Settings *settings, int vocabulary_size, Team *team,
-                                 double *characters, Error *error) {
+/* The characters to train on in what is left of the time. Validations take 4% more, and the last one scores
+ * the whole validation text at a third of a trained character's cost. The timed steps have no counts to look
+ * up, which costs about as much as COUNTS more parameters would. */
+static Status characters_in_time(const Settings *settings, Occasion occasion, Team *team, double *characters,
+                                 Error *error) {
+    const double SAVING = 0.03, VALIDATING = 0.04, COUNTS = 30000;
     Machine machine;
     Bench bench;
     TRY(together_choose_machine(team, settings, NULL, &machine, error));
-    TRY(bench_steps(settings, vocabulary_size, &machine, team, 0, fmin(1, settings->time / 50), &bench,
-                    error));
-    *characters = 0.9 * settings->time / bench.step_seconds * settings_step_tokens(settings);
+    TRY(bench_steps(settings, occasion.vocabulary_size, &machine, team, 0, fmin(4, settings->time / 50),
+                    &bench, error));
+    double left = (1 - SAVING) * settings->time - team_largest(team, clock_seconds() - occasion.start_time);
+    double slowing = 1 + (settings->ngram ? COUNTS / (double)bench.parameters : 0);
+    double all =
+        fmax(left, settings->time / 4) / (slowing * bench.step_seconds) * settings_step_tokens(settings);
+    *characters = fmax(all / 4, all - (double)occasion.validation / 3) / (1 + VALIDATING);
     return SCRAWL_OK;
 }
 
+/* A plain preset that is named is a choice of size. One with counts is a choice of method. */
 static bool size_is_chosen(const Settings *settings) {
-    return settings->preset_named || settings_given(settings, "layers") ||
+    return (settings->preset_named && !settings->ngram) || settings_given(settings, "layers") ||
            settings_given(settings, "heads") || settings_given(settings, "width") ||
            settings_given(settings, "ffn-width");
 }
@@ -78,7 +101,7 @@ void recipe_choose_size(Settings *settings, double characters, size_t text_chara
     for (size_t i = 1; i < COUNT_OF(SIZES); i++) {
         double parameters = block_parameters(SIZES[i].layers, SIZES[i].width);
         if (fmin(work / parameters, MOST_PASSES * (double)text_characters) >=
-            CHARACTERS_A_PARAMETER * parameters)
+            (settings->ngram ? CHARACTERS_A_PARAMETER_WITH_COUNTS : CHARACTERS_A_PARAMETER) * parameters)
             chosen = i;
     }
     settings->layers = SIZES[chosen].layers;
@@ -86,15 +109,15 @@ void recipe_choose_size(Settings *settings, double characters, size_t text_chara
     settings->heads = settings->width / HEAD_WIDTH;
 }
 
-static Status fit_to_time(Settings *settings, size_t text_characters, int vocabulary_size, Team *team,
-                          const Notes *notes, Error *error) {
+static Status fit_to_time(Settings *settings, Occasion occasion, Team *team, const Notes *notes,
+                          Error *error) {
     double characters;
-    TRY(characters_in_time(settings, vocabulary_size, team, &characters, error));
-    if (!size_is_chosen(settings)) {
-        recipe_choose_size(settings, characters, text_characters);
-        TRY(characters_in_time(settings, vocabulary_size, team, &characters, error));
+    TRY(characters_in_time(settings, occasion, team, &characters, error));
+    if (!occasion.keep_size && !size_is_chosen(settings)) {
+        recipe_choose_size(settings, characters, occasion.training);
+        TRY(characters_in_time(settings, occasion, team, &characters, error));
     }
-    double most = most_characters(settings, text_characters);
+    double most = most_characters(settings, occasion.training);
     if (characters > most)
         note(notes,
              "this will end early, since more passes over the text would overfit; `steps` sets any length");
@@ -107,18 +130,18 @@ static double dropout_for(double passes) {
     return passes < 5 ? 0 : passes < 8 ? 0.05 : passes < 16 ? 0.1 : 0.2;
 }
 
-Status recipe_resolve(Settings *settings, size_t training_characters, int vocabulary_size, Team *team,
-                      const Notes *notes, Error *error) {
-    fit_context_to_text(settings, training_characters, notes);
-    TRY(check_size(settings, vocabulary_size, error));
+Status recipe_resolve(Settings *settings, Occasion occasion, Team *team, const Notes *notes, Error *error) {
+    fit_context_to_text(settings, occasion.training, notes);
+    fit_batch_to_context(settings, occasion.training);
+    TRY(check_size(settings, occasion.vocabulary_size, error));
     if (settings->time > 0 && !steps_are_fixed(settings))
-        TRY(fit_to_time(settings, training_characters, vocabulary_size, team, notes, error));
+        TRY(fit_to_time(settings, occasion, team, notes, error));
     if (settings->steps == SETTING_AUTO)
         settings->steps =
-            steps_for(settings, fmin(settings->budget, most_characters(settings, training_characters)), 1);
+            steps_for(settings, fmin(settings->budget, most_characters(settings, occasion.training)), 1);
     if (settings->dropout == SETTING_AUTO)
         settings->dropout =
-            dropout_for(settings->steps * settings_step_tokens(settings) / (double)training_characters);
+            dropout_for(settings->steps * settings_step_tokens(settings) / (double)occasion.training);
     if (settings->warmup >= settings->steps)
         settings->warmup = settings->steps / 10;
     return SCRAWL_OK;

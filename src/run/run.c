@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/printable.h"
 #include "base/sizes.h"
 #include "run/ranks.h"
@@ -80,6 +81,7 @@ static Status build_model(const RunRequest *request, const Start *start, Run *ru
         TRY(model_copy(run->model, &trainer->model, error));
     } else {
         TRY(model_create(settings, &run->corpus->tokenizer, &trainer->model, error));
+        trainer->model->ngrams = ngrams_share(start->ngrams);
         if (start->base)
             TRY(fine_tune_copy(start->base, trainer->model, &request->notes, error));
     }
@@ -114,7 +116,7 @@ static Status prepare(const RunRequest *request, bool hold, Run *run, Start *sta
     TRY(settle_settings(request, resuming, run, start, error));
     TRY(text_read(request, start, run, error));
     if (!run->record.progress.finished) {
-        TRY(plan_run(request, resuming, run, trainer, error));
+        TRY(plan_run(request, start, run, trainer, error));
         TRY(build_model(request, start, run, trainer, error));
     }
     return describe(run, error);
@@ -131,11 +133,12 @@ static Status train(const RunRequest *request, Run *run, Trainer *trainer, Error
 }
 
 static Status carry_out(const RunRequest *request, bool only_check, Run *run, Error *error) {
-    Start start = {.run = run, .recorder = request->settings.recorder};
+    Start start = {.run = run, .recorder = request->settings.recorder, .time = clock_seconds()};
     Trainer trainer = {.request = request, .run = run};
     Status status = prepare(request, !only_check, run, &start, &trainer, error);
     safetensors_close(start.state);
     model_free(start.base);
+    ngrams_free(start.ngrams);
     if (status == SCRAWL_OK && !only_check)
         status = train(request, run, &trainer, error);
     free(trainer.inputs);

@@ -17,6 +17,7 @@ typedef struct {
     bool save;            /* into ... */
     const char *folder;   /* ... this folder, or for NULL the first free runs/<text's name>-N */
     scrawl_folder_mode mode;
+    bool keep_size;                    /* a time picks the steps, and never the model's size */
     scrawl_progress_callback callback; /* or NULL */
     void *callback_context;
     Notes notes;

@@ -11,6 +11,8 @@ typedef struct {
     const struct Recorder *recorder;
     Safetensors *state; /* to resume */
     Model *base;        /* to fine-tune */
+    Ngrams *ngrams;     /* of the text, for a new run with counts */
+    double time;
 } Start;
 
 /* What the loop works with. */
@@ -35,11 +37,12 @@ Status resume_settings(const RunRequest *request, Run *run, Error *error);
 /* Gives the settings the shape of the model that request->init names. */
 Status fine_tune_settings(const RunRequest *request, const Model *base, Settings *settings, Error *error);
 
-/* The text: text.c. It sets run->corpus. A resumed run finds its text again, which must be the same. */
-Status text_read(const RunRequest *request, const Start *start, Run *run, Error *error);
+/* The text: text.c. It sets run->corpus, and counts it. A resumed run finds its text again, which must be the
+ * same. */
+Status text_read(const RunRequest *request, Start *start, Run *run, Error *error);
 
 /* The plan: plan.c. It leaves no auto in the record's settings, and sets the trainer's machine and limits. */
-Status plan_run(const RunRequest *request, bool resuming, Run *run, Trainer *trainer, Error *error);
+Status plan_run(const RunRequest *request, const Start *start, Run *run, Trainer *trainer, Error *error);
 
 /* The model: fine_tune.c copies the base's weights into a new model, whose vocabulary may be larger. */
 Status fine_tune_copy(const Model *base, Model *model, const Notes *notes, Error *error);

@@ -104,7 +104,7 @@ static Status check_same(const Run *run, Error *error) {
     return SCRAWL_OK;
 }
 
-Status text_read(const RunRequest *request, const Start *start, Run *run, Error *error) {
+Status text_read(const RunRequest *request, Start *start, Run *run, Error *error) {
     const Tokenizer *base = start->base ? &start->base->tokenizer : NULL;
     run->corpus = request->corpus ? request->corpus : &run->loaded;
     if (!request->corpus)
@@ -113,5 +113,11 @@ Status text_read(const RunRequest *request, const Start *start, Run *run, Error 
                                            &request->notes, &run->loaded, error));
     if (start->state)
         TRY(check_same(run, error));
+    else if (run->record.settings.ngram)
+        TRY(ngrams_count(&run->corpus->training, run->record.settings.ngram, MOST_GRAMS, &start->ngrams,
+                         error));
+    if (start->ngrams && start->ngrams->order < run->record.settings.ngram)
+        note(&request->notes, "to stay within 128 MB, the counts are of contexts up to %d characters",
+             start->ngrams->order);
     return record_set_text(&run->record, run->corpus, error);
 }

@@ -49,6 +49,7 @@ typedef struct scrawl_settings {
     int window, global_tokens; /* 0: none */
     bool qk_norm;              /* RMSNorm on each head's queries and keys */
     bool token_shift;          /* each branch mixes the previous position into its input */
+    int ngram;                 /* the longest context that is counted; 0: no counts */
     bool tied_head;            /* the output layer is the token table */
     bool zero_init;            /* each branch's output projection starts at zero */
     double weight_scale;       /* standard deviation of the matrices' initial values */

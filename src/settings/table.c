@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/sizes.h"
+#include "ops/grams.h"
 #include "settings/settings.h"
 
 /* The default and the help follow the group. */
@@ -57,6 +58,9 @@ static const Setting table[] = {
      INTEGER(0, MAX_CONTEXT)},
     {"qk-norm", MODEL(qk_norm), "off", "RMSNorm on each head's queries and keys", SWITCH},
     {"token-shift", MODEL(token_shift), "off", "mix the previous position into each branch's input", SWITCH},
+    {"ngram", MODEL(ngram), "0",
+     "build on counts of what followed this many characters in the text; 0 is a plain transformer",
+     INTEGER(0, MAX_NGRAM), .optional = true},
     {"tied-head", MODEL(tied_head), "on", "use the token table as the output layer", SWITCH},
     {"zero-init", MODEL(zero_init), "off", "start each branch's output projection at zero", SWITCH},
     {"weight-scale", MODEL(weight_scale), "0.02", "standard deviation of the initial matrices",

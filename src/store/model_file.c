@@ -4,9 +4,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/sizes.h"
+
 #define SETTING_PREFIX "setting."
 #define VOCABULARY_KEY "vocabulary"
 #define RECORDER_KEY "recorder"
+#define NGRAMS_TENSOR "ngrams"
 
 static const FileKind MODEL_KIND = {"model", 1}, STATE_KIND = {"state", 1};
 
@@ -60,6 +63,9 @@ static void add_model(SafetensorsWriter *writer, const Model *model, const char 
     writer->failed |= symbols.failed;
     buffer_free(&symbols);
     state_file_add_array(writer, model, prefix, model->parameters->values);
+    if (model->ngrams)
+        safetensors_add_typed(writer, NGRAMS_TENSOR, "I32", (int)model->ngrams->size, 2,
+                              model->ngrams->grams);
 }
 
 Status state_file_write(SafetensorsWriter *writer, const Model *kept, Place place, Error *error) {
@@ -172,6 +178,18 @@ static Status check_weights(const Safetensors *file, const char *prefix, const S
     return status;
 }
 
+static Status read_ngrams(const Safetensors *file, Model *model, Error *error) {
+    json_t *shape = json_object_get(json_object_get(file->tensors, NGRAMS_TENSOR), "shape");
+    int size = (int)MIN(json_integer_value(json_array_get(shape, 0)), MOST_GRAMS);
+    TRY(safetensors_read_typed(file, NGRAMS_TENSOR, "I32", size, 2, NULL, error));
+    if (!(model->ngrams = ngrams_new((uint32_t)size)))
+        return FAIL_NO_MEMORY(error, "the model's counts");
+    TRY(safetensors_read_typed(file, NGRAMS_TENSOR, "I32", size, 2, model->ngrams->grams, error));
+    return ngrams_settle(model->ngrams, model->settings.ngram, model->tokenizer.size)
+               ? SCRAWL_OK
+               : safetensors_damaged(file, error, "its counts do not form a tree");
+}
+
 static Status read_model(const Safetensors *file, const char *prefix, const Recorder *recorder, Model **model,
                          Error *error) {
     Settings settings;
@@ -190,6 +208,8 @@ static Status read_model(const Safetensors *file, const char *prefix, const Reco
         status = model_create_zeroed(&settings, &tokenizer, model, error);
     tokenizer_free(&tokenizer);
     TRY(status);
+    if (settings.ngram)
+        TRY(read_ngrams(file, *model, error));
     return state_file_read_array(file, *model, prefix, (*model)->parameters->values, error);
 }
 
@@ -201,7 +221,8 @@ static Status open_model(Place place, const FileKind *kind, const Recorder *reco
     bool alone = kind == &MODEL_KIND;
     Status status = read_model(*file, alone ? "" : "kept", recorder, model, error);
     if (status == SCRAWL_OK && alone &&
-        json_object_size((*file)->tensors) != (size_t)(*model)->parameters->count)
+        json_object_size((*file)->tensors) !=
+            (size_t)(*model)->parameters->count + ((*model)->ngrams != NULL))
         status = safetensors_damaged(*file, error, "it has tensors that its settings do not call for");
     if (status != SCRAWL_OK) {
         model_free(*model);

@@ -1,4 +1,4 @@
-/* The safetensors format (github.com/huggingface/safetensors), for 32-bit floats:
+/* The safetensors format (github.com/huggingface/safetensors), for floats (F32) and integers (I32):
  *
  *   8 bytes   n, little-endian
  *   n bytes   {"__metadata__": {key: text, ...},
@@ -43,8 +43,13 @@ typedef struct {
 void safetensors_add_text(SafetensorsWriter *writer, const char *key, const char *text);
 
 /* A matrix, or with `rows` 0 a vector. `values` is not copied, and must last until the write. */
-void safetensors_add_tensor(SafetensorsWriter *writer, const char *name, int rows, int cols,
-                            const float *values);
+void safetensors_add_typed(SafetensorsWriter *writer, const char *name, const char *type, int rows, int cols,
+                           const void *values);
+
+static inline void safetensors_add_tensor(SafetensorsWriter *writer, const char *name, int rows, int cols,
+                                          const float *values) {
+    safetensors_add_typed(writer, name, "F32", rows, cols, values);
+}
 
 /* Writes the file atomically, with the stamp of `kind` unless that is NULL. The same calls give the
  * same bytes. Releases the writer whether or not it succeeds. */
@@ -74,8 +79,13 @@ static inline const char *safetensors_text(const Safetensors *file, const char *
 }
 
 /* Reads the tensor of this name and shape. With `values` NULL, only checks that there is one. */
-Status safetensors_read(const Safetensors *file, const char *name, int rows, int cols, float *values,
-                        Error *error);
+Status safetensors_read_typed(const Safetensors *file, const char *name, const char *type, int rows, int cols,
+                              void *values, Error *error);
+
+static inline Status safetensors_read(const Safetensors *file, const char *name, int rows, int cols,
+                                      float *values, Error *error) {
+    return safetensors_read_typed(file, name, "F32", rows, cols, values, error);
+}
 
 /* SCRAWL_BAD_INPUT, with "<path> is damaged or was altered: <detail>; <remedy>". The detail may quote
  * the file, or `error` itself: it is made printable. */

@@ -149,7 +149,7 @@ static Status check_stamp(Safetensors *file, const FileKind *kind, Error *error)
     return SCRAWL_OK;
 }
 
-/* False unless the entry is a vector or matrix of floats whose offsets fit its shape. */
+/* False unless the entry is a vector or matrix of 32-bit numbers whose offsets fit its shape. */
 static bool parse_entry(json_t *value, Entry *entry) {
     const char *type = json_string_value(json_object_get(value, "dtype"));
     json_t *shape = json_object_get(value, "shape");
@@ -157,7 +157,7 @@ static bool parse_entry(json_t *value, Entry *entry) {
     bool shaped = json_unpack(shape, "[I!]", &entry->cols) == 0 ||
                   (json_unpack(shape, "[II!]", &entry->rows, &entry->cols) == 0 && entry->rows > 0);
     size_t count = size_multiply((size_t)MAX(entry->rows, 1), (size_t)entry->cols);
-    return type && strcmp(type, "F32") == 0 && shaped && entry->cols > 0 &&
+    return type && (strcmp(type, "F32") == 0 || strcmp(type, "I32") == 0) && shaped && entry->cols > 0 &&
            json_unpack(json_object_get(value, "data_offsets"), "[II!]", &entry->begin, &entry->end) == 0 &&
            entry->begin >= 0 && entry->end > entry->begin &&
            (size_t)(entry->end - entry->begin) == size_multiply(count, sizeof(float));
@@ -272,10 +272,11 @@ void safetensors_close(Safetensors *file) {
     free(file);
 }
 
-Status safetensors_read(const Safetensors *file, const char *name, int rows, int cols, float *values,
-                        Error *error) {
+Status safetensors_read_typed(const Safetensors *file, const char *name, const char *type, int rows, int cols,
+                              void *values, Error *error) {
     Entry entry;
-    if (!parse_entry(json_object_get(file->tensors, name), &entry))
+    json_t *value = json_object_get(file->tensors, name);
+    if (!parse_entry(value, &entry) || strcmp(json_string_value(json_object_get(value, "dtype")), type) != 0)
         return safetensors_damaged(file, error, "it lacks the tensor %s", name);
     if (entry.rows != rows || entry.cols != cols)
         return safetensors_damaged(file, error, "tensor %s is %lld x %lld, and its settings call for %d x %d",

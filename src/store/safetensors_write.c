@@ -29,13 +29,13 @@ void safetensors_add_text(SafetensorsWriter *writer, const char *key, const char
     buffer_free(&hex);
 }
 
-void safetensors_add_tensor(SafetensorsWriter *writer, const char *name, int rows, int cols,
-                            const float *values) {
+void safetensors_add_typed(SafetensorsWriter *writer, const char *name, const char *type, int rows, int cols,
+                           const void *values) {
     FilePiece piece = {values, (size_t)MAX(rows, 1) * (size_t)cols * sizeof(float)};
     json_int_t begin = (json_int_t)writer->data_size, end = begin + (json_int_t)piece.size;
     put(writer, &writer->tensors, name,
-        rows ? json_pack("{ss s[ii] s[II]}", "dtype", "F32", "shape", rows, cols, "data_offsets", begin, end)
-             : json_pack("{ss s[i] s[II]}", "dtype", "F32", "shape", cols, "data_offsets", begin, end));
+        rows ? json_pack("{ss s[ii] s[II]}", "dtype", type, "shape", rows, cols, "data_offsets", begin, end)
+             : json_pack("{ss s[i] s[II]}", "dtype", type, "shape", cols, "data_offsets", begin, end));
     buffer_append(&writer->pieces, &piece, sizeof piece);
     writer->data_size += piece.size;
 }

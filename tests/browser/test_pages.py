@@ -37,7 +37,7 @@ class Pages(unittest.TestCase):
             "inspect-sgu": cls.folder / "sgu.html",
         }
         scrawl("train", text, "-o", run, "--steps", "60", *TINY)
-        scrawl("train", text, "-o", gated, "--steps", "2", "--preset", "classic", "--mixer", "sgu", *TINY)
+        scrawl("train", text, "-o", gated, "--steps", "2", "--preset", "quick", "--mixer", "sgu", *TINY)
         scrawl("compare", text, "-o", study, "--seeds", "2", "--steps", "10", *TINY)
         scrawl("inspect", gated, "--prompt", PROMPT, "-o", cls.pages["inspect-sgu"])
         cls.inspected = scrawl("inspect", run, "--prompt", PROMPT, "-o", cls.pages["inspect"])
@@ -51,6 +51,12 @@ class Pages(unittest.TestCase):
         return self.browser.evaluate(
             f"[...document.querySelectorAll({json.dumps(selector)})].map(element => {expression})"
         )
+
+    def test_a_model_with_counts_shows_their_guesses_beside_its_own(self):
+        self.browser.open(self.pages["inspect-sgu"])
+        self.assertEqual(len(self.each("#counted kbd", "1")), 5)
+        self.assertEqual(len(self.each("#next kbd", "1")), 5)
+        self.assertNotEqual(self.text_of("#counted").split(":", 1)[1], self.text_of("#next").split(":", 1)[1])
 
     def test_the_browser_would_report_trouble(self):
         page = self.folder / "bad.html"

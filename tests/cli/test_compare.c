@@ -88,7 +88,7 @@ START_TEST(train_reproduces_each_loss_exactly) {
             json_t *again = parsed(run_shell(formatted("%s --json", command)));
             ck_assert_double_eq(number(json_object_get(again, "val_loss")), loss_of(study, variant, seed));
         }
-    json_t *typed = parsed(SCRAWL("train", "text.txt", "--preset", "quick", TINY, "--steps", "12", "--pos",
+    json_t *typed = parsed(SCRAWL("train", "text.txt", "--preset", "small", TINY, "--steps", "12", "--pos",
                                   "sinusoidal", "--token-shift", "off", "--seed", "8", "--json"));
     ck_assert_double_eq(number(json_object_get(typed, "val_loss")), loss_of(study, 1, 1));
     ck_assert_double_ne(loss_of(study, 0, 0), loss_of(study, 0, 1));
@@ -151,7 +151,7 @@ START_TEST(bytes_are_put_on_the_scale_of_characters) {
     temp_text("held.txt", "été où ça là"); /* 12 characters in 17 bytes */
     json_t *study =
         parsed(COMPARE("--vary", "tokenizer=char,byte", "--val", "held.txt", "--seeds", "1", "--json"));
-    json_t *bytes = parsed(SCRAWL("train", "text.txt", "--preset", "quick", TINY, "--steps", "12", "--val",
+    json_t *bytes = parsed(SCRAWL("train", "text.txt", "--preset", "small", TINY, "--steps", "12", "--val",
                                   "held.txt", "--tokenizer", "byte", "--json"));
     ck_assert_double_eq_tol(loss_of(study, 1, 0), number(json_object_get(bytes, "val_loss")) * 16 / 11,
                             1e-12);

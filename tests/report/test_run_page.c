@@ -55,7 +55,7 @@ START_TEST(a_model_that_recites_is_found_out_and_its_text_stays_text) {
     assert_lacks(page, "<b>");
     assert_lacks(page, "<i>");
     assert_lacks(page, "overfits");
-    assert_contains(page, "5-gram");
+    assert_contains(page, "the best n-gram model");
     assert_contains(page, "Learning rate");
     assert_contains(page, "scrawl train ");
     assert_contains(page, "<dt>width</dt>\n<dd>16</dd>");

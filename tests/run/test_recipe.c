@@ -1,7 +1,9 @@
 #include <check.h>
 
+#include "base/clock.h"
 #include "base/sizes.h"
 #include "run/recipe.h"
+#include "settings/presets.h"
 #include "support/models.h"
 
 /* 100 characters a step. */
@@ -18,8 +20,9 @@ static Settings tiny(const char *changes) {
 static Settings resolved(const char *changes, size_t characters) {
     Settings settings = tiny(changes);
     Error error;
-    ck_assert_msg(recipe_resolve(&settings, characters, SMALL_VOCABULARY, NULL, NULL, &error) == SCRAWL_OK,
-                  "%s", error.message);
+    Occasion occasion = {
+        .training = characters, .vocabulary_size = SMALL_VOCABULARY, .start_time = clock_seconds()};
+    ck_assert_msg(recipe_resolve(&settings, occasion, NULL, NULL, &error) == SCRAWL_OK, "%s", error.message);
     return settings;
 }
 
@@ -51,6 +54,36 @@ START_TEST(a_small_text_shrinks_a_context_that_was_not_given) {
     ck_assert_int_eq(resolved("", 160).context, 20);
     ck_assert_int_eq(resolved("", 159).context, 10);
     ck_assert_int_eq(resolved("context=20", 159).context, 20);
+}
+END_TEST
+
+START_TEST(shorter_windows_get_a_larger_batch_under_a_preset_with_counts) {
+    const struct {
+        const char *preset, *changes;
+        int batch;
+    } cases[] = {{"quick", "", 2},
+                 {"quick", "context=64", 16},
+                 {"quick", "context=64 batch=2", 2},
+                 {"classic", "context=8", 12}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Settings settings;
+        ck_assert_int_eq(presets_load(cases[i].preset, &settings, NULL), SCRAWL_OK);
+        apply_settings(&settings, cases[i].changes);
+        Occasion occasion = {.training = 100000, .vocabulary_size = SMALL_VOCABULARY};
+        ck_assert_int_eq(recipe_resolve(&settings, occasion, NULL, NULL, NULL), SCRAWL_OK);
+        ck_assert_int_eq(settings.batch, cases[i].batch);
+    }
+}
+END_TEST
+
+START_TEST(a_time_sizes_a_named_preset_only_if_it_has_counts_and_is_not_in_a_study) {
+    for (int i = 0; i < 3; i++) {
+        Settings settings = tiny(i ? "time=0.2 ngram=3" : "time=0.2");
+        settings.preset_named = true;
+        Occasion occasion = {1000, 0, SMALL_VOCABULARY, clock_seconds(), .keep_size = i == 2};
+        ck_assert_int_eq(recipe_resolve(&settings, occasion, NULL, NULL, NULL), SCRAWL_OK);
+        ck_assert_int_eq(settings.width, i == 1 ? 32 : 8);
+    }
 }
 END_TEST
 
@@ -92,6 +125,8 @@ Suite *run_recipe_suite(void) {
     tcase_add_test(tests, a_warm_up_longer_than_the_run_is_shortened);
     tcase_add_test(tests, more_time_and_text_buy_a_larger_model);
     tcase_add_test(tests, a_time_picks_the_size_only_if_none_is_given);
+    tcase_add_test(tests, shorter_windows_get_a_larger_batch_under_a_preset_with_counts);
+    tcase_add_test(tests, a_time_sizes_a_named_preset_only_if_it_has_counts_and_is_not_in_a_study);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -156,13 +156,14 @@ START_TEST(a_path_without_a_model_is_named) {
 END_TEST
 
 /* These files stand for users' models: never write them anew. The losses are those that transformers
- * gives for their exports. */
+ * gives for their exports; the last has no export, and its loss is that of the release that wrote it. */
 START_TEST(stored_models_of_format_1_keep_their_meaning) {
     static const struct {
         const char *path;
         double loss;
     } stored[] = {{"tests/store/stored/format-1-gpt2.safetensors", 1.0570828},
-                  {"tests/store/stored/format-1-llama.safetensors", 0.4249483}};
+                  {"tests/store/stored/format-1-llama.safetensors", 0.4249483},
+                  {"tests/store/stored/format-1-counts.safetensors", 0.5107942}};
     Model *model = load(project_path(stored[_i].path));
     const char *path = project_path("tests/store/stored/text.txt");
     Tokens text;
@@ -189,7 +190,7 @@ Suite *store_model_file_suite(void) {
     tcase_add_loop_test(tests, a_description_that_does_not_fit_is_refused, 0, COUNT_OF(EDITS));
     tcase_add_loop_test(tests, weights_that_are_not_finite_are_neither_saved_nor_loaded, 0, 2);
     tcase_add_test(tests, a_path_without_a_model_is_named);
-    tcase_add_loop_test(tests, stored_models_of_format_1_keep_their_meaning, 0, 2);
+    tcase_add_loop_test(tests, stored_models_of_format_1_keep_their_meaning, 0, 3);
     Suite *suite = suite_create("store_model_file");
     suite_add_tcase(suite, tests);
     return suite;

@@ -45,7 +45,7 @@ typedef struct {
     void *context; /* of the callback */
 } scrawl_compare_options;
 
-/* Trains, and writes report.html, results.csv and chart.svg. `settings` (NULL: the preset quick) hold for
+/* Trains, and writes report.html, results.csv and chart.svg. `settings` (NULL: the preset small) hold for
  * every variant. Bad variants, text or folders are refused before anything is written. A variant that
  * diverges is a result, not a failure. SCRAWL_STOPPED leaves every run saved, and a report that has only the
  * folder; other failures leave no report. */

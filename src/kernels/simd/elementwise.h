@@ -9,6 +9,20 @@ static void combine(float *y, float a, const float *x, float b, const float *z, 
         vec_put(y, i, n, vec_fma(vec_fill(a), vec_get(x, i, n), b * vec_get(z, i, n)));
 }
 
+/* A float is 2^e m with m in [sqrt(1/2), sqrt(2)), and both can be read from its bits. With s = (m - 1) / (m
+ * + 1), which is below 0.172, log m = 2 (s + s^3 / 3 + s^5 / 5 + s^7 / 7) to 3e-8. */
+static void logarithm(float *y, const float *x, float scale, size_t n) {
+    enum { BITS_OF_ROOT_HALF = 0x3f3504f3, MANTISSA = (1 << 23) - 1 };
+    for (size_t i = 0; i < n; i += LANES) {
+        ivec bits = (ivec)(scale * vec_get(x, i, n)) - BITS_OF_ROOT_HALF;
+        vec m = (vec)((bits & MANTISSA) + BITS_OF_ROOT_HALF), s = (m - 1.0F) / (m + 1.0F), square = s * s;
+        vec series = vec_fma(square, vec_fill(2.0F / 7), vec_fill(2.0F / 5));
+        series = vec_fma(square, vec_fma(square, series, vec_fill(2.0F / 3)), vec_fill(2));
+        vec_put(y, i, n,
+                vec_fma(__builtin_convertvector(bits >> 23, vec), vec_fill((float)M_LN2), s * series));
+    }
+}
+
 /* gelu(x) = x sigmoid(z), with z = x (GELU_LINEAR + GELU_CUBIC x^2). */
 static const float GELU_LINEAR = 1.5957691216F, GELU_CUBIC = 1.5957691216F * 0.044715F;
 

@@ -28,6 +28,7 @@ const Kernels KERNEL_SET = {
     .times = times,
     .combine = combine,
     .dot = dot,
+    .logarithm = logarithm,
     .gelu = gelu,
     .gelu_backward = gelu_backward,
     .relu2 = relu2,
