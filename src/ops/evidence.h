@@ -8,9 +8,8 @@
 
 enum {
     WINDOW_SOURCES = 5, /* lengths of context that are looked up in the window */
-    MAX_SOURCES = MAX_NGRAM + 1 + WINDOW_SOURCES,
-    FACTS = 3,      /* about each source */
-    MOST_VOTES = 16 /* a source that names more tokens than this has no weight of its own */
+    FACTS = 3,          /* about each source */
+    MOST_VOTES = 16     /* a source that names more tokens than this has no weight of its own */
 };
 
 static inline int evidence_sources(int order) {

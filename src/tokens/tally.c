@@ -42,10 +42,6 @@ Counter *tally_add(Tally *tally, uint64_t hash) {
     return counter;
 }
 
-void tally_prefetch(const Tally *tally, uint64_t hash) {
-    __builtin_prefetch(&tally->slots[hash >> tally->shift]);
-}
-
 void tally_free(Tally *tally) {
     free(tally->slots);
     *tally = (Tally){0};

@@ -11,7 +11,7 @@
 
 typedef struct {
     uint64_t key; /* 0: a free slot */
-    uint32_t count, kinds;
+    uint32_t count;
 } Counter;
 
 typedef struct {
@@ -28,9 +28,6 @@ Counter *tally_find(const Tally *tally, uint64_t hash);
 
 /* The counter of a hash, new if need be. There must be room. */
 Counter *tally_add(Tally *tally, uint64_t hash);
-
-/* Starts fetching a counter into the cache. Not inline: gcc drops a function that only prefetches. */
-void tally_prefetch(const Tally *tally, uint64_t hash);
 
 void tally_free(Tally *tally);
 
