@@ -5,14 +5,16 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 OPENMP ?= 1
 PKG_CONFIG ?= pkg-config
-PACKAGES = $(if $(filter 0,$(OPENMP)),,openmp) openblas jansson libutf8proc zlib iconv
+PACKAGES = $(if $(filter 0,$(OPENMP)),,openmp) openblas jansson libutf8proc zlib iconv libcsv libpcre2-8
+PROGRAM_PACKAGES = libcurl libedit
 TARGET := $(shell $(CC) -dumpmachine 2>/dev/null)
 
 quote = '$(subst ','\'',$1)'
 TOOLS = $(foreach name,CC CPPFLAGS LDFLAGS PKG_CONFIG,$(name)=$(call quote,$($(name))))
 library_flags = $(strip $(shell $(TOOLS) scripts/library-flags $1))
-PACKAGE_CFLAGS := $(call library_flags,--cflags $(PACKAGES))
+PACKAGE_CFLAGS := $(call library_flags,--cflags $(PACKAGES) $(PROGRAM_PACKAGES))
 PACKAGE_LIBS := $(call library_flags,--libs $(PACKAGES))
+PROGRAM_LIBS := $(call library_flags,--libs $(PROGRAM_PACKAGES))
 
 # With contraction off, a multiply and an add are fused only where the source says so, and the bits
 # of a result do not depend on the optimiser.
@@ -66,7 +68,7 @@ $(BUILD)/sources: FORCE
 
 # Names a missing package before the compiler can stumble over its header.
 $(BUILD)/checked: $(BUILD)/flags
-	@$(TOOLS) scripts/setup --check compiler pkg-config $(PACKAGES) && touch $@
+	@$(TOOLS) scripts/setup --check compiler pkg-config $(PACKAGES) $(PROGRAM_PACKAGES) && touch $@
 
 $(BUILD)/%.o: %.c $(BUILD)/checked | $(BUILD)/generated/presets.inc
 	$(call step,compile) $(CC) $(ALL_CFLAGS) $(ISA_FLAGS_$(*F)) $(OWN_FLAGS) -MMD -MP -c $< -o $@
@@ -79,7 +81,7 @@ $(INTERNAL): $(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(BUILD)/sources
 	$(call step,archive) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
 $(PROGRAM): $(JOIN_OBJECT) $(PROGRAM_PARTS)
-	$(call step,link) $(LINK) $^ $(LIBS) $(if $(WITH_MPI),$(MPI_LIBS)) -o $@
+	$(call step,link) $(LINK) $^ $(LIBS) $(PROGRAM_LIBS) $(if $(WITH_MPI),$(MPI_LIBS)) -o $@
 
 clean:
 	rm -rf $(BUILD)

@@ -14,7 +14,7 @@ SHARED_TEST_SOURCES := $(shell grep -LE '^int (main|LLVMFuzzerTestOneInput)\b' /
 	$(filter-out $(wildcard tests/*/test_*.c),$(wildcard tests/*/*.c)))
 TEST_SUPPORT = $(BUILD)/tests/support.a
 TEST_CFLAGS := -Itests $(call library_flags,--cflags check)
-TEST_LIBS = $(TEST_SUPPORT) $(INTERNAL) $(call library_flags,--libs check) $(LIBS)
+TEST_LIBS = $(TEST_SUPPORT) $(INTERNAL) $(call library_flags,--libs check) $(LIBS) $(PROGRAM_LIBS)
 TEST_RUNNER = $(BUILD)/tests/runner
 TEST_ENVIRONMENT = SCRAWL_TEST_BUILD=$(BUILD) SCRAWL_TEST_EMULATOR=$(EMULATOR)
 RUN_TESTS = $(TEST_ENVIRONMENT) $(EMULATOR) $(TEST_RUNNER)

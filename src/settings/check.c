@@ -23,10 +23,29 @@ static int heads_that_fit(const Settings *settings) {
     return heads;
 }
 
+static Status check_head_size(const Settings *settings, Error *error) {
+    if ((double)settings->heads * settings->head_size > setting_find("width")->max)
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "`heads=%d` of `head-size=%d` are more than %.0f channels; lower one of them",
+                    settings->heads, settings->head_size, setting_find("width")->max);
+    if (settings->pos == POS_ROPE && settings->head_size % 2 != 0)
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "`pos=rope` turns pairs of channels, but `head-size=%d` is odd; use `head-size=%d`",
+                    settings->head_size, settings->head_size + 1);
+    return SCRAWL_OK;
+}
+
 static Status check_heads(const Settings *settings, Error *error) {
     if (settings->mixer == MIXER_SGU) /* it has no heads */
         return SCRAWL_OK;
     int width = settings->width, heads = settings->heads;
+    if (heads % settings_kv_heads(settings) != 0)
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "`heads=%d` is not divisible by `kv-heads=%d`, and each of those serves an equal group; "
+                    "use `kv-heads=1` or `kv-heads=auto`",
+                    heads, settings->kv_heads);
+    if (settings->head_size != SETTING_AUTO)
+        return check_head_size(settings, error);
     int unit = settings->pos == POS_ROPE ? 2 * heads : heads, fitting = width + unit - width % unit;
     if (fitting > setting_find("width")->max)
         fitting -= unit;
@@ -47,7 +66,7 @@ typedef struct {
     struct {
         bool clash;
         const char *name, *reason, *remedy;
-    } rules[6];
+    } rules[7];
 } MixerRules;
 
 static MixerRules mixer_rules(const Settings *settings, int mixer) {
@@ -63,6 +82,8 @@ static MixerRules mixer_rules(const Settings *settings, int mixer) {
          "0"},
         {no_scores && settings->attention_scale != SETTING_AUTO, "attention-scale",
          "scales the scores of softmax attention", "auto"},
+        {no_scores && settings->kv_heads != SETTING_AUTO, "kv-heads", "shares the keys of softmax attention",
+         "auto"},
     }};
 }
 
@@ -84,7 +105,7 @@ bool settings_fit_mixer(Settings *settings, const Settings *chooser, const Notes
 /* Names the first setting that the mixer cannot honour, and the values that mend them all. */
 static Status check_mixer(const Settings *settings, Error *error) {
     MixerRules all = mixer_rules(settings, settings->mixer);
-    char remedies[128] = "";
+    char remedies[256] = "";
     int first = -1, length = 0;
     for (int i = 0; i < (int)COUNT_OF(all.rules); i++)
         if (all.rules[i].clash) {
@@ -109,6 +130,11 @@ static Status check_blocks(const Settings *settings, Error *error) {
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "with `residual=off`, `zero-init` makes every block put out zeros, so nothing could "
                     "be learned; use `zero-init=off`");
+    if (settings->train_blocks > settings->layers)
+        return FAIL(
+            error, SCRAWL_BAD_USAGE,
+            "`train-blocks=%d` is more than the model's %d; use at most that, or 0 for the whole model",
+            settings->train_blocks, settings->layers);
     return SCRAWL_OK;
 }
 

@@ -22,7 +22,8 @@ enum { MIXER_SOFTMAX, MIXER_LINEAR, MIXER_ADDITIVE, MIXER_SGU };
 enum { OPTIMIZER_ADAMW, OPTIMIZER_MUON };
 enum { SCHEDULE_COSINE, SCHEDULE_LINEAR };
 enum { SAMPLING_RANDOM, SAMPLING_SHUFFLED };
-enum { TOKENIZER_CHAR, TOKENIZER_BYTE };
+enum { TOKENIZER_CHAR, TOKENIZER_BYTE, TOKENIZER_BPE };
+enum { BIASES_NONE, BIASES_QKV, BIASES_ALL };
 enum { PRECISION_AUTO = PRECISION_COUNT }; /* beside each Precision */
 enum { PRODUCTS_OWN, PRODUCTS_BLAS };
 
@@ -37,16 +38,21 @@ typedef enum { FROM_PRESET, FROM_FILE, FROM_CALLER } Origin;
 typedef struct scrawl_settings {
     /* The model. */
     int layers, heads, width, context;
-    double dropout; /* or auto: from the size of the text */
+    int kv_heads, head_size; /* or auto: see settings_kv_heads and settings_head_size */
+    double dropout;          /* or auto: from the size of the text */
     int pos;
     double pos_scale; /* RMS of the position table over the token table's initial RMS */
+    double rope_base;
     int norm;
+    double norm_epsilon;
+    int biases;
     bool residual;
     int ffn;
     int ffn_width; /* or auto: see settings_ffn_width */
     int mixer;
-    double attention_scale;    /* or auto: 1 / sqrt(width / heads) */
+    double attention_scale;    /* or auto: 1 / sqrt(head size) */
     int window, global_tokens; /* 0: none */
+    bool isolate;              /* a position sees nothing before the start of its document */
     bool qk_norm;              /* RMSNorm on each head's queries and keys */
     bool token_shift;          /* each branch mixes the previous position into its input */
     int ngram;                 /* the longest context that is counted; 0: no counts */
@@ -54,6 +60,9 @@ typedef struct scrawl_settings {
     bool zero_init;            /* each branch's output projection starts at zero */
     double weight_scale;       /* standard deviation of the matrices' initial values */
     double embedding_scale;    /* standard deviation of the token table's initial values */
+    int lora;               /* the rank of the adapters, beside which every other weight is frozen; 0: none */
+    double lora_alpha;      /* or auto: see settings_lora_scale */
+    char lora_targets[256]; /* matrices of a block, such as query, with commas between; "": all */
 
     /* Training. A step takes batch * accumulate sequences. */
     int batch, accumulate;
@@ -69,6 +78,7 @@ typedef struct scrawl_settings {
     double weight_decay, clip; /* clip 0: none */
     int optimizer;
     char freeze[256]; /* names of weights, or their first parts, with commas between */
+    int train_blocks; /* the last ones, before which all is frozen; 0: all */
     int sampling;     /* of batches: with replacement, or in shuffled passes over the text */
     uint64_t seed;
     int eval_every; /* steps, or auto */
@@ -80,17 +90,23 @@ typedef struct scrawl_settings {
     double val_fraction;
     char encoding[64]; /* "": UTF-8, or what a byte-order mark says */
     int tokenizer;
-    bool lines, keep_boilerplate;
+    int vocab_size; /* of a BPE tokenizer that is learned */
+    bool lines, documents, keep_boilerplate;
+    char separator[256], field[256]; /* "": none */
 
     /* The machine. */
     int threads; /* or auto */
     int precision, products;
+    bool recompute; /* each block, in the backward pass */
 
     /* Sampling, which is no part of a run. */
     int64_t length;
     int count, top_k;
-    double temperature, top_p;
-    char stop[SETTING_TEXT_SIZE];
+    double temperature, top_p, min_p, repeat_penalty;
+    int repeat_window;
+    int64_t min_length, max_length; /* 0: no limit */
+    bool unique;
+    char stop[SETTING_TEXT_SIZE], exclude[SETTING_TEXT_SIZE];
 
     uint8_t origins[MAX_SETTINGS];   /* an Origin for each row of the table */
     char preset[16];                 /* the built-in preset beneath all that was given */
@@ -113,6 +129,24 @@ static inline bool settings_given(const Settings *settings, const char *name) {
 /* Characters trained on in one step. */
 static inline double settings_step_tokens(const Settings *settings) {
     return (double)settings->batch * settings->accumulate * settings->context;
+}
+
+/* Whether the text is read as separate documents. The lines of a list are such. */
+static inline bool settings_has_documents(const Settings *settings) {
+    return settings->lines || settings->documents || settings->separator[0] || settings->field[0];
+}
+
+static inline int settings_kv_heads(const Settings *settings) {
+    return settings->kv_heads == SETTING_AUTO ? settings->heads : settings->kv_heads;
+}
+
+static inline int settings_head_size(const Settings *settings) {
+    return settings->head_size == SETTING_AUTO ? settings->width / settings->heads : settings->head_size;
+}
+
+/* The factor on an adapter's product. */
+static inline double settings_lora_scale(const Settings *settings) {
+    return settings->lora_alpha == SETTING_AUTO ? 2 : settings->lora_alpha / settings->lora;
 }
 
 /* Checks each range, then refuses combinations that make no sense, with the reason. */
