@@ -39,6 +39,16 @@ typedef struct {
     Stream streams[GROUP_MAX];
 } Job;
 
+SampleRequest sample_request_default(const Model *model) {
+    Settings settings;
+    settings_defaults(&settings);
+    return (SampleRequest){.length = settings_has_documents(&model->settings) ? 10000 : settings.length,
+                           .count = 1,
+                           .seed = 1,
+                           .choice = {settings.temperature, settings.top_k, settings.top_p},
+                           .whole = true};
+}
+
 static int largest_group(const Settings *settings) {
     double cache_bytes = 2.0 * settings->layers * settings->context * settings->width * sizeof(float);
     return (int)MAX(1, MIN(GROUP_MAX, GROUP_CACHE_BYTES / cache_bytes));

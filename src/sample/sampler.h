@@ -23,7 +23,11 @@ typedef struct {
     const char *stop;   /* NULL, "", or a text that ends a sample once it is written; it is included */
     uint64_t seed;      /* the draws of sample i follow from the seed and i alone */
     Choice choice;
+    bool whole; /* a sample that reaches `length` is cut back to the end of a sentence or line */
 } SampleRequest;
+
+/* What `scrawl sample` asks of this model when it is given no flag: one whole sample, with seed 1. */
+SampleRequest sample_request_default(const Model *model);
 
 /* Checks the prompt and the stop text before it writes anything. SCRAWL_STOPPED if the writer stopped it.
  * The samples of a model of lines are one line each, without the newline. */
