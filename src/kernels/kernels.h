@@ -64,13 +64,15 @@ typedef struct {
     int queries, keys, key_width, value_width;
     const float *q, *k, *v;
     float *out;
-    size_t key_step, value_step; /* between rows of q and k, and of v and out */
-    float *log_sum_exp;          /* [queries] */
+    size_t query_step, key_step, value_step, out_step; /* between rows */
+    float *log_sum_exp;                                /* [queries] */
     float scale;
     int first_position;
     bool causal;
     Precision precision;
     int window, global_tokens;
+    /* [queries], or NULL: the position at which each query's document starts. For causal attention only. */
+    const int32_t *starts;
     const float *bias; /* [bias_count], or NULL */
     int bias_count, bias_origin;
     Dropout dropout;
@@ -112,6 +114,7 @@ typedef struct {
     size_t rows, width;
     const float *x, *gain;
     float *statistics; /* [rows, 2]: the mean and the reciprocal deviation, kept for backward */
+    float epsilon;
     bool centre;
 } NormRows;
 

@@ -26,6 +26,7 @@ static NormRows rows_of(const Node *node, Span span) {
                       x->values + span.first * n,
                       gain->values,
                       node->saved + 2 * span.first,
+                      1e-5F,
                       *(const bool *)node->options};
 }
 

@@ -37,18 +37,25 @@ static inline float *take_scratch(Tile *tile, size_t floats) {
     return tile->scratch - floats;
 }
 
-/* Moves to the next tile of keys that some query sees: the global keys, then those within reach. */
+/* The position at which the document of the tile's query i starts. */
+static inline int document_start(const Tile *tile, int i) {
+    return tile->head->starts ? tile->head->starts[tile->first + i] : 0;
+}
+
+/* Moves to the next tile of keys that some query sees: the global keys, which are the first of a document,
+ * then those within reach. The first query's document decides, since any later one lies within the tile. */
 static bool next_keys(Tile *tile) {
     const AttentionHead *head = tile->head;
     int first = head->first_position + tile->first, last = first + tile->count - 1;
     int start = 0, end = head->causal ? MIN(head->keys, last + 1) : head->keys;
-    if (head->window && first >= head->global_tokens) {
+    int origin = document_start(tile, 0), globals = MIN(head->global_tokens, head->keys - origin);
+    if (head->window && first - origin >= head->global_tokens) {
         start = first - head->window + 1;
         end = MIN(end, last + head->window);
     }
-    tile->key += tile->keys;
-    if (tile->key < start && tile->key < head->global_tokens)
-        end = MIN(end, head->global_tokens);
+    tile->key = MAX(tile->key + tile->keys, origin);
+    if (tile->key < start && tile->key < origin + globals)
+        end = MIN(end, origin + globals);
     else
         tile->key = MAX(tile->key, start);
     tile->keys = MIN(KEY_TILE, end - tile->key);
@@ -139,17 +146,22 @@ static void add_bias_gradient(const Tile *tile, const float *d_scores, float *d_
 static void mask_scores(const Tile *tile, float *scores) {
     const AttentionHead *head = tile->head;
     int first = head->first_position + tile->first, last = first + tile->count - 1;
+    int last_start = document_start(tile, tile->count - 1);
+    ivec starts[QUERY_TILE / LANES] = {0};
+    if (head->starts)
+        memcpy(starts, head->starts + tile->first, tile->count * sizeof(int32_t));
     for (int key = tile->key; key < tile->key + tile->keys; key++, scores += tile->lanes) {
-        bool windowed = head->window && key >= head->global_tokens;
         int earliest = head->causal ? key : 0;
-        int near_from = windowed ? key - head->window + 1 : 0;
-        int near_to = windowed ? key + head->window - 1 : last;
-        if (first >= earliest && first >= near_from && last <= near_to)
+        int near_from = head->window ? key - head->window + 1 : 0;
+        int near_to = head->window ? key + head->window - 1 : last;
+        bool near_all = key - last_start < head->global_tokens || (first >= near_from && last <= near_to);
+        if (first >= earliest && key >= last_start && near_all)
             continue;
         for (size_t i = 0; i < tile->lanes; i += LANES) {
-            ivec query = ivec_count_from(first + (int)i);
-            ivec near = ((query >= near_from) & (query <= near_to)) | (query < head->global_tokens);
-            ivec visible = near & (query >= earliest);
+            ivec query = ivec_count_from(first + (int)i), start = starts[i / LANES];
+            ivec global = (key - start < head->global_tokens) | (query < head->global_tokens);
+            ivec near = (query >= near_from) & (query <= near_to);
+            ivec visible = (near | global) & (query >= earliest) & (key >= start);
             vec_store(scores + i, vec_select(visible, vec_load(scores + i), vec_fill(-INFINITY)));
         }
     }
@@ -221,7 +233,7 @@ static void absorb_scores(const Tile *tile, float *scores, float *most, float *s
 /* Divides a query's output by its sum of weights. With no visible key the output stays zero, and a
  * log-sum-exp of +infinity makes every weight zero going backward. */
 static inline void finish_query(const AttentionHead *head, int query, float most, float sum) {
-    float *out = head->out + query * head->value_step;
+    float *out = head->out + query * head->out_step;
     row_scale(out, out, head->value_width, sum == 0 ? 0 : 1 / sum);
     head->log_sum_exp[query] = sum == 0 ? INFINITY : most + logf(sum);
 }
@@ -230,9 +242,9 @@ static inline void finish_query(const AttentionHead *head, int query, float most
  * For one query, next_keys gives visible keys alone. */
 static void attend_alone(Tile *tile) {
     const AttentionHead *head = tile->head;
-    const float *q = head->q + tile->first * head->key_step;
+    const float *q = head->q + tile->first * head->query_step;
     const size_t width = head->value_width;
-    float *out = head->out + tile->first * head->value_step, *weights = tile->scratch;
+    float *out = head->out + tile->first * head->out_step, *weights = tile->scratch;
     float most = -FLT_MAX, sum = 0;
     memset(out, 0, width * sizeof(float));
     while (next_keys(tile)) {
@@ -262,7 +274,7 @@ static void attention(const AttentionHead *head, int first, int count, float *sc
         attend_alone(&tile);
         return;
     }
-    float *q = take_rows(&tile, head->q, head->key_step, head->key_width, head->scale);
+    float *q = take_rows(&tile, head->q, head->query_step, head->key_width, head->scale);
     float *q_t = take_transposed(&tile, q, head->key_width);
     float *out_t = take_scratch(&tile, head->value_width * lanes),
           *scores = take_scratch(&tile, KEY_TILE * lanes);
@@ -279,7 +291,7 @@ static void attention(const AttentionHead *head, int first, int count, float *sc
         tile_product(&tile, out_t, true, head->value_width, lanes, tile.keys,
                      matrix_transposed(tile_values(&tile)), scores);
     }
-    transpose(out_t, lanes, head->value_width, count, head->out + first * head->value_step, head->value_step);
+    transpose(out_t, lanes, head->value_width, count, head->out + first * head->out_step, head->out_step);
     for (int i = 0; i < count; i++)
         finish_query(head, first + i, most[i], sum[i]);
 }
@@ -313,8 +325,8 @@ static void attention_backward(const AttentionHead *head, const AttentionGradien
                                int count, float *scratch) {
     Tile tile = tile_of(head, first, count, scratch);
     const size_t lanes = tile.lanes, dk = head->key_width, dv = head->value_width;
-    float *q = take_rows(&tile, head->q, head->key_step, dk, head->scale);
-    float *d_out = take_rows(&tile, gradient->d_out, head->value_step, dv, 1);
+    float *q = take_rows(&tile, head->q, head->query_step, dk, head->scale);
+    float *d_out = take_rows(&tile, gradient->d_out, head->out_step, dv, 1);
     float *q_t = take_transposed(&tile, q, head->key_width);
     float *d_out_t = take_transposed(&tile, d_out, head->value_width);
     make_operand(&tile, q, count, size_round_up(dk, LANES));
@@ -328,7 +340,7 @@ static void attention_backward(const AttentionHead *head, const AttentionGradien
         expected[i] = 0;
     }
     for (size_t i = 0; i < (size_t)count; i++) {
-        size_t query = first + i, row = query * head->value_step;
+        size_t query = first + i, row = query * head->out_step;
         log_sum_exp[i] = head->log_sum_exp[query];
         expected[i] = dot(gradient->d_out + row, head->out + row, dv);
     }
@@ -350,7 +362,7 @@ static void attention_backward(const AttentionHead *head, const AttentionGradien
     float *d_q = q; /* the queries are no longer needed */
     transpose(d_q_t, lanes, head->key_width, count, d_q, dk);
     for (size_t i = 0; i < (size_t)count; i++) {
-        float *row = gradient->d_q + (first + i) * head->key_step;
+        float *row = gradient->d_q + (first + i) * head->query_step;
         combine(row, 1, row, head->scale, d_q + i * dk, dk);
     }
 }

@@ -80,7 +80,7 @@ static inline float row_variance(const float *x, size_t n, float mean) {
 static void norm(const NormRows *rows, float *y) {
     enum { ROWS_AT_ONCE = 16 };
     const size_t n = rows->width;
-    const float epsilon = 1e-5F, *gain = rows->gain;
+    const float *gain = rows->gain;
     for (size_t first = 0; first < rows->rows; first += ROWS_AT_ONCE) {
         size_t end = MIN(first + ROWS_AT_ONCE, rows->rows);
         for (size_t row = first; row < end; row++) {
@@ -88,7 +88,7 @@ static void norm(const NormRows *rows, float *y) {
             float mean = rows->centre ? row_mean(x, n) : 0;
             float variance = rows->centre ? row_variance(x, n, mean) : dot(x, x, n) / (float)n;
             rows->statistics[2 * row] = mean;
-            rows->statistics[2 * row + 1] = 1 / sqrtf(variance + epsilon);
+            rows->statistics[2 * row + 1] = 1 / sqrtf(variance + rows->epsilon);
         }
         for (size_t row = first; row < end; row++) {
             const float *x = rows->x + row * n;
