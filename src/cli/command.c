@@ -23,6 +23,9 @@ static const Flag preset_flag = {
     "quick, best, default, small, classic or a file of 'key = value' lines; other "
     "flags override it"};
 
+static const Flag weights_flag = {
+    "weights", 0, "best|last", "of a MODEL that is a run: those that validated best, or the latest [best]"};
+
 static const Flag common_flags[] = {
     {"json", 0, NULL, "print the result as one JSON object"},
     {"quiet", 'q', NULL, "show no progress"},
@@ -58,6 +61,8 @@ Options options_of(const Command *command) {
         add(&options, (Option){.flag = *flag});
     for (const char *const *name = command->settings; name && *name; name++)
         add_setting(&options, scrawl_setting_find(*name), NULL);
+    if (command->takes_model)
+        add(&options, (Option){.flag = weights_flag});
     if (command->groups & SCRAWL_GROUP_MODEL)
         add(&options, (Option){.flag = preset_flag});
     for (size_t i = 0; i < COUNT_OF(common_flags); i++)

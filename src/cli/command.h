@@ -31,6 +31,7 @@ typedef struct {
     unsigned groups;             /* of the settings that it takes; SCRAWL_GROUP_MODEL brings --preset */
     const char *const *settings; /* single settings besides; ends with NULL; or NULL */
     const char *preset;          /* used when none is named; NULL: default */
+    bool takes_model;            /* it has --weights, and calls cli/open.h */
     bool on_every_rank;          /* else rank 0 runs it alone */
 
     /* main prints a failure's message, checks standard output, and picks the exit status: 2 for
@@ -55,7 +56,7 @@ typedef struct {
     bool common;       /* every command has it */
 } Option;
 
-enum { MAX_OPTIONS = 96 };
+enum { MAX_OPTIONS = 128 };
 
 typedef struct {
     Option items[MAX_OPTIONS];

@@ -2,7 +2,7 @@
 #include <limits.h>
 
 #include "base/file.h"
-#include "cli/command.h"
+#include "cli/open.h"
 #include "cli/output.h"
 
 static Status run_inspect(Invocation *invocation, Error *error) {
@@ -21,7 +21,7 @@ static Status run_inspect(Invocation *invocation, Error *error) {
     }
     options.page = path;
     options.subject = invocation->operands[0];
-    TRY(scrawl_model_load(invocation->operands[0], &invocation->model, error));
+    TRY(open_model(invocation, error));
     scrawl_report *report;
     TRY(scrawl_inspect(invocation->model, prompt, invocation->settings, &options, &report, error));
     if (invocation->json)
@@ -55,5 +55,6 @@ const Command inspect_command = {
     .flags = FLAGS,
     .groups = SCRAWL_GROUP_MACHINE,
     .settings = (const char *const[]){"context", NULL},
+    .takes_model = true,
     .run = run_inspect,
 };
