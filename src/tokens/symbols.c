@@ -46,13 +46,12 @@ static Status encode(const Tokenizer *tokenizer, Draft *draft, Tokens *tokens, E
     return status;
 }
 
-static int decode(const Tokenizer *tokenizer, int32_t id, char text[TOKEN_MAX_BYTES]) {
-    return symbol_spell(tokenizer->symbols[id], tokenizer_is_bytes(tokenizer), text);
+static Spelling spell(const Tokenizer *tokenizer, int32_t id, char scratch[SYMBOL_MAX_BYTES]) {
+    uint32_t symbol = tokenizer->symbols[id];
+    if (symbol >= 0x110000)
+        return (Spelling){END_OF_TEXT, strlen(END_OF_TEXT), true};
+    return (Spelling){scratch, (size_t)symbol_spell(symbol, tokenizer_is_bytes(tokenizer), scratch), false};
 }
 
-static int32_t line_end(const Tokenizer *tokenizer) {
-    return find(tokenizer, '\n');
-}
-
-const TokenizerKind CHARACTER_TOKENS = {false, learn, encode, decode, find, line_end};
-const TokenizerKind BYTE_TOKENS = {true, learn, encode, decode, find, line_end};
+const TokenizerKind CHARACTER_TOKENS = {false, learn, encode, spell, find};
+const TokenizerKind BYTE_TOKENS = {true, learn, encode, spell, find};

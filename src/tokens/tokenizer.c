@@ -69,6 +69,31 @@ Status tokenizer_encode(const Tokenizer *tokenizer, const char *text, const char
     return status;
 }
 
+size_t tokenizer_characters(const Tokenizer *tokenizer, int32_t id) {
+    if (id == TOKEN_UNKNOWN)
+        return 1;
+    Spelling spelling = tokenizer_spell(tokenizer, id);
+    if (spelling.special || tokenizer_is_bytes(tokenizer))
+        return 1;
+    size_t count = 0;
+    for (size_t i = 0; i < spelling.size; i++)
+        count += (spelling.bytes[i] & 0xC0) != 0x80;
+    return count;
+}
+
+int32_t tokenizer_boundary(const Tokenizer *tokenizer) {
+    return tokenizer_find(tokenizer, 0x110000);
+}
+
+int32_t tokenizer_start(const Tokenizer *tokenizer) {
+    (void)tokenizer;
+    return TOKEN_UNKNOWN;
+}
+
+bool tokenizer_composes(const Tokenizer *tokenizer) {
+    return !tokenizer_is_bytes(tokenizer);
+}
+
 Status tokenizer_copy(const Tokenizer *source, Tokenizer *copy, Error *error) {
     *copy = (Tokenizer){0};
     uint32_t *symbols = calloc((size_t)MAX(source->size, 1), sizeof *symbols);
@@ -76,7 +101,7 @@ Status tokenizer_copy(const Tokenizer *source, Tokenizer *copy, Error *error) {
         return FAIL_NO_MEMORY(error, "the vocabulary");
     if (source->size)
         memcpy(symbols, source->symbols, (size_t)source->size * sizeof *symbols);
-    *copy = (Tokenizer){symbols, source->size, source->kind};
+    *copy = (Tokenizer){.symbols = symbols, .size = source->size, .kind = source->kind};
     return SCRAWL_OK;
 }
 

@@ -9,7 +9,7 @@ START_TEST(a_prompt_is_normalised_like_a_file) {
     int32_t *ids;
     size_t count;
     Error error;
-    assert_ok(tokenizer_encode(&(Tokenizer){symbols, 3, &CHARACTER_TOKENS},
+    assert_ok(tokenizer_encode(&(Tokenizer){symbols, 3, &CHARACTER_TOKENS, NULL},
                                "e\xcc\x81\r\n\xc3\xa9"
                                "e",
                                "it", &ids, &count, &error),
@@ -17,7 +17,7 @@ START_TEST(a_prompt_is_normalised_like_a_file) {
     ck_assert_uint_eq(count, 4);
     ck_assert_mem_eq(ids, ((int32_t[]){2, 0, 2, 1}), 4 * sizeof *ids);
     free(ids);
-    assert_ok(tokenizer_encode(&(Tokenizer){symbols, 3, &BYTE_TOKENS}, "\xe9", "it", &ids, &count, &error),
+    assert_ok(tokenizer_encode(&(Tokenizer){symbols, 3, &BYTE_TOKENS, NULL}, "\xe9", "it", &ids, &count, &error),
               error);
     ck_assert_uint_eq(count, 1);
     ck_assert_int_eq(ids[0], 2);

@@ -20,10 +20,6 @@ static int32_t find(const Tokenizer *tokenizer, uint32_t symbol) {
     return symbol == '\n' ? LINE_END : symbol < 0x80 ? (int32_t)symbol : TOKEN_UNKNOWN;
 }
 
-static int32_t line_end(const Tokenizer *tokenizer) {
-    return find(tokenizer, '\n');
-}
-
 static bool is_letter(int32_t id) {
     return id >= 'a' && id <= 'z';
 }
@@ -46,16 +42,16 @@ static Status encode(const Tokenizer *tokenizer, Draft *draft, Tokens *tokens, E
     return SCRAWL_OK;
 }
 
-static int decode(const Tokenizer *tokenizer, int32_t id, char text[TOKEN_MAX_BYTES]) {
+static Spelling spell(const Tokenizer *tokenizer, int32_t id, char text[SYMBOL_MAX_BYTES]) {
     (void)tokenizer;
     text[0] = (char)(id >= PAIRS ? 'a' + (id - PAIRS) / 26 : id == LINE_END ? '\n' : id);
     text[1] = (char)('a' + (id - PAIRS) % 26);
-    return id >= PAIRS ? 2 : 1;
+    return (Spelling){text, id >= PAIRS ? 2 : 1, false};
 }
 
 static uint32_t unused_symbols[SIZE];
 static const Tokenizer BY_PAIRS = {
-    unused_symbols, SIZE, &(const TokenizerKind){false, learn_nothing, encode, decode, find, line_end}};
+    unused_symbols, SIZE, &(const TokenizerKind){false, learn_nothing, encode, spell, find}, NULL};
 
 START_TEST(a_prompt_is_normalised_and_then_paired) {
     int32_t *ids;
