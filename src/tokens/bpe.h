@@ -10,9 +10,9 @@
 typedef struct {
     const char *name; /* of the file, for messages; it must be safe to show */
     int size;         /* rows of the model's table, which may be more than the tokens; 0: as many as those */
-    /* NULL, or the name of the special token that is the boundary if none has a usual name for the end of a
-     * text, such as <|endoftext|>. */
-    const char *boundary;
+    /* The boundary is the special token with a usual name for the end of a text, such as <|endoftext|>.
+     * Where there is none, it is this id, if that is an added token's. */
+    int32_t boundary;
 } BpeOptions;
 
 /* Reads a tokenizer.json. Whatever could make our ids differ from the library's is refused by name. On
