@@ -5,14 +5,14 @@
 
 #include "api/require.h"
 #include "base/sizes.h"
-#include "model/recorder.h"
+#include "interop/open.h"
 #include "store/model_file.h"
 
 Status scrawl_model_load(const char *path, Model **model, Error *error) {
     REQUIRE(error, model);
     *model = NULL;
     REQUIRE(error, path);
-    return model_file_load(path, NULL, model, error);
+    return model_open(path, NULL, model, error);
 }
 
 Status scrawl_model_save(const Model *model, const char *path, Error *error) {

@@ -77,6 +77,7 @@ Status model_create_zeroed(const Settings *settings, const Tokenizer *tokenizer,
 Status model_copy(const Model *model, Model **copy, Error *error) {
     TRY(model_create_zeroed(&model->settings, &model->tokenizer, copy, error));
     (*copy)->ngrams = ngrams_share(model->ngrams);
+    (*copy)->pretrained = pretrained_share(model->pretrained);
     const Parameters *from = model->parameters, *to = (*copy)->parameters;
     for (int i = 0; i < from->count; i++)
         memcpy(parameter_values(to, &to->entries[i]), parameter_values(from, &from->entries[i]),
@@ -90,7 +91,24 @@ void model_free(Model *model) {
     tokenizer_free(&model->tokenizer);
     ngrams_free(model->ngrams);
     scrawl_parameters_free(model->parameters);
+    pretrained_free(model->pretrained);
     free(model);
+}
+
+int32_t model_boundary(const Model *model) {
+    return model->settings.lines ? tokenizer_line_end(&model->tokenizer)
+                                 : tokenizer_boundary(&model->tokenizer);
+}
+
+bool model_ends_at(const Model *model, int32_t id) {
+    for (int i = 0; model->pretrained && i < model->pretrained->end_count; i++)
+        if (id == model->pretrained->ends[i])
+            return true;
+    return id == model_boundary(model);
+}
+
+Chat model_chat(const Model *model) {
+    return model->pretrained ? model->pretrained->chat : (Chat){CHAT_NONE, "", "", ""};
 }
 
 Status model_check_context(const Settings *settings, int context, Error *error) {

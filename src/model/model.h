@@ -3,6 +3,7 @@
 #define MODEL_MODEL_H
 
 #include "autograd/parameters.h"
+#include "model/pretrained.h"
 #include "settings/machine.h"
 #include "tokens/ngram.h"
 #include "tokens/tokenizer.h"
@@ -23,8 +24,8 @@ typedef struct scrawl_model {
     Settings settings;
     Tokenizer tokenizer;
     Parameters *parameters;
-    Ngrams *
-        ngrams; /* with the setting `ngram`, whoever makes the model gives it these; until then it has none */
+    Ngrams *ngrams;         /* with the setting `ngram`, whoever makes the model gives it these */
+    Pretrained *pretrained; /* NULL unless it was imported, or descends from a model that was */
 } Model;
 
 /* Checks the settings and lists the weights' names and shapes, without memory for their values.
@@ -40,6 +41,16 @@ Status model_create_zeroed(const Settings *settings, const Tokenizer *tokenizer,
 Status model_copy(const Model *model, Model **copy, Error *error);
 
 void model_free(Model *model);
+
+/* The token that opens and closes a document: a line's end for a list, otherwise the tokenizer's boundary.
+ * TOKEN_UNKNOWN if the vocabulary has none. */
+int32_t model_boundary(const Model *model);
+
+/* Whether a sample stops at this token: the boundary, or an end token of the base. */
+bool model_ends_at(const Model *model, int32_t id);
+
+/* How the model takes a conversation. The kind is CHAT_NONE if it has no template. */
+Chat model_chat(const Model *model);
 
 /* Refuses a context longer than the model's learned positions or spatial weights. */
 Status model_check_context(const Settings *settings, int context, Error *error);

@@ -68,8 +68,13 @@ typedef struct Safetensors {
  * held in memory. */
 Status safetensors_open(Place place, const FileKind *kind, Safetensors **file, Error *error);
 
-/* Whether a file bears our stamp: of any kind, whole or damaged, as we wrote it or saved again by others. */
-bool safetensors_is_ours(Place place);
+/* Whether a file bears our stamp, with a kind that starts with `name`: whole or damaged, as we wrote it or
+ * saved again by others. */
+bool safetensors_is_of_kind(Place place, const char *name);
+
+static inline bool safetensors_is_ours(Place place) {
+    return safetensors_is_of_kind(place, "");
+}
 
 void safetensors_close(Safetensors *file);
 

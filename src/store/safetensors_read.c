@@ -77,12 +77,14 @@ static bool has_stamp(FILE *stream) {
     return as_ours;
 }
 
-bool safetensors_is_ours(Place place) {
+bool safetensors_is_of_kind(Place place, const char *name) {
     FILE *stream = open_to_read(place);
-    bool ours = stream && has_stamp(stream);
+    bool fits = stream && has_stamp(stream);
+    for (; fits && *name; name++)
+        fits = getc(stream) == *name;
     if (stream)
         fclose(stream);
-    return ours;
+    return fits;
 }
 
 /* Leaves file->tensors NULL if the text is not JSON. */

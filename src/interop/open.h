@@ -1,0 +1,12 @@
+/* The one way to open whatever a user may name as a MODEL. */
+#ifndef INTEROP_OPEN_H
+#define INTEROP_OPEN_H
+
+#include "model/recorder.h"
+
+/* `name` is a run's folder, a model file, a state file (which gives its latest weights), a folder in Hugging
+ * Face's layout (whose weights are all frozen) or hf:OWNER/NAME in the cache. `recorder` is as for
+ * model_file_load. The model is whole: its base, if it needs one, has been found and checked. */
+Status model_open(const char *name, const Recorder *recorder, Model **model, Error *error);
+
+#endif
