@@ -47,7 +47,9 @@ typedef struct {
     TextInput *inputs;     /* as in the corpus: the texts, and then settings.val if there is one */
     int input_count;
     uint32_t text_checksum;
-    bool skip_metrics; /* as in TextOptions */
+    bool skip_metrics;   /* as in TextOptions */
+    bool old_text_rules; /* the run began before there were documents, and keeps that split and those batches
+                          */
 
     scrawl_progress progress; /* the result, once `finished` is set */
     History history;

@@ -145,6 +145,7 @@ static void code_inputs(Codec *codec, RunRecord *record) {
     bool first_release = !is_there(AT("preset"), true);
     if (is_there(AT("skip_metrics"), record->skip_metrics) || first_release)
         record->skip_metrics = first_release || whole(codec, 1, 1);
+    record->old_text_rules = !is_there(AT("text_rules"), !record->old_text_rules) || whole(codec, 2, 2) < 2;
     record->directory = text(AT("directory"), record->directory);
     record->text_checksum = (uint32_t)whole(AT("text_checksum"), record->text_checksum, UINT32_MAX);
     record->input_count = (int)whole(AT("inputs"), record->input_count, 1 << 22);
