@@ -1,4 +1,4 @@
-/* A symbol is a code point, spelled in UTF-8, or a byte that stands for itself. */
+/* A symbol is a code point, spelled in UTF-8; or a byte that stands for itself; or a mark. */
 #ifndef BASE_SYMBOL_H
 #define BASE_SYMBOL_H
 
@@ -9,8 +9,24 @@
 
 enum { SYMBOL_MAX_BYTES = 4 };
 
-/* Writes its bytes, with no NUL after them, and returns how many. */
+/* Marks give a text its structure. They lie beyond Unicode, so no text can spell one. */
+enum {
+    SYMBOL_BOUNDARY = 0x110000, /* before and after every document */
+    SYMBOL_TURN_START,          /* ChatML's <|im_start|> */
+    SYMBOL_TURN_END,            /* ChatML's <|im_end|> */
+    SYMBOL_UNSCORED,            /* what follows is only read, as a prompt is; no tokenizer meets this mark */
+    SYMBOL_SCORED,              /* what follows is predicted again; nor this one */
+    SYMBOL_LIMIT
+};
+
+static inline bool symbol_is_mark(uint32_t symbol) {
+    return symbol >= SYMBOL_BOUNDARY;
+}
+
+/* Writes its bytes, with no NUL after them, and returns how many. A mark has none. */
 static inline int symbol_spell(uint32_t symbol, bool byte, char text[SYMBOL_MAX_BYTES]) {
+    if (symbol_is_mark(symbol))
+        return 0;
     text[0] = (char)symbol;
     return symbol < 0x80 || byte ? 1 : (int)utf8proc_encode_char((int32_t)symbol, (uint8_t *)text);
 }

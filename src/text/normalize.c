@@ -17,12 +17,17 @@ static bool joins_previous(uint32_t point, utf8proc_category_t category) {
 
 size_t normalize_finish(Normalizer *normalizer, uint32_t *normal) {
     const utf8proc_option_t nfc = UTF8PROC_STABLE | UTF8PROC_COMPOSE;
+    if (normalizer->settled) {
+        normal[0] = normalizer->cluster[0];
+        normalizer->held = 0;
+        normalizer->settled = false;
+        return 1;
+    }
     char text[CLUSTER_MAX * SYMBOL_MAX_BYTES];
     utf8proc_ssize_t size = 0;
     for (int i = 0; i < normalizer->held; i++)
         size += symbol_spell(normalizer->cluster[i], false, text + size);
     normalizer->held = 0;
-    normalizer->settled = false;
     if (size == 0)
         return 0;
     /* Neither call can fail: the code points are valid, and there is room for any decomposition. */
@@ -47,8 +52,8 @@ size_t normalize(Normalizer *restrict normalizer, const uint32_t *points, size_t
             if (point == BYTE_ORDER_MARK)
                 continue;
             const utf8proc_property_t *property = utf8proc_get_property((int32_t)point);
-            joins = joins_previous(point, (utf8proc_category_t)property->category);
-            settled = !joins && property->decomp_seqindex == UINT16_MAX;
+            joins = !normalizer->uncomposed && joins_previous(point, (utf8proc_category_t)property->category);
+            settled = normalizer->uncomposed || (!joins && property->decomp_seqindex == UINT16_MAX);
         }
         if (!joins && normalizer->settled) {
             normal[written++] = normalizer->cluster[0];

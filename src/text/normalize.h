@@ -14,6 +14,7 @@ enum {
 };
 
 typedef struct {
+    bool uncomposed;               /* set by the caller: accents stay as they are */
     uint32_t cluster[CLUSTER_MAX]; /* held back: a character and the marks after it so far */
     int held;
     bool settled; /* the cluster is one character, in NFC as it stands */

@@ -8,6 +8,7 @@
 
 #include "base/printable.h"
 #include "base/status.h"
+#include "text/options.h"
 
 /* One input. Memory is read exactly as a file of the same name and bytes would be. */
 typedef struct {
@@ -22,15 +23,6 @@ typedef struct {
     size_t characters;
     uint32_t checksum; /* CRC-32 of the characters as UTF-8, or of the bytes */
 } TextInput;
-
-/* How the bytes of an input become characters. Zeroed, it reads UTF-8. */
-typedef struct {
-    const char *encoding;  /* an iconv name; NULL or "" is UTF-8. A byte-order mark overrules it. */
-    bool bytes;            /* take every byte as it is */
-    bool keep_boilerplate; /* of Project Gutenberg */
-    bool lines;            /* each line is one example: blank lines go, and the last one is ended */
-    bool skip_metrics;     /* any metrics.jsonl makes a subfolder a run's, as in the first release */
-} TextOptions;
 
 /* A source for each path, which it borrows. free() the list. */
 Status sources_of_paths(const char *const *paths, int count, TextSource **sources, Error *error);

@@ -50,6 +50,6 @@ void batches_fill(const Batches *batches, int64_t step, int first, int count, in
     for (int i = 0; i < count; i++) {
         size_t start = batches_start(batches, step, first + i);
         tokens_read(batches->tokens, start, length, inputs + (size_t)i * length);
-        tokens_read(batches->tokens, start + 1, length, targets + (size_t)i * length);
+        tokens_read_targets(batches->tokens, start + 1, length, targets + (size_t)i * length);
     }
 }

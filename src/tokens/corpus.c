@@ -192,6 +192,8 @@ static Status fill_corpus(Reader *reader, const TextSource *sources, int source_
     TRY(split(reader, boundary, fraction, corpus, error));
     Printable name = name_of_all(sources, source_count);
     TRY(check_lengths(corpus, name.text, "characters", fraction > 0, error));
+    corpus->training_characters = corpus->training.count;
+    corpus->validation_characters = corpus->validation.count;
     TRY(tokenize(reader, options->base, corpus, error));
     return check_lengths(corpus, name.text, "tokens", separate || fraction > 0, error);
 }

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     Tokens training;   /* at least 2 ids */
     Tokens validation; /* at least 2 ids, or none if none was asked for */
+    size_t training_characters, validation_characters; /* a mark counts as one */
     Tokenizer tokenizer;
     TextInput *inputs; /* one a source, in order; then the validation path, if there is one */
     int input_count;
@@ -32,5 +33,21 @@ void corpus_free(Corpus *corpus);
  * TOKEN_UNKNOWN; a note counts and shows them. The vocabulary decides options->bytes. */
 Status text_load(const TextSource *sources, int source_count, const TextOptions *options,
                  const Tokenizer *tokenizer, const Notes *notes, Tokens *tokens, Error *error);
+
+/* One document of a text. It lasts until the visitor returns. */
+typedef struct {
+    const char *text; /* UTF-8 or bytes, without marks, and followed by a NUL */
+    size_t size;
+    Tokens tokens; /* a boundary, the document and a boundary */
+} Document;
+
+typedef Status (*DocumentVisitor)(void *context, const Document *document, Error *error);
+
+/* Reads a text as text_load does, but hands over each document, or each line if it has no documents, as soon
+ * as it is read. Memory is needed for only one. Blank ones are passed over, and no boilerplate is dropped from
+ * a file that is cut into several. A visitor's failure ends the reading. */
+Status text_each(const TextSource *sources, int source_count, const TextOptions *options,
+                 const Tokenizer *tokenizer, const Notes *notes, DocumentVisitor visit, void *context,
+                 Error *error);
 
 #endif

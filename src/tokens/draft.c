@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/sizes.h"
-#include "base/symbol.h"
+#include "text/normalize.h"
 
 enum { SURELY_FITS = 16 << 20 };
 
@@ -80,6 +80,23 @@ Status draft_append(Draft *draft, const uint32_t *symbols, size_t count, Error *
         store(before, before.count + i, draft->successors[symbols[i]] - 1);
     draft->tokens.count += count;
     return SCRAWL_OK;
+}
+
+Status draft_append_text(Draft *draft, const char *text, size_t size, bool compose, Error *error) {
+    enum { PIECE = 256 };
+    Normalizer normalizer = {.uncomposed = !compose};
+    uint32_t points[PIECE], normal[NORMAL_ROOM(PIECE)];
+    for (size_t at = 0; at < size;) {
+        size_t count = 0;
+        for (size_t length; count < PIECE && at < size; at += length)
+            if (!(length = (size_t)symbol_parse(text + at, size - at, draft->bytes, &points[count++])))
+                return FAIL(error, SCRAWL_BAD_INPUT,
+                            "a text is not valid UTF-8 at byte offset %zu (0x%02X); give it in UTF-8", at,
+                            (uint8_t)text[at]);
+        TRY(draft->bytes ? draft_append(draft, points, count, error)
+                         : draft_append(draft, normal, normalize(&normalizer, points, count, normal), error));
+    }
+    return draft_append(draft, normal, normalize_finish(&normalizer, normal), error);
 }
 
 size_t draft_next_line(const Draft *draft, size_t from, size_t end) {

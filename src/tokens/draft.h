@@ -5,10 +5,9 @@
 #define TOKENS_DRAFT_H
 
 #include "base/status.h"
+#include "base/symbol.h"
 #include "text/limits.h"
 #include "tokens/tokens.h"
-
-enum { SYMBOL_LIMIT = 0x110000 };
 
 typedef struct {
     Tokens tokens;
@@ -28,6 +27,14 @@ Status draft_create(bool bytes, Draft **draft, Error *error);
 Status draft_check_room(const Draft *draft, size_t count, Error *error);
 
 Status draft_append(Draft *draft, const uint32_t *symbols, size_t count, Error *error);
+
+static inline Status draft_append_symbol(Draft *draft, uint32_t symbol, Error *error) {
+    return draft_append(draft, &symbol, 1, error);
+}
+
+/* Appends `size` bytes of UTF-8, normalised as a file is, but with accents composed only if `compose`. A draft
+ * of bytes takes them unchanged. */
+Status draft_append_text(Draft *draft, const char *text, size_t size, bool compose, Error *error);
 
 static inline uint32_t draft_symbol(const Draft *draft, size_t index) {
     return draft->symbols[token_at(&draft->tokens, index)];

@@ -6,14 +6,19 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-/* Stands for a character outside the vocabulary. */
-enum { TOKEN_UNKNOWN = -1 };
+enum {
+    TOKEN_UNKNOWN = -1, /* stands for a character outside the vocabulary */
+    TOKEN_ABSENT = -2   /* stands for a target that is not scored, and costs nothing */
+};
 
 typedef struct {
     void *ids;
     size_t count;
     int id_bytes;     /* 1, 2 or 4 */
     bool has_unknown; /* an id with every bit set is TOKEN_UNKNOWN */
+    bool documents;   /* the whole text opens with `boundary`, and each of its documents ends with it */
+    int32_t boundary;
+    bool *unscored; /* NULL, or for each id whether it is only read and never predicted, as a prompt's is */
 } Tokens;
 
 /* The id_bytes for this many different ids. TOKEN_UNKNOWN counts as one, if it may occur. */
@@ -37,14 +42,24 @@ static inline void tokens_read(const Tokens *tokens, size_t first, size_t count,
         ids[i] = token_at(tokens, first + i);
 }
 
+/* The same for ids that are to be predicted: those that are unscored become TOKEN_ABSENT. */
+static inline void tokens_read_targets(const Tokens *tokens, size_t first, size_t count, int32_t *ids) {
+    for (size_t i = 0; i < count; i++)
+        ids[i] = tokens->unscored && tokens->unscored[first + i] ? TOKEN_ABSENT : token_at(tokens, first + i);
+}
+
 /* The ids from `first` on, in the memory of `tokens`. Never free a slice. */
 static inline Tokens tokens_slice(const Tokens *tokens, size_t first, size_t count) {
-    void *ids = first ? (char *)tokens->ids + first * (size_t)tokens->id_bytes : tokens->ids;
-    return (Tokens){ids, count, tokens->id_bytes, tokens->has_unknown};
+    Tokens slice = *tokens;
+    slice.ids = first ? (char *)tokens->ids + first * (size_t)tokens->id_bytes : tokens->ids;
+    slice.unscored = tokens->unscored ? tokens->unscored + first : NULL;
+    slice.count = count;
+    return slice;
 }
 
 static inline void tokens_free(Tokens *tokens) {
     free(tokens->ids);
+    free(tokens->unscored);
     *tokens = (Tokens){0};
 }
 
