@@ -12,7 +12,10 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "model/lora.h"
 #include "model/positions.h"
+#include "ops/norm.h"
+#include "ops/rope.h"
 
 /* "mixer", "cross" or "ffn". Its tensors are called <block>.<branch>.<part>. */
 typedef struct {
@@ -44,13 +47,28 @@ static Tensor *gain(Branch branch, const char *part, int width, float value) {
     return parameter(branch, part, 1, width, (scrawl_init){SCRAWL_GAIN, value, 0});
 }
 
-static Tensor *matrix(Branch branch, const char *part, int out, const Tensor *x, double deviation) {
-    return parameter(branch, part, out, scrawl_tensor_shape(x).cols,
-                     (scrawl_init){SCRAWL_MATRIX, 0, (float)deviation});
+/* Adds the bias that belongs to the weight `name` to each row of x. */
+static Tensor *add_bias(Tape *tape, Tensor *x, const char *name) {
+    char bias[sizeof(Name) + sizeof "_bias"];
+    snprintf(bias, sizeof bias, "%s_bias", name);
+    return scrawl_add(
+        tape, x,
+        scrawl_parameter(tape, bias, 1, scrawl_tensor_shape(x).cols, (scrawl_init){SCRAWL_GAIN, 0, 0}));
+}
+
+/* x W^T + residual, with an adapter if the block has them, and a bias if every matrix has one. */
+static Tensor *linear(Branch branch, const char *part, int out, Tensor *x, double deviation,
+                      Tensor *residual) {
+    Tensor *weight = parameter(branch, part, out, scrawl_tensor_shape(x).cols,
+                               (scrawl_init){SCRAWL_MATRIX, 0, (float)deviation});
+    Tensor *y = scrawl_linear(branch.tape, x, weight, residual);
+    if (branch.block->adapted)
+        y = lora_adapt(branch.tape, branch.settings, weight, x, y);
+    return branch.settings->biases == BIASES_ALL ? add_bias(branch.tape, y, name_in(branch, part).text) : y;
 }
 
 static Tensor *project(Branch branch, const char *part, int out, Tensor *x) {
-    return scrawl_linear(branch.tape, x, matrix(branch, part, out, x, branch.settings->weight_scale), NULL);
+    return linear(branch, part, out, x, branch.settings->weight_scale, NULL);
 }
 
 static Tensor *shown(Branch branch, const char *part, Tensor *tensor) {
@@ -61,8 +79,8 @@ Tensor *block_norm(Tape *tape, const Settings *settings, Tensor *x, const char *
     if (settings->norm == NORM_NONE)
         return x;
     Tensor *weights = scrawl_parameter(tape, name, 1, settings->width, (scrawl_init){SCRAWL_GAIN, 1, 0});
-    return settings->norm == NORM_LAYER ? scrawl_layer_norm(tape, x, weights)
-                                        : scrawl_rms_norm(tape, x, weights);
+    x = normalise(tape, x, weights, settings->norm == NORM_LAYER, (float)settings->norm_epsilon);
+    return settings->biases == BIASES_ALL ? add_bias(tape, x, name) : x;
 }
 
 static Tensor *norm(Branch branch, const char *part, Tensor *x) {
@@ -82,23 +100,30 @@ static Tensor *enter(Branch branch, Tensor *x) {
 static Tensor *leave(Branch branch, const char *part, Tensor *result, Tensor *stream) {
     const Settings *settings = branch.settings;
     double deviation = settings->zero_init ? 0 : settings->weight_scale / sqrt(2.0 * settings->layers);
-    Tensor *weight = matrix(branch, part, settings->width, result, deviation);
     float dropout = branch.block->dropout;
     if (dropout == 0) {
-        result = scrawl_linear(branch.tape, result, weight, settings->residual ? stream : NULL);
+        result = linear(branch, part, settings->width, result, deviation, settings->residual ? stream : NULL);
     } else {
-        result = scrawl_dropout(branch.tape, scrawl_linear(branch.tape, result, weight, NULL), dropout);
+        result = linear(branch, part, settings->width, result, deviation, NULL);
+        result = scrawl_dropout(branch.tape, result, dropout);
         result = settings->residual ? scrawl_add(branch.tape, stream, result) : result;
     }
     return branch.block->post_norm ? norm(branch, "norm", result) : result;
 }
 
-static Tensor *queries_or_keys(Branch branch, const char *part, const char *gain_part, Tensor *x, bool rope) {
+/* Queries, keys or values, for this many heads. */
+static Tensor *to_heads(Branch branch, const char *part, int heads, Tensor *x) {
+    x = project(branch, part, heads * settings_head_size(branch.settings), x);
+    return branch.settings->biases == BIASES_QKV ? add_bias(branch.tape, x, name_in(branch, part).text) : x;
+}
+
+/* What happens to queries and keys before they meet: a norm on each head, and then the turn. */
+static Tensor *prepare(Branch branch, const char *gain_part, Tensor *x, bool rope) {
     const Settings *settings = branch.settings;
-    x = project(branch, part, settings->width, x);
+    int size = settings_head_size(settings);
     if (settings->qk_norm)
-        x = scrawl_rms_norm(branch.tape, x, gain(branch, gain_part, settings->width / settings->heads, 1));
-    return rope ? scrawl_rope(branch.tape, x, settings->heads) : x;
+        x = normalise(branch.tape, x, gain(branch, gain_part, size, 1), false, (float)settings->norm_epsilon);
+    return rope ? rope_turn(branch.tape, x, scrawl_tensor_shape(x).cols / size, settings->rope_base) : x;
 }
 
 typedef struct {
@@ -107,11 +132,11 @@ typedef struct {
 
 /* Queries from x; keys and values from `source`. */
 static Heads project_heads(Branch branch, Tensor *x, Tensor *source, bool rope) {
-    Heads heads;
-    heads.q = shown(branch, "q", queries_or_keys(branch, "query", "query_norm", x, rope));
-    heads.k = shown(branch, "k", queries_or_keys(branch, "key", "key_norm", source, rope));
-    heads.v = shown(branch, "v", project(branch, "value", branch.settings->width, source));
-    return heads;
+    int heads = branch.settings->heads, kv_heads = settings_kv_heads(branch.settings);
+    Tensor *q = prepare(branch, "query_norm", to_heads(branch, "query", heads, x), rope);
+    Tensor *k = prepare(branch, "key_norm", to_heads(branch, "key", kv_heads, source), rope);
+    Tensor *v = to_heads(branch, "value", kv_heads, source);
+    return (Heads){shown(branch, "q", q), shown(branch, "k", k), shown(branch, "v", v)};
 }
 
 /* To the op a scale of 0 means its default, so a setting of 0 becomes the smallest normal float. */
@@ -145,7 +170,7 @@ scrawl_attention_options block_attention_options(const Block *block, const Tenso
 static Tensor *attend(Branch branch, Heads heads, scrawl_attention_options options) {
     if (branch.settings->mixer != MIXER_ADDITIVE)
         return scrawl_attention(branch.tape, heads.q, heads.k, heads.v, &options);
-    int size = branch.settings->width / options.heads;
+    int size = settings_head_size(branch.settings);
     Tensor *score = parameter(branch, "score", options.heads, size,
                               (scrawl_init){SCRAWL_TABLE, 0, 1 / sqrtf((float)size)});
     return scrawl_additive_attention(branch.tape, heads.q, heads.k, heads.v, score, &options);
@@ -193,5 +218,8 @@ Tensor *block_record(const Block *block, Tensor *x) {
     x = leave(mixer, "output", shown(mixer, "mixed", mix(mixer, enter(mixer, x))), x);
     if (block->memory)
         x = leave(cross, "output", shown(cross, "mixed", attend_to_memory(cross, enter(cross, x))), x);
-    return leave(ffn, "down", feed_forward(ffn, enter(ffn, x)), x);
+    x = leave(ffn, "down", feed_forward(ffn, enter(ffn, x)), x);
+    if (block->adapted)
+        lora_check_targets(block->tape, block->settings, block->name);
+    return x;
 }

@@ -12,6 +12,7 @@ typedef struct {
     const Settings *settings;
     const char *name; /* its parameters are called <name>.mixer.query and so on */
     float dropout;
+    bool adapted; /* its matrices have adapters (model/lora.h) */
     bool inspect; /* name the inputs and result of the mixer, and of the attention to the memory */
 
     /* The language model leaves these zero. */
@@ -22,7 +23,7 @@ typedef struct {
 
 Tensor *block_record(const Block *block, Tensor *x);
 
-/* The norm of the settings, with the gain `name`. */
+/* The norm of the settings, with the gain `name`, and the bias <name>_bias if it has one. */
 Tensor *block_norm(Tape *tape, const Settings *settings, Tensor *x, const char *name);
 
 /* The options with which the block's softmax or additive mixer attends over the rows of q. */

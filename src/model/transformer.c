@@ -30,6 +30,7 @@ static Tensor *record(Tape *tape, const Model *model, Tensor *ids, Pass pass) {
         x = project(tape, "hints", settings->width, hints, settings->weight_scale, x);
     }
     x = scrawl_dropout(tape, x, dropout);
+    int first_trained = settings->train_blocks ? settings->layers - settings->train_blocks : 0;
     for (int layer = 0; layer < settings->layers; layer++) {
         char name[32];
         snprintf(name, sizeof name, "blocks.%d", layer);
@@ -37,6 +38,7 @@ static Tensor *record(Tape *tape, const Model *model, Tensor *ids, Pass pass) {
                        .settings = settings,
                        .name = name,
                        .dropout = dropout,
+                       .adapted = settings->lora && layer >= first_trained,
                        .inspect = pass == PASS_INSPECT};
         x = block_record(&block, x);
     }

@@ -208,7 +208,7 @@ Tensor *scrawl_additive_attention(Tape *tape, Tensor *q, Tensor *k, Tensor *v, T
     Layout layout = {.heads = given.heads ? given.heads : 1, .causal = given.causal};
     Tensor *inputs[MAX_INPUTS] = {q, k, v, weight, given.key_lengths};
     if (!tape_accepts(tape, &additive, "ffffI", inputs) ||
-        !heads_fit(tape, &additive, q, k, v, given.key_lengths, layout.heads) ||
+        !heads_fit(tape, &additive, q, k, v, given.key_lengths, layout.heads, 1) ||
         !dropout_site(tape, &additive, given.dropout, &layout.dropout))
         return NULL;
     if (given.scale != 0 || given.window || given.global_tokens || given.bias)

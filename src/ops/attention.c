@@ -18,8 +18,12 @@
  *      row, and backward computes each tile again.
  *   3. rowsum(dP * P) seems to need a whole row, but sum_j M_ij P_ij (dO_i . V_j) = dO_i . O_i.
  *
+ * A group of heads may share one K and V (Ainslie et al., 2023), which makes a decoder's cache that much
+ * smaller. Nothing is copied: the heads read the same rows, and dK and dV are sums over the group.
+ *
  * This file deals out tiles of queries; kernels/simd/attention.h computes one.
  */
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -38,6 +42,7 @@ typedef struct {
     scrawl_attention_options given; /* with heads and scale filled in */
     DropoutSite dropout;
     int key_width, value_width;
+    int group;       /* heads that share their keys and values */
     int tile, tiles; /* queries in a tile, and tiles in a sequence */
     /* Going backward, every tile of queries adds to dK, dV and dbias. A head's tiles are dealt into
      * `parts`, each with sums of its own, `part_size` floats in all; then the parts are added in order. */
@@ -54,7 +59,7 @@ static AttentionHead head_at(const Node *node, size_t index) {
     const Layout *layout = node->options;
     const scrawl_attention_options *given = &layout->given;
     const Tensor *q = node->inputs[Q], *k = node->inputs[K], *v = node->inputs[V], *bias = node->inputs[BIAS];
-    size_t heads = given->heads, sequence = index / heads;
+    size_t heads = given->heads, sequence = index / heads, group = layout->group;
     int keys = node->inputs[KEY_LENGTHS] ? tensor_ids(node->inputs[KEY_LENGTHS])[sequence] : k->shape.rows;
     int limit = node->tape->window;
     return (AttentionHead){
@@ -63,8 +68,8 @@ static AttentionHead head_at(const Node *node, size_t index) {
         .key_width = layout->key_width,
         .value_width = layout->value_width,
         .q = q->values + head_offset(q, index, heads),
-        .k = k->values + head_offset(k, index, heads),
-        .v = v->values + head_offset(v, index, heads),
+        .k = k->values + head_offset(k, index / group, heads / group),
+        .v = v->values + head_offset(v, index / group, heads / group),
         .out = node->output->values + head_offset(node->output, index, heads),
         .query_step = q->shape.cols,
         .key_step = k->shape.cols,
@@ -130,12 +135,12 @@ static void backward_part(const Node *node, Span span) {
 static void add_key_parts(const Node *node, Span span) {
     const Layout *layout = node->options;
     const Tensor *k = node->inputs[K], *v = node->inputs[V];
-    size_t heads = layout->given.heads, keys = k->shape.rows, dk = layout->key_width,
-           dv = layout->value_width;
+    size_t heads = layout->given.heads / layout->group, parts = (size_t)layout->group * layout->parts;
+    size_t keys = k->shape.rows, dk = layout->key_width, dv = layout->value_width;
     for (size_t row = span.first; row < span.first + span.count; row++) {
-        size_t key = row % keys, part = row / keys * heads * layout->parts;
+        size_t key = row % keys, part = row / keys * heads * parts;
         for (size_t head = 0; head < heads; head++)
-            for (int i = 0; i < layout->parts; i++) {
+            for (size_t i = 0; i < parts; i++) {
                 AttentionGradient sums = part_sums(node, part++);
                 node_accumulate(node, k->gradient + (row * heads + head) * dk, sums.d_k + key * dk, dk);
                 node_accumulate(node, v->gradient + (row * heads + head) * dv, sums.d_v + key * dv, dv);
@@ -148,7 +153,7 @@ static void backward(const Node *node) {
     const Tensor *k = node->inputs[K], *bias = node->inputs[BIAS];
     size_t parts = head_count(node) * layout->parts;
     node_spread_singly(node, parts, layout->head_cost / layout->parts, backward_part);
-    node_spread(node, tensor_rows(k), 2 * (size_t)k->shape.cols * layout->parts, add_key_parts);
+    node_spread(node, tensor_rows(k), 2 * (size_t)node->inputs[Q]->shape.cols * layout->parts, add_key_parts);
     for (size_t part = 0; bias && bias->gradient && part < parts; part++) {
         size_t head = part / layout->parts % layout->given.heads;
         node_accumulate(node, bias->gradient + head * bias->shape.cols, part_sums(node, part).d_bias,
@@ -157,6 +162,12 @@ static void backward(const Node *node) {
 }
 
 static const Op attention = {"attention", forward, backward, 0};
+
+/* How many times wider q is than k, if that makes whole groups of heads, and otherwise 1. */
+static int group_size(const Tensor *q, const Tensor *k, int heads) {
+    int group = q->shape.cols / k->shape.cols;
+    return group > 1 && heads % group == 0 ? group : 1;
+}
 
 static bool shapes_fit(Tape *tape, Tensor *const *inputs, const scrawl_attention_options *given) {
     enum { FARTHEST = 1 << 30 }; /* keeps sums of positions and distances within an int */
@@ -167,8 +178,10 @@ static bool shapes_fit(Tape *tape, Tensor *const *inputs, const scrawl_attention
         tape_fail(tape, SCRAWL_BAD_USAGE,
                   "attention: heads, window and global_tokens cannot be negative, scale must be finite, and "
                   "bias_origin within 2^30");
-    else if (!heads_fit(tape, &attention, q, k, v, lengths, given->heads))
+    else if (!heads_fit(tape, &attention, q, k, v, lengths, given->heads, group_size(q, k, given->heads)))
         return false;
+    else if (v->shape.cols > INT_MAX / group_size(q, k, given->heads))
+        tape_mismatch(tape, &attention, "the result would be too wide for an int", q, v);
     else if (bias && (bias->shape.batch != 1 || bias->shape.rows != given->heads))
         tape_mismatch(tape, &attention, "the bias must have one row for each head of q", bias, q);
     return tape->error.status == SCRAWL_OK;
@@ -196,8 +209,9 @@ Tensor *scrawl_attention(Tape *tape, Tensor *q, Tensor *k, Tensor *v,
 
     int queries = q->shape.rows, keys = tape_positions(tape, k), threads = tape->machine.threads;
     size_t heads = (size_t)q->shape.batch * given->heads;
-    layout.key_width = k->shape.cols / given->heads;
-    layout.value_width = v->shape.cols / given->heads;
+    layout.group = group_size(q, k, given->heads);
+    layout.key_width = q->shape.cols / given->heads;
+    layout.value_width = v->shape.cols / (given->heads / layout.group);
     if (given->scale == 0)
         given->scale = 1 / sqrtf((float)layout.key_width);
     if (given->window >= MAX(queries, keys))
@@ -215,8 +229,8 @@ Tensor *scrawl_attention(Tape *tape, Tensor *q, Tensor *k, Tensor *v,
     double head_flops = 2 * visible_scores(given, queries, keys) * (double)widths;
     layout.head_cost = (size_t)fmin(head_flops / 16, 1e15);
 
-    Node *node = tape_record(tape, &attention, inputs, (Shape){q->shape.batch, queries, v->shape.cols},
-                             &layout, sizeof layout);
+    Shape shape = {q->shape.batch, queries, given->heads * layout.value_width};
+    Node *node = tape_record(tape, &attention, inputs, shape, &layout, sizeof layout);
     if (!node)
         return NULL;
     node->saved_size = heads * queries;

@@ -10,8 +10,9 @@ static inline size_t head_offset(const Tensor *tensor, size_t index, size_t head
     return index / heads * tensor->shape.rows * cols + index % heads * (cols / heads);
 }
 
-/* Whether queries, keys, values and key lengths (or NULL) fit together. If not, the tape has an error. */
+/* Whether queries, keys, values and key lengths (or NULL) fit together, when `group` heads of q share each
+ * head of k and v. If not, the tape has an error. */
 bool heads_fit(Tape *tape, const Op *op, const Tensor *q, const Tensor *k, const Tensor *v,
-               const Tensor *lengths, int heads);
+               const Tensor *lengths, int heads, int group);
 
 #endif

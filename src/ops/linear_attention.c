@@ -266,7 +266,7 @@ static const Op linear_attention = {"linear_attention", forward, backward, 0};
 Tensor *scrawl_linear_attention(Tape *tape, Tensor *q, Tensor *k, Tensor *v, int heads) {
     Tensor *inputs[MAX_INPUTS] = {q, k, v};
     if (!tape_accepts(tape, &linear_attention, "fff", inputs) ||
-        !heads_fit(tape, &linear_attention, q, k, v, NULL, heads))
+        !heads_fit(tape, &linear_attention, q, k, v, NULL, heads, 1))
         return NULL;
     if (q->shape.rows != k->shape.rows)
         return tape_mismatch(tape, &linear_attention, "q and k must have one length", q, k);

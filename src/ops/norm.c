@@ -1,6 +1,6 @@
 /* LayerNorm and RMSNorm.                      x, y: [rows, n]; gain w: [n]
  *
- *   y_i = w_i h_i,        h_i = (x_i - m) r,        r = 1 / sqrt(mean_j (x_j - m)^2 + 1e-5)
+ *   y_i = w_i h_i,        h_i = (x_i - m) r,        r = 1 / sqrt(mean_j (x_j - m)^2 + epsilon)
  *
  * LayerNorm has m = mean x. RMSNorm has m = 0, and is otherwise the same op.
  *
@@ -15,19 +15,27 @@
  * RMSNorm lacks the term mean d. The two means remove from d the directions that cannot change y:
  * shifting x, and stretching it.
  */
+#include "ops/norm.h"
+
 #include "autograd/span.h"
 #include "scrawl/ops.h"
 
+typedef struct {
+    bool centre;
+    float epsilon;
+} Options;
+
 static NormRows rows_of(const Node *node, Span span) {
     const Tensor *x = node->inputs[0], *gain = node->inputs[1];
+    const Options *options = node->options;
     size_t n = gain->shape.cols;
     return (NormRows){span.count,
                       n,
                       x->values + span.first * n,
                       gain->values,
                       node->saved + 2 * span.first,
-                      1e-5F,
-                      *(const bool *)node->options};
+                      options->epsilon,
+                      options->centre};
 }
 
 static void forward_rows(const Node *node, Span span) {
@@ -55,13 +63,14 @@ static void backward(const Node *node) {
 static const Op layer_norm = {"layer_norm", forward, backward, OUTPUT};
 static const Op rms_norm = {"rms_norm", forward, backward, OUTPUT};
 
-static Tensor *record(Tape *tape, const Op *op, Tensor *x, Tensor *gain, bool centre) {
+Tensor *normalise(Tape *tape, Tensor *x, Tensor *gain, bool centre, float epsilon) {
+    const Op *op = centre ? &layer_norm : &rms_norm;
     Tensor *inputs[MAX_INPUTS] = {x, gain};
     if (!tape_accepts(tape, op, "ff", inputs))
         return NULL;
     if (tensor_rows(gain) != 1 || x->shape.cols % gain->shape.cols)
         return tape_mismatch(tape, op, "the gain must be one row whose width divides x's", x, gain);
-    Node *node = tape_record(tape, op, inputs, x->shape, &centre, sizeof centre);
+    Node *node = tape_record(tape, op, inputs, x->shape, &(Options){centre, epsilon}, sizeof(Options));
     if (!node)
         return NULL;
     node->saved_size = 2 * (tensor_size(x) / gain->shape.cols);
@@ -70,9 +79,9 @@ static Tensor *record(Tape *tape, const Op *op, Tensor *x, Tensor *gain, bool ce
 }
 
 Tensor *scrawl_layer_norm(Tape *tape, Tensor *x, Tensor *gain) {
-    return record(tape, &layer_norm, x, gain, true);
+    return normalise(tape, x, gain, true, 1e-5F);
 }
 
 Tensor *scrawl_rms_norm(Tape *tape, Tensor *x, Tensor *gain) {
-    return record(tape, &rms_norm, x, gain, false);
+    return normalise(tape, x, gain, false, 1e-5F);
 }

@@ -1,7 +1,7 @@
 /* Rotary position embedding.              x, y: [batch, rows, heads * d]
  *
  * Within a head, channels i and i + d/2 are a point (a, b) in a plane. At position p it is turned by
- * the angle t = p * 10000^(-2i/d):
+ * the angle t = p * base^(-2i/d), where the base is usually 10000:
  *
  *   (a, b) -> (a cos t - b sin t, a sin t + b cos t)
  *
@@ -19,17 +19,22 @@
 #include "autograd/span.h"
 #include "scrawl/ops.h"
 
+static const double USUAL_BASE = 10000;
+
+static double angle_of(int position, int pair, int width, double base) {
+    return position * pow(base, -2.0 * pair / width);
+}
+
 double position_angle(int position, int pair, int width) {
-    return position * pow(10000, -2.0 * pair / width);
+    return angle_of(position, pair, width, USUAL_BASE);
 }
 
 /* [positions, d]: a row holds d/2 cosines, then d/2 sines. */
-static void fill_turns(float *turns, Shape shape, double unused) {
-    (void)unused;
+static void fill_turns(float *turns, Shape shape, double base) {
     int half = shape.cols / 2;
     for (int position = 0; position < shape.rows; position++, turns += shape.cols)
         for (int i = 0; i < half; i++) {
-            double angle = position_angle(position, i, shape.cols);
+            double angle = angle_of(position, i, shape.cols, base);
             turns[i] = (float)cos(angle);
             turns[half + i] = (float)sin(angle);
         }
@@ -64,7 +69,7 @@ static void backward(const Node *node) {
 
 static const Op rope = {"rope", forward, backward, INPUT(0) | OUTPUT};
 
-Tensor *scrawl_rope(Tape *tape, Tensor *x, int heads) {
+Tensor *rope_turn(Tape *tape, Tensor *x, int heads, double base) {
     Tensor *inputs[MAX_INPUTS] = {x};
     if (!tape_accepts(tape, &rope, "f", inputs))
         return NULL;
@@ -73,6 +78,10 @@ Tensor *scrawl_rope(Tape *tape, Tensor *x, int heads) {
                          "rope: [%d, %d, %d] does not split into %d heads of even width", x->shape.batch,
                          x->shape.rows, x->shape.cols, heads);
     inputs[1] =
-        tape_constant(tape, (Shape){1, tape_positions(tape, x), x->shape.cols / heads}, fill_turns, 0);
+        tape_constant(tape, (Shape){1, tape_positions(tape, x), x->shape.cols / heads}, fill_turns, base);
     return node_output(tape_record(tape, &rope, inputs, x->shape, NULL, 0));
+}
+
+Tensor *scrawl_rope(Tape *tape, Tensor *x, int heads) {
+    return rope_turn(tape, x, heads, USUAL_BASE);
 }

@@ -11,7 +11,8 @@
 typedef struct {
     /* The model settings that shape a block: heads, norm, ffn, mixer, window and so on. `layers` scales
      * the initial output weights, `context` sizes the tables of relative positions and of the gating unit,
-     * and `pos` acts if it is rope, alibi or relative. Width and dropout are not taken from here. */
+     * and `pos` acts if it is rope, alibi or relative. Width, dropout, `isolate` and `lora` are not taken
+     * from here. */
     const scrawl_settings *settings;
     bool post_norm; /* normalise after each residual sum, instead of before each branch */
     float dropout;  /* on the attention weights and on each branch's result */

@@ -72,7 +72,8 @@ typedef struct {
 } scrawl_attention_options;
 
 /* softmax(scale * q k^T + bias) v for each head, without ever holding the n x m weights.
- * q [b, n, heads * d_k], k [b, m, heads * d_k], v [b, m, heads * d_v] -> [b, n, heads * d_v].
+ * q [b, n, heads * d_k], k [b, m, g * d_k], v [b, m, g * d_v] -> [b, n, heads * d_v]. Usually g = heads. A
+ * smaller g that divides it is grouped-query attention: each run of heads / g heads shares keys and values.
  * A query that sees no key gives zeros. `options` is copied, and may be NULL. */
 SCRAWL_API scrawl_tensor *scrawl_attention(scrawl_tape *tape, scrawl_tensor *q, scrawl_tensor *k,
                                            scrawl_tensor *v, const scrawl_attention_options *options);
@@ -85,7 +86,7 @@ SCRAWL_API scrawl_tensor *scrawl_linear_attention(scrawl_tape *tape, scrawl_tens
                                                   scrawl_tensor *v, int heads);
 
 /* scrawl_attention with Bahdanau's score, weight . tanh(q + k), for weight [1, heads, d_k]. Of the
- * options it takes heads, causal, dropout and key_lengths; the others must be zero. */
+ * options it takes heads, causal, dropout and key_lengths; the others must be zero. Heads have no groups. */
 SCRAWL_API scrawl_tensor *scrawl_additive_attention(scrawl_tape *tape, scrawl_tensor *q, scrawl_tensor *k,
                                                     scrawl_tensor *v, scrawl_tensor *weight,
                                                     const scrawl_attention_options *options);
