@@ -15,7 +15,7 @@ $(BUILD)/mpi-checked: $(BUILD)/flags
 
 # What MPI=1 builds, under another name, so that a test has both programs.
 $(MPI_PROGRAM): $(MPI_OBJECT) $(PROGRAM_PARTS)
-	$(call step,link) $(LINK) $^ $(LIBS) $(MPI_LIBS) -o $@
+	$(call step,link) $(LINK) $^ $(LIBS) $(PROGRAM_LIBS) $(MPI_LIBS) -o $@
 
 $(MPI_RUNNER): $(call objects,tests/cluster/cluster.c) $(TEST_SUPPORT) $(INTERNAL)
 	$(call step,link) $(LINK) $(filter %.o,$^) $(TEST_LIBS) -o $@

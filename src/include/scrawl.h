@@ -1,4 +1,4 @@
-/* libscrawl: train character-level transformers on a CPU. This header brings in all the others. */
+/* libscrawl: train and fine-tune small transformers on a CPU. This header brings in all the others. */
 #ifndef SCRAWL_H
 #define SCRAWL_H
 

@@ -94,7 +94,7 @@ PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig try "$work/prefix"
 
 echo "From the .deb"
 apt-get install --simulate "$work"/*.deb >/dev/null || fail "apt cannot meet the dependencies"
-for library in openblas jansson utf8proc zlib gomp libc6; do
+for library in openblas jansson utf8proc zlib libcsv pcre2 curl libedit gomp libc6; do
     dpkg-deb --field ./*.deb Depends | grep -q $library || fail "the package does not depend on $library"
 done
 dpkg-deb --extract ./*.deb root
