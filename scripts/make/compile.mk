@@ -26,7 +26,7 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 
 # Only these files may hold wider instructions; the CPU is asked before their code is called.
 ifneq ($(filter x86_64-% amd64-%,$(TARGET)),)
-ISA_FLAGS_set_avx2 = -mavx2 -mfma
+ISA_FLAGS_set_avx2 = -mavx2 -mfma -mf16c
 ISA_FLAGS_set_avx512 = -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma
 ifneq ($(shell $(CC) -mavx512bf16 -E -x c /dev/null >/dev/null 2>&1 && echo known),)
 ISA_FLAGS_set_avx512_bf16 = $(ISA_FLAGS_set_avx512) -mavx512bf16

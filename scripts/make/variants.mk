@@ -55,7 +55,7 @@ test-aarch64: $(ARM_ROOT)/unpacked
 		$(MAKE) test SUITE='$(EMULATED_SUITES)' BUILD=$(BUILD)/aarch64 EMULATOR=qemu-aarch64 \
 		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM_ROOT)' AR=aarch64-linux-gnu-ar
 
-SIMDE_FLAGS = -O1 -g0 -mavx2 -mfma -Wno-psabi -Wno-unused-function -include tests/kernels/emulated/avx512.h
+SIMDE_FLAGS = -O1 -g0 -mavx2 -mfma -mf16c -Wno-psabi -Wno-unused-function -include tests/kernels/emulated/avx512.h
 SIMDE_BUILD = SUITE='$(EMULATED_SUITES)' BUILD=$(BUILD)/avx512 ISA_FLAGS_set_avx512='$(SIMDE_FLAGS)' \
 	ISA_FLAGS_set_avx512_bf16='$(SIMDE_FLAGS)' ISA_FLAGS_machine='-include tests/kernels/emulated/cpu.h'
 test-avx512:

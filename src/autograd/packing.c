@@ -18,10 +18,22 @@ struct Packing {
     size_t offsets[][2];
 };
 
+static bool is_packed(const Parameter *weight) {
+    return weight->multiplied && !parameter_is_view(weight);
+}
+
+/* Whether the copies would leave every cache. Packing on the way is then about as fast, and takes no memory. */
+static bool too_large(const Parameters *parameters) {
+    size_t total = 0;
+    for (int i = 0; i < parameters->count; i++)
+        total += is_packed(&parameters->entries[i]) ? parameter_size(&parameters->entries[i]) : 0;
+    return total > LARGE_MODEL;
+}
+
 Status packing_create(const Parameters *parameters, const Machine *machine, bool with_backward,
                       Packing **packing, Error *error) {
     *packing = NULL;
-    if (machine->blas)
+    if (machine->blas || too_large(parameters))
         return SCRAWL_OK;
     Packing *made = calloc(1, sizeof *made + parameters->count * sizeof made->offsets[0]);
     if (!made)
@@ -36,7 +48,7 @@ Status packing_create(const Parameters *parameters, const Machine *machine, bool
     size_t size = 0;
     for (int i = 0; i < parameters->count; i++) {
         const Parameter *weight = &parameters->entries[i];
-        for (int use = 0; use < made->uses && weight->multiplied; use++) {
+        for (int use = 0; use < made->uses && is_packed(weight); use++) {
             made->offsets[i][use] = size;
             size += use == PACKED_FORWARD ? product_panels_size(machine, weight->cols, weight->rows)
                                           : product_panels_size(machine, weight->rows, weight->cols);
@@ -68,7 +80,7 @@ static void pack_part(void *context, int task, int worker) {
     Matrix w = matrix_rows(parameter_values(packing->parameters, weight), weight->cols);
     if (packing->filled && parameter_is_frozen(weight))
         return;
-    for (int use = 0; use < packing->uses && weight->multiplied; use++) {
+    for (int use = 0; use < packing->uses && is_packed(weight); use++) {
         bool forward = use == PACKED_FORWARD;
         int k = forward ? weight->cols : weight->rows, n = forward ? weight->rows : weight->cols;
         int width = (int)size_round_up(divide_up(n, packing->parts), machine->kernels->panel_width);
@@ -87,5 +99,7 @@ void packing_refresh(Packing *packing) {
 }
 
 const float *packing_panels(const Packing *packing, int index, PackedFor use) {
-    return packing && (int)use < packing->uses ? packing->panels + packing->offsets[index][use] : NULL;
+    if (!packing || (int)use >= packing->uses || !is_packed(&packing->parameters->entries[index]))
+        return NULL;
+    return packing->panels + packing->offsets[index][use];
 }

@@ -11,7 +11,8 @@ typedef struct Packing Packing;
 /* Forward multiplies by W^T and backward by W, and each has a layout of its own. */
 typedef enum { PACKED_FORWARD, PACKED_BACKWARD } PackedFor;
 
-/* Packs the present weights. Gives NULL, which is a valid packing of nothing, for OpenBLAS. */
+/* Packs the present weights, but for views. Gives NULL, which is a valid packing of nothing, for OpenBLAS and
+ * for more than LARGE_MODEL such weights. */
 Status packing_create(const Parameters *parameters, const Machine *machine, bool with_backward,
                       Packing **packing, Error *error);
 

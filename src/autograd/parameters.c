@@ -93,6 +93,14 @@ bool parameters_freeze(Parameters *parameters, const char *name) {
     return found;
 }
 
+void parameters_view(Parameters *parameters, Parameter *entry, View view) {
+    entry->init.role = SCRAWL_FROZEN;
+    entry->view = view;
+    parameters->size = 0;
+    for (int i = 0; i < parameters->count; i++)
+        place_last(parameters, &parameters->entries[i]);
+}
+
 /* Each parameter draws from the stream of its name, so two models that share a name and a seed start
  * with the same values there, whatever else differs between them. */
 static void initialise(const Parameters *parameters, const Parameter *entry) {
@@ -138,6 +146,8 @@ static Status give_memory(Parameters *parameters, bool with_gradients, bool with
     TRY(grow_arrays(parameters, with_gradients, error));
     for (int i = 0; i < parameters->count; i++) {
         Parameter *entry = &parameters->entries[i];
+        if (parameter_is_view(entry))
+            continue;
         bool is_new = parameter_is_frozen(entry) ? !entry->own : entry->offset >= had;
         if (is_new && parameter_is_frozen(entry)) {
             TRY(memory_check(size_multiply(parameter_size(entry), sizeof(float)), "the model", TOO_LARGE,

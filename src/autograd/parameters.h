@@ -1,6 +1,6 @@
 /* Named weights in one flat array, so that optimizers, files and sums over machines see a vector.
  * Gradients and optimizer state are arrays of the same layout. A frozen weight is no part of that vector: it
- * has memory of its own, and so costs nothing in the other arrays. */
+ * has memory of its own, or is a view of someone else's, and so costs nothing in the other arrays. */
 #ifndef AUTOGRAD_PARAMETERS_H
 #define AUTOGRAD_PARAMETERS_H
 
@@ -8,9 +8,13 @@
 #include <stddef.h>
 
 #include "base/status.h"
+#include "kernels/view.h"
 #include "scrawl/tape.h"
 
 enum { PARAMETER_NAME_SIZE = 96 };
+
+/* With more weights than this, memory counts for more than the last few percent of speed. */
+enum { LARGE_MODEL = 32 << 20 };
 
 typedef struct {
     char name[PARAMETER_NAME_SIZE];
@@ -18,6 +22,7 @@ typedef struct {
     scrawl_init init;
     size_t offset;   /* in floats; a multiple of a cache line, with zeros in the gaps */
     float *own;      /* in place of an offset: the values of a frozen weight */
+    View view;       /* or, if this has data, where they lie */
     bool multiplied; /* the weight of a linear op, and so worth packing */
 } Parameter;
 
@@ -39,11 +44,28 @@ static inline bool parameter_is_frozen(const Parameter *parameter) {
     return parameter->init.role == SCRAWL_FROZEN;
 }
 
-/* NULL until it has memory. */
+static inline bool parameter_is_view(const Parameter *parameter) {
+    return parameter->view.data != NULL;
+}
+
+/* NULL until it has memory, and for a view. */
 static inline float *parameter_values(const Parameters *parameters, const Parameter *parameter) {
     if (parameter_is_frozen(parameter))
         return parameter->own;
     return parameter->offset < parameters->allocated ? parameters->values + parameter->offset : NULL;
+}
+
+/* Any weight that has values, as a view. */
+static inline View parameter_view(const Parameters *parameters, const Parameter *parameter) {
+    if (parameter_is_view(parameter))
+        return parameter->view;
+    return (View){parameter_values(parameters, parameter), STORAGE_FP32, (size_t)parameter->cols, 1};
+}
+
+/* Writes `rows` rows from `first_row` on to `to` [rows, cols], however the weight is stored. */
+static inline void parameter_read(const Parameters *parameters, const Parameter *parameter, int first_row,
+                                  int rows, float *to) {
+    view_read(view_from(parameter_view(parameters, parameter), first_row, 0), rows, parameter->cols, to);
 }
 
 /* The entry of this name, or NULL. */
@@ -56,6 +78,10 @@ Status parameters_declare(Parameters *parameters, const char *name, int rows, in
 /* Freezes the weight `name`, or all that are called `name`.something, before any has memory. Returns whether
  * there was one. */
 bool parameters_freeze(Parameters *parameters, const char *name);
+
+/* Freezes an entry as a view [rows, cols], before any has memory. Nothing is copied: the caller keeps that
+ * memory alive and unchanged for as long as the parameters are used. */
+void parameters_view(Parameters *parameters, Parameter *entry, View view);
 
 /* Gives the entries declared since the last call their memory and initial values. */
 Status parameters_allocate(Parameters *parameters, bool with_gradients, Error *error);

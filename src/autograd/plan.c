@@ -47,6 +47,7 @@ static void trace_lives(Tape *tape, Tensor *loss) {
             if (!input)
                 continue;
             input->is_read = true;
+            input->widened |= tensor_is_view(input) && !(node->reads_views & INPUT(i));
             note_read(input, needed & INPUT(i) ? backward_time(node) : node->index);
             bool gets_term =
                 runs_backward && tensor_has_gradient(input) && !(input->fixed && node->skips_fixed);
@@ -76,7 +77,7 @@ static void request_all(Plan *plan, Tape *tape, bool with_gradients) {
             continue;
         size_t size = tensor_size(tensor);
         bool pinned = tensor->pinned, frozen = tensor->kind == TENSOR_PARAMETER;
-        if (!frozen)
+        if (!frozen || tensor->widened)
             request(plan, &tensor->values, size, pinned ? 0 : tensor->made_at,
                     pinned ? INT_MAX : tensor->last_read_at);
         if (pinned && !frozen && with_gradients && tensor_has_gradient(tensor))
@@ -160,9 +161,12 @@ static Status carry_out(Tape *tape, Tensor *loss, const Plan *plan, Error *error
     tape->loss = loss;
     for (int i = 0; i < plan->count; i++)
         *plan->slots[i].owner = tape->memory + plan->slots[i].offset;
-    for (Tensor *tensor = tape->newest; tensor; tensor = tensor->older)
+    for (Tensor *tensor = tape->newest; tensor; tensor = tensor->older) {
         if (tensor->fill)
             tensor->fill(tensor->values, tensor->shape, tensor->fill_argument);
+        if (tensor->widened)
+            view_read(tensor_view(tensor), tensor->shape.rows, tensor->shape.cols, tensor->values);
+    }
     return SCRAWL_OK;
 }
 

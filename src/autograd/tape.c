@@ -185,11 +185,28 @@ Node *tape_record(Tape *tape, const Op *op, Tensor *const inputs[MAX_INPUTS], Sh
     return node;
 }
 
+void tape_drop_last(Tape *tape) {
+    tape->newest = tape->newest->older;
+    tape->last = tape->last->previous;
+    *(tape->last ? &tape->last->next : &tape->first) = NULL;
+    tape->node_count--;
+}
+
+void tape_recompute(Tape *tape, const Tensor *from, const Tensor *to) {
+    bool between = false;
+    for (Node *node = from && to ? tape->last : NULL; node && node->output != from; node = node->previous) {
+        node->repeats |= between;
+        between |= node->output == to;
+    }
+}
+
 Shape scrawl_tensor_shape(const Tensor *tensor) {
     return tensor ? tensor->shape : (Shape){0, 0, 0};
 }
 
 float *tensor_stored_values(const Tensor *tensor) {
+    if (tensor->widened)
+        return tensor->values;
     const Parameters *store = tensor->kind == TENSOR_CACHE ? tensor->tape->cache : tensor->tape->parameters;
     return parameter_values(store, &store->entries[tensor->entry]);
 }

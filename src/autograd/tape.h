@@ -44,6 +44,7 @@ struct scrawl_tensor {
 
     /* The plan's findings. Times count forward steps and then backward ones. */
     bool is_read, reaches_loss, pinned;
+    bool widened; /* a view that some op can only read as floats, which the tape then holds */
     int made_at, last_read_at;
     const Node *gradient_opener; /* the first node to add to the gradient */
 };
@@ -78,7 +79,10 @@ struct Node {
     unsigned can_overwrite, overwrites;
     /* Backward leaves a fixed input alone. For other ops, the plan gives it a gradient to throw away. */
     bool skips_fixed;
-    double flops;      /* in the forward pass's products */
+    unsigned reads_views; /* the inputs that it reads through tensor_view, and whose `values` may be NULL */
+    bool repeats;         /* see tape_recompute */
+    double flops;         /* in the forward pass's products */
+    double spared_flops;  /* by how much backward's fall short of twice that, thanks to fixed inputs */
     double seconds[2]; /* spent forward and backward, if the tape is timed */
 };
 
@@ -129,6 +133,18 @@ static inline bool tensor_is_trained(const Tensor *tensor) {
     return tensor->kind == TENSOR_PARAMETER && !tensor->fixed;
 }
 
+static inline bool tensor_is_view(const Tensor *tensor) {
+    return tensor->kind == TENSOR_PARAMETER &&
+           parameter_is_view(&tensor->tape->parameters->entries[tensor->entry]);
+}
+
+/* Any tensor of floats as a matrix [batch * rows, cols], during a replay. */
+static inline View tensor_view(const Tensor *tensor) {
+    if (tensor_is_view(tensor))
+        return tensor->tape->parameters->entries[tensor->entry].view;
+    return (View){tensor->values, STORAGE_FP32, (size_t)tensor->shape.cols, 1};
+}
+
 static inline int32_t *tensor_ids(const Tensor *tensor) {
     return (int32_t *)tensor->values;
 }
@@ -157,6 +173,13 @@ Tensor *tape_mismatch(Tape *tape, const Op *op, const char *rule, const Tensor *
 /* Appends a node with a new output of this shape, and a copy of the options. NULL on failure. */
 Node *tape_record(Tape *tape, const Op *op, Tensor *const inputs[MAX_INPUTS], Shape shape,
                   const void *options, size_t options_size);
+
+/* Undoes tape_record, if nothing has been recorded since. */
+void tape_drop_last(Tape *tape);
+
+/* Trades time for memory. What was recorded after `from` and before `to` is not kept for backward, but
+ * computed again then, to the same bits. Either may be NULL after an error. */
+void tape_recompute(Tape *tape, const Tensor *from, const Tensor *to);
 
 /* What backward must add its term to: the input's gradient, or NULL if this is its first term. */
 static inline const float *node_gradient_so_far(const Node *node, int input) {

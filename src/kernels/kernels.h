@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "kernels/machine.h"
+#include "kernels/view.h"
 
 /* Element (i, j) is data[i * row_step + j * col_step]. One of the steps is 1. */
 typedef struct {
@@ -37,6 +38,7 @@ typedef struct {
     int m, n, k;
     Matrix a, b;
     const float *b_panels; /* b as pack_panels left it, or NULL to pack on the way */
+    View b_view;           /* if it has data, it stands for b, and the rows of a must be contiguous */
     float *c;
     size_t c_step;       /* between rows */
     const float *addend; /* laid out like c, and may be c; NULL for none */
@@ -50,6 +52,7 @@ enum {
     PRODUCT_BLOCK = 48 * 1024,   /* floats of b in use at a time, so that they stay in L2 */
     PRODUCT_BAND = 24,           /* rows of a packed at a time: whole tiles that stay in L1 */
     PRODUCT_SCRATCH = 58 * 1024, /* floats: a block of b, and a band of a */
+    STREAMED_ROWS = 4,           /* for more rows of a, packing a view pays */
 };
 
 /* Element i is dropped if its hash under `key` is below `threshold` = rate * 2^31. */
@@ -135,6 +138,10 @@ struct Kernels {
     void (*multiply)(const Product *product, float *scratch);
     /* Lays b [k, n] out as panels of panel_width columns, each panel_depth(k, precision) rows deep. */
     void (*pack_panels)(Matrix b, int k, int n, Precision precision, float *panels);
+    /* c = addend + scale * a b_view for at most STREAMED_ROWS rows, in fp32 whatever the precision. */
+    void (*stream)(const Product *product, float *scratch);
+    /* to[i][j] = from[i][j] */
+    void (*widen)(View from, int rows, int cols, float *to, size_t to_step);
     /* to[j][i] = from[i][j], for from [rows, cols]. */
     void (*transpose)(const float *from, size_t from_step, int rows, int cols, float *to, size_t to_step);
 

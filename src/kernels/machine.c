@@ -23,7 +23,7 @@ const Kernels *kernels_available(int index) {
     const Kernels *sets[4] = {&kernels_generic};
     int count = 1;
 #if defined(__x86_64__)
-    /* These built-ins also check that the system saves the wide registers. */
+    /* These built-ins also check that the system saves the wide registers. F16C came before AVX2. */
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         sets[count++] = &kernels_avx2;
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&

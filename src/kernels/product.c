@@ -1,5 +1,7 @@
 #include "kernels/product.h"
 
+#include <limits.h>
+
 #include "base/sizes.h"
 #include "kernels/blas.h"
 #include "kernels/parallel.h"
@@ -12,6 +14,10 @@ typedef struct {
     int piece_rows, piece_cols, across;
 } Grid;
 
+static bool is_streamed(const Product *product) {
+    return product->b_view.data && product->m <= STREAMED_ROWS;
+}
+
 static void multiply_piece(void *context, int task, int worker) {
     const Grid *grid = context;
     Product piece = grid->product;
@@ -23,31 +29,41 @@ static void multiply_piece(void *context, int task, int worker) {
         return;
     piece.upper_only = piece.upper_only && row >= col;
     piece.a = matrix_from(piece.a, row, 0);
-    piece.b = matrix_from(piece.b, 0, col);
+    if (piece.b_view.data)
+        piece.b_view = view_from(piece.b_view, 0, col);
+    else
+        piece.b = matrix_from(piece.b, 0, col);
     piece.c += offset;
     if (piece.addend)
         piece.addend += offset;
     if (piece.b_panels)
         piece.b_panels += product_panels_size(grid->machine, piece.k, col);
-    if (grid->machine->blas)
+    float *scratch = grid->scratch + (size_t)worker * PRODUCT_SCRATCH;
+    if (is_streamed(&grid->product))
+        grid->machine->kernels->stream(&piece, scratch);
+    else if (grid->machine->blas && !piece.b_view.data)
         blas_multiply(&piece);
     else
-        grid->machine->kernels->multiply(&piece, grid->scratch + (size_t)worker * PRODUCT_SCRATCH);
+        grid->machine->kernels->multiply(&piece, scratch);
 }
 
 void product_run(const Machine *machine, Product product, float *scratch) {
     enum { MULTIPLY_ADDS_A_COST = 16 };
     product.precision = machine->precision;
     size_t cells = (size_t)product.m * (size_t)product.n;
-    int tasks = parallel_task_count(machine->threads, cells, divide_up(product.k, MULTIPLY_ADDS_A_COST));
+    /* A streamed multiply-add waits for memory, and so costs as much as any element-wise operation. */
+    int cost = is_streamed(&product) ? product.k : divide_up(product.k, MULTIPLY_ADDS_A_COST);
+    int tasks = parallel_task_count(machine->threads, cells, cost);
     if (!product.b_panels) /* each piece packs its operands again, so fewer is better */
         tasks = MIN(tasks, machine->threads);
 
-    /* Cut the longer side by each prime factor of the count, which keeps the pieces near square. */
+    /* Cut the longer side by each prime factor of the count, which keeps the pieces near square. A view
+     * comes from far away, so the threads share out its columns while there are enough. */
+    int enough_cols = product.b_view.data ? 4 * machine->kernels->panel_width : INT_MAX;
     int down = 1, across = 1;
     for (int factor = 2; tasks > 1; factor++)
         for (; tasks % factor == 0; tasks /= factor)
-            *(product.m / down >= product.n / across ? &down : &across) *= factor;
+            *(MIN(product.m / down, enough_cols) >= product.n / across ? &down : &across) *= factor;
 
     Grid grid = {machine,
                  product,

@@ -4,7 +4,8 @@
 
 #include "kernels/kernels.h"
 
-/* The machine decides the precision. `scratch` holds PRODUCT_SCRATCH floats for each thread. */
+/* The machine decides the precision. OpenBLAS cannot read a view, so our own kernels always do.
+ * `scratch` holds PRODUCT_SCRATCH floats for each thread. */
 void product_run(const Machine *machine, Product product, float *scratch);
 
 /* Floats that the panels of b [k, n] take. */

@@ -8,6 +8,7 @@
 
 typedef enum {
     PASS_PREDICT,
+    PASS_SCORE,  /* the same, for the losses alone */
     PASS_TRAIN,  /* with dropout */
     PASS_INSPECT /* names blocks.N.mixer.q, .k and .v as the mixer takes them, and its result .mixed */
 } Pass;

@@ -18,7 +18,8 @@ static void forward_rows(const Node *node, Span span) {
     for (size_t row = span.first; row < span.first + span.count; row++) {
         int32_t id = tensor_ids(node->inputs[1])[row];
         if (id >= 0 && id < table->shape.rows)
-            memcpy(node->output->values + row * n, table->values + id * n, n * sizeof(float));
+            node_kernels(node)->widen(view_from(tensor_view(table), id, 0), 1, (int)n,
+                                      node->output->values + row * n, n);
         else
             memset(node->output->values + row * n, 0, n * sizeof(float));
     }
@@ -53,5 +54,8 @@ Tensor *scrawl_embedding(Tape *tape, Tensor *table, Tensor *ids) {
     if (table->shape.batch != 1)
         return tape_mismatch(tape, &embedding, "the table must have batch 1", table, ids);
     Shape shape = {ids->shape.batch, ids->shape.rows, table->shape.cols};
-    return node_output(tape_record(tape, &embedding, inputs, shape, NULL, 0));
+    Node *node = tape_record(tape, &embedding, inputs, shape, NULL, 0);
+    if (node)
+        node->reads_views = INPUT(0);
+    return node_output(node);
 }

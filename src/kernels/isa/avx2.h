@@ -1,4 +1,4 @@
-/* AVX2 with FMA. A 6 x 2 tile takes 12 of the 16 registers. See generic.h for the contracts. */
+/* AVX2 with FMA and F16C. A 6 x 2 tile takes 12 of the 16 registers. See generic.h for the contracts. */
 #ifndef KERNELS_ISA_AVX2_H
 #define KERNELS_ISA_AVX2_H
 
@@ -39,6 +39,20 @@ static inline vec vec_load_first(const float *from, int count) {
 
 static inline void vec_store_first(float *to, vec a, int count) {
     _mm256_maskstore_ps(to, first_lanes(count), a);
+}
+
+static inline vec vec_load_bf16(const void *from) {
+    return (vec)_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128(from)), 16);
+}
+
+static inline vec vec_load_fp16(const void *from) {
+    return _mm256_cvtph_ps(_mm_loadu_si128(from));
+}
+
+static inline void vec_interleave(vec a, vec b, vec mixed[2]) {
+    vec low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b); /* within each half */
+    mixed[0] = _mm256_permute2f128_ps(low, high, 0x20);
+    mixed[1] = _mm256_permute2f128_ps(low, high, 0x31);
 }
 
 #endif

@@ -35,6 +35,21 @@ static inline void vec_store_first(float *to, vec a, int count) {
     _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), a);
 }
 
+static inline vec vec_load_bf16(const void *from) {
+    return (vec)_mm512_slli_epi32(_mm512_cvtepu16_epi32(_mm256_loadu_si256(from)), 16);
+}
+
+static inline vec vec_load_fp16(const void *from) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256(from));
+}
+
+static inline void vec_interleave(vec a, vec b, vec mixed[2]) {
+    typedef int Places __attribute__((vector_size(64)));
+    const Places in_turns = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    mixed[0] = _mm512_permutex2var_ps(a, (__m512i)in_turns, b);
+    mixed[1] = _mm512_permutex2var_ps(a, (__m512i)(in_turns + LANES / 2), b);
+}
+
 /* simd/bf16.h gives these three their contracts, and emulates them for the other sets. */
 #ifdef NATIVE_BF16
 static inline vec bf16_dot(vec a, vec b, vec sum) {

@@ -6,6 +6,8 @@
 #define KERNELS_ISA_GENERIC_H
 
 #include <math.h>
+#include <stdint.h>
+#include <string.h>
 
 enum { LANES = 4, TILE_VECTORS = 2 };
 typedef float vec __attribute__((vector_size(16)));
@@ -42,6 +44,31 @@ static inline vec vec_load_first(const float *from, int count) {
 static inline void vec_store_first(float *to, vec a, int count) {
     for (int i = 0; i < count; i++)
         to[i] = a[i];
+}
+
+/* LANES numbers of 16 bits, at any alignment. bf16 is the upper half of a float. */
+static inline vec vec_load_bf16(const void *from) {
+    typedef uint32_t Bits __attribute__((vector_size(16)));
+    uint16_t halves[LANES];
+    memcpy(halves, from, sizeof halves);
+    return (vec)((Bits){halves[0], halves[1], halves[2], halves[3]} << 16);
+}
+
+/* fp16 has a sign, 5 bits of exponent with a bias of 15, and 10 of fraction. Moved to a float's places, its
+ * exponent lacks 127 - 15, and twice that if it stands for infinity or NaN. An exponent of 0 means the
+ * fraction times 2^-24. */
+static inline vec vec_load_fp16(const void *from) {
+    typedef int32_t Bits __attribute__((vector_size(16)));
+    Bits upper = (Bits)vec_load_bf16(from), magnitude = upper >> 16 & 0x7fff, tiny = magnitude < 0x400;
+    Bits normal = (magnitude << 13) + (112 << 23) + ((magnitude >= 0x7c00) & (112 << 23));
+    Bits subnormal = (Bits)(__builtin_convertvector(magnitude, vec) * 0x1p-24F);
+    return (vec)((upper & INT32_MIN) | (tiny & subnormal) | (~tiny & normal));
+}
+
+/* a[0], b[0], a[1], b[1] and so on, in two vectors. */
+static inline void vec_interleave(vec a, vec b, vec mixed[2]) {
+    mixed[0] = (vec){a[0], b[0], a[1], b[1]};
+    mixed[1] = (vec){a[2], b[2], a[3], b[3]};
 }
 
 #endif

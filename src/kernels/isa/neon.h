@@ -36,4 +36,17 @@ static inline void vec_store_first(float *to, vec a, int count) {
         to[i] = a[i];
 }
 
+static inline vec vec_load_bf16(const void *from) {
+    return (vec)vshll_n_u16(vreinterpret_u16_u8(vld1_u8(from)), 16);
+}
+
+static inline vec vec_load_fp16(const void *from) {
+    return (vec)vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(from)));
+}
+
+static inline void vec_interleave(vec a, vec b, vec mixed[2]) {
+    mixed[0] = (vec)vzip1q_f32((float32x4_t)a, (float32x4_t)b);
+    mixed[1] = (vec)vzip2q_f32((float32x4_t)a, (float32x4_t)b);
+}
+
 #endif

@@ -124,8 +124,12 @@ static void multiply_block(const Product *p, int k0, int k, int col, int cols, f
                      .b_step = PANEL_WIDTH,
                      .c_step = p->c_step,
                      .scale = p->scale};
-    Matrix b = matrix_from(p->b, k0, col);
-    if (p->b_panels) {
+    Matrix b = p->b_view.data ? p->b : matrix_from(p->b, k0, col);
+    if (p->b_view.data) {
+        pack_view(view_from(p->b_view, k0, col), k, cols, p->precision, scratch);
+        sliver.b = scratch;
+        sliver.panel_step = (size_t)sliver.depth * PANEL_WIDTH;
+    } else if (p->b_panels) {
         sliver.panel_step = (size_t)panel_depth(p->k, p->precision) * PANEL_WIDTH;
         sliver.b = p->b_panels + col / PANEL_WIDTH * sliver.panel_step +
                    (size_t)panel_depth(k0, p->precision) * PANEL_WIDTH;

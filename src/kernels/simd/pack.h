@@ -3,6 +3,7 @@
 #define KERNELS_SIMD_PACK_H
 
 #include "kernels/simd/bf16.h"
+#include "kernels/simd/widen.h"
 
 enum { TILE_ROWS = 6, PANEL_WIDTH = TILE_VECTORS * LANES };
 
@@ -85,6 +86,25 @@ static void pack_panels(Matrix b, int k, int n, Precision precision, float *pane
             pack_columns_bf16(from, b.col_step, k, cols, panels);
         else
             transpose(from, b.col_step, cols, k, panels, PANEL_WIDTH);
+    }
+}
+
+/* The same from a view. To be paired, a stretch of its rows is widened first. */
+static void pack_view(View b, int k, int n, Precision precision, float *panels) {
+    enum { STRETCH = 64 };
+    size_t panel_size = (size_t)panel_depth(k, precision) * PANEL_WIDTH;
+    for (int j = 0; j < n; j += PANEL_WIDTH, panels += panel_size) {
+        int cols = MIN(PANEL_WIDTH, n - j);
+        if (cols < PANEL_WIDTH)
+            memset(panels, 0, panel_size * sizeof(float));
+        if (precision == PRECISION_FP32)
+            widen(view_from(b, 0, j), k, cols, panels, PANEL_WIDTH);
+        for (int i = 0; precision == PRECISION_BF16 && i < k; i += STRETCH) {
+            float wide[STRETCH * PANEL_WIDTH];
+            widen(view_from(b, i, j), MIN(STRETCH, k - i), cols, wide, PANEL_WIDTH);
+            pack_rows(wide, PANEL_WIDTH, MIN(STRETCH, k - i), cols, PRECISION_BF16,
+                      panels + (size_t)i / 2 * PANEL_WIDTH, PANEL_WIDTH);
+        }
     }
 }
 

@@ -7,6 +7,7 @@
 #include "kernels/simd/mixers.h"
 #include "kernels/simd/multiply.h"
 #include "kernels/simd/rows.h"
+#include "kernels/simd/stream.h"
 
 const Kernels KERNEL_SET = {
     .name = KERNEL_SET_NAME,
@@ -18,6 +19,8 @@ const Kernels KERNEL_SET = {
     .panel_width = PANEL_WIDTH,
     .multiply = multiply,
     .pack_panels = pack_panels,
+    .stream = stream,
+    .widen = widen,
     .transpose = transpose,
     .attention = attention,
     .attention_backward = attention_backward,

@@ -57,6 +57,22 @@ INTRINSIC simde__m512bh emulated_convert_two(simde__m512 upper, simde__m512 lowe
     return result;
 }
 
+INTRINSIC simde__m512i emulated_extend_halves(__m256i halves) {
+    __m256i parts[2] = {_mm256_cvtepu16_epi32(_mm256_castsi256_si128(halves)),
+                        _mm256_cvtepu16_epi32(_mm256_extracti128_si256(halves, 1))};
+    simde__m512i result;
+    memcpy(&result, parts, sizeof result);
+    return result;
+}
+
+INTRINSIC simde__m512 emulated_convert_fp16(__m256i halves) {
+    __m256 parts[2] = {_mm256_cvtph_ps(_mm256_castsi256_si128(halves)),
+                       _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1))};
+    simde__m512 result;
+    memcpy(&result, parts, sizeof result);
+    return result;
+}
+
 /* An intrinsic that is not listed here fails to compile. */
 #define _mm512_set1_ps simde_mm512_set1_ps
 #define _mm512_fmadd_ps simde_mm512_fmadd_ps
@@ -64,6 +80,11 @@ INTRINSIC simde__m512bh emulated_convert_two(simde__m512 upper, simde__m512 lowe
 #define _mm512_sqrt_ps simde_mm512_sqrt_ps
 #define _mm512_dpbf16_ps simde_mm512_dpbf16_ps
 #define _mm512_permutexvar_epi16 simde_mm512_permutexvar_epi16
+#undef _mm512_slli_epi32 /* which some compilers define as a macro */
+#define _mm512_slli_epi32 simde_mm512_slli_epi32
+#define _mm512_permutex2var_ps simde_mm512_permutex2var_ps
+#define _mm512_cvtepu16_epi32 emulated_extend_halves
+#define _mm512_cvtph_ps emulated_convert_fp16
 #define _mm512_reduce_add_ps emulated_reduce_add
 #define _mm512_maskz_loadu_ps emulated_masked_load
 #define _mm512_mask_storeu_ps emulated_masked_store
