@@ -22,7 +22,7 @@ typedef struct {
     scrawl_init init;
     size_t offset;   /* in floats; a multiple of a cache line, with zeros in the gaps */
     float *own;      /* in place of an offset: the values of a frozen weight */
-    View view;       /* or, if this has data, where they lie */
+    View view;       /* or where they lie, if it is a view */
     bool multiplied; /* the weight of a linear op, and so worth packing */
 } Parameter;
 
@@ -45,7 +45,7 @@ static inline bool parameter_is_frozen(const Parameter *parameter) {
 }
 
 static inline bool parameter_is_view(const Parameter *parameter) {
-    return parameter->view.data != NULL;
+    return parameter->view.row_step != 0;
 }
 
 /* NULL until it has memory, and for a view. */
@@ -80,7 +80,8 @@ Status parameters_declare(Parameters *parameters, const char *name, int rows, in
 bool parameters_freeze(Parameters *parameters, const char *name);
 
 /* Freezes an entry as a view [rows, cols], before any has memory. Nothing is copied: the caller keeps that
- * memory alive and unchanged for as long as the parameters are used. */
+ * memory alive and unchanged for as long as the parameters are used. It may leave view.data NULL, and
+ * set it in the entry before the first tape is planned. */
 void parameters_view(Parameters *parameters, Parameter *entry, View view);
 
 /* Gives the entries declared since the last call their memory and initial values. */

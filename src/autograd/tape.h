@@ -100,6 +100,8 @@ struct scrawl_tape {
     Parameters *cache;
     int capacity;
 
+    Tensor *starts; /* NULL, or where each row's document starts, for the ops that look back */
+
     /* These may change between replays. */
     int64_t step;
     int first_sequence; /* the number, in the whole batch, of this tape's first sequence */
