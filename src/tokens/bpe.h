@@ -11,7 +11,7 @@ typedef struct {
     const char *name; /* of the file, for messages; it must be safe to show */
     int size;         /* rows of the model's table, which may be more than the tokens; 0: as many as those */
     /* The boundary is the special token with a usual name for the end of a text, such as <|endoftext|>.
-     * Where there is none, it is this id, if that is an added token's. */
+     * Where there is none, it is this id, if that is a special token's. */
     int32_t boundary;
 } BpeOptions;
 
@@ -25,7 +25,7 @@ static inline Tokenizer bpe_untrained(int size) {
     return (Tokenizer){.size = size, .kind = &BPE_TOKENS};
 }
 
-/* The rest take a tokenizer for which tokenizer_is_bpe is true. */
+/* The rest take a BPE tokenizer that was read or has learned. */
 
 /* The text that it was made from, followed by a NUL. */
 const char *bpe_json(const Tokenizer *tokenizer, size_t *size);

@@ -7,8 +7,8 @@ static int by_value(const void *a, const void *b) {
 }
 
 static int32_t find(const Tokenizer *tokenizer, uint32_t symbol) {
-    const uint32_t *found =
-        bsearch(&symbol, tokenizer->symbols, (size_t)tokenizer->size, sizeof symbol, by_value);
+    size_t size = (size_t)tokenizer->size;
+    const uint32_t *found = size ? bsearch(&symbol, tokenizer->symbols, size, sizeof symbol, by_value) : NULL;
     return found ? (int32_t)(found - tokenizer->symbols) : TOKEN_UNKNOWN;
 }
 
@@ -48,7 +48,7 @@ static Status encode(const Tokenizer *tokenizer, Draft *draft, Tokens *tokens, E
 
 static Spelling spell(const Tokenizer *tokenizer, int32_t id, char scratch[SYMBOL_MAX_BYTES]) {
     uint32_t symbol = tokenizer->symbols[id];
-    if (symbol >= 0x110000)
+    if (symbol_is_mark(symbol))
         return (Spelling){END_OF_TEXT, strlen(END_OF_TEXT), true};
     return (Spelling){scratch, (size_t)symbol_spell(symbol, tokenizer_is_bytes(tokenizer), scratch), false};
 }

@@ -5,6 +5,7 @@
 #include "base/printable.h"
 #include "base/sizes.h"
 #include "text/normalize.h"
+#include "tokens/bpe_tables.h"
 
 /* Hands over the draft's text as the tokenizer's ids, unless `status` is a failure. Frees the draft. */
 static Status finish(const Tokenizer *tokenizer, Draft *draft, Status status, Tokens *tokens, Error *error) {
@@ -30,6 +31,13 @@ Status tokenizer_encode_verbatim(const Tokenizer *tokenizer, const char *text, s
     return finish(tokenizer, draft, status, tokens, error);
 }
 
+/* The `tokenizers` library changes nothing in a string but its accents, and those only where the file asks.
+ */
+static bool stays(const Tokenizer *tokenizer, uint32_t symbol) {
+    return !tokenizer_composes(tokenizer) ||
+           (tokenizer_is_bpe(tokenizer) && (symbol == '\r' || symbol == 0xFEFF));
+}
+
 static Status read_string(const Tokenizer *tokenizer, const char *text, const char *what, Draft *draft,
                           Error *error) {
     Normalizer normalizer = {0};
@@ -39,11 +47,15 @@ static Status read_string(const Tokenizer *tokenizer, const char *text, const ch
             return FAIL(error, SCRAWL_BAD_INPUT,
                         "%s is not valid UTF-8 at byte offset %zu (0x%02X); set the terminal to UTF-8", what,
                         at, (uint8_t)text[at]);
-        TRY(draft->bytes ? draft_append(draft, &symbol, 1, error)
-                         : draft_append(draft, normal, normalize(&normalizer, &symbol, 1, normal), error));
+        bool kept = stays(tokenizer, symbol);
+        size_t count =
+            kept ? normalize_finish(&normalizer, normal) : normalize(&normalizer, &symbol, 1, normal);
+        if (kept)
+            normal[count++] = symbol;
+        TRY(draft_append(draft, normal, count, error));
     }
     TRY(draft_append(draft, normal, normalize_finish(&normalizer, normal), error));
-    for (int id = 0; id < draft->symbol_count; id++)
+    for (int id = 0; id < draft->symbol_count && !tokenizer_is_bpe(tokenizer); id++)
         if (tokenizer_find(tokenizer, draft->symbols[id]) == TOKEN_UNKNOWN)
             return FAIL(error, SCRAWL_BAD_INPUT,
                         "%s has %s, which is not in the model's vocabulary because its text never had it; "
@@ -81,31 +93,30 @@ size_t tokenizer_characters(const Tokenizer *tokenizer, int32_t id) {
     return count;
 }
 
-int32_t tokenizer_boundary(const Tokenizer *tokenizer) {
-    return tokenizer_find(tokenizer, 0x110000);
-}
-
 int32_t tokenizer_start(const Tokenizer *tokenizer) {
-    (void)tokenizer;
-    return TOKEN_UNKNOWN;
+    return tokenizer->bpe ? tokenizer->bpe->start : TOKEN_UNKNOWN;
 }
 
 bool tokenizer_composes(const Tokenizer *tokenizer) {
-    return !tokenizer_is_bytes(tokenizer);
+    return tokenizer->bpe ? tokenizer->bpe->composes : !tokenizer_is_bytes(tokenizer);
 }
 
 Status tokenizer_copy(const Tokenizer *source, Tokenizer *copy, Error *error) {
     *copy = (Tokenizer){0};
-    uint32_t *symbols = calloc((size_t)MAX(source->size, 1), sizeof *symbols);
-    if (!symbols)
-        return FAIL_NO_MEMORY(error, "the vocabulary");
-    if (source->size)
+    uint32_t *symbols = NULL;
+    if (source->symbols) {
+        if (!(symbols = calloc((size_t)source->size + 1, sizeof *symbols)))
+            return FAIL_NO_MEMORY(error, "the vocabulary");
         memcpy(symbols, source->symbols, (size_t)source->size * sizeof *symbols);
-    *copy = (Tokenizer){.symbols = symbols, .size = source->size, .kind = source->kind};
+    }
+    if (source->bpe)
+        atomic_fetch_add(&source->bpe->sharers, 1);
+    *copy = (Tokenizer){symbols, source->size, source->kind, source->bpe};
     return SCRAWL_OK;
 }
 
 void tokenizer_free(Tokenizer *tokenizer) {
     free(tokenizer->symbols);
+    bpe_release(tokenizer->bpe);
     *tokenizer = (Tokenizer){0};
 }

@@ -56,7 +56,7 @@ static inline bool tokenizer_is_bytes(const Tokenizer *tokenizer) {
 }
 
 static inline bool tokenizer_is_bpe(const Tokenizer *tokenizer) {
-    return tokenizer->bpe != NULL;
+    return tokenizer->kind == &BPE_TOKENS;
 }
 
 /* The ids of a UTF-8 string. For a vocabulary of characters it is normalised like a file, and what the
@@ -72,7 +72,8 @@ Status tokenizer_encode_verbatim(const Tokenizer *tokenizer, const char *text, s
 
 /* The Spelling of an id, which lasts to the end of the caller's block. An id that no token has, where a
  * model's table is longer than its vocabulary, is special and has no bytes. */
-#define tokenizer_spell(tokenizer, id) (tokenizer)->kind->spell((tokenizer), (id), (char[SYMBOL_MAX_BYTES]){0})
+#define tokenizer_spell(tokenizer, id)                                                                       \
+    (tokenizer)->kind->spell((tokenizer), (id), (char[SYMBOL_MAX_BYTES]){0})
 
 static inline bool tokenizer_is_special(const Tokenizer *tokenizer, int32_t id) {
     return tokenizer_spell(tokenizer, id).special;
@@ -104,7 +105,9 @@ static inline int32_t tokenizer_line_end(const Tokenizer *tokenizer) {
 }
 
 /* The special token that opens and closes a document, or TOKEN_UNKNOWN. */
-int32_t tokenizer_boundary(const Tokenizer *tokenizer);
+static inline int32_t tokenizer_boundary(const Tokenizer *tokenizer) {
+    return tokenizer_find(tokenizer, SYMBOL_BOUNDARY);
+}
 
 /* The special token that a pretrained model expects before any text, as Llama 3 does; or TOKEN_UNKNOWN.
  * Encoding never adds it. */
