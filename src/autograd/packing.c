@@ -22,18 +22,10 @@ static bool is_packed(const Parameter *weight) {
     return weight->multiplied && !parameter_is_view(weight);
 }
 
-/* Whether the copies would leave every cache. Packing on the way is then about as fast, and takes no memory. */
-static bool too_large(const Parameters *parameters) {
-    size_t total = 0;
-    for (int i = 0; i < parameters->count; i++)
-        total += is_packed(&parameters->entries[i]) ? parameter_size(&parameters->entries[i]) : 0;
-    return total > LARGE_MODEL;
-}
-
 Status packing_create(const Parameters *parameters, const Machine *machine, bool with_backward,
                       Packing **packing, Error *error) {
     *packing = NULL;
-    if (machine->blas || too_large(parameters))
+    if (machine->blas || parameters_are_large(parameters))
         return SCRAWL_OK;
     Packing *made = calloc(1, sizeof *made + parameters->count * sizeof made->offsets[0]);
     if (!made)

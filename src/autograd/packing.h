@@ -12,7 +12,7 @@ typedef struct Packing Packing;
 typedef enum { PACKED_FORWARD, PACKED_BACKWARD } PackedFor;
 
 /* Packs the present weights, but for views. Gives NULL, which is a valid packing of nothing, for OpenBLAS and
- * for more than LARGE_MODEL such weights. */
+ * for a large model, whose weights are packed about as fast on the way. */
 Status packing_create(const Parameters *parameters, const Machine *machine, bool with_backward,
                       Packing **packing, Error *error);
 

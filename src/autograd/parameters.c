@@ -121,7 +121,9 @@ static Status grow_arrays(Parameters *parameters, bool with_gradients, Error *er
         return SCRAWL_OK;
     TRY(memory_check(size_multiply(parameters->size, (grown + new_gradients) * sizeof(float)), "the model",
                      TOO_LARGE, error));
-    float *values = grown ? floats_new(parameters->size) : NULL;
+    float *values = NULL;
+    if (grown) /* calloc leaves it to the system to zero each page when it is first used */
+        values = parameters->sparse ? calloc(parameters->size, sizeof(float)) : floats_new(parameters->size);
     float *gradients = new_gradients ? floats_new(parameters->size) : NULL;
     if ((grown && !values) || (new_gradients && !gradients)) {
         free(values);

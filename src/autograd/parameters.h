@@ -13,9 +13,6 @@
 
 enum { PARAMETER_NAME_SIZE = 96 };
 
-/* With more weights than this, memory counts for more than the last few percent of speed. */
-enum { LARGE_MODEL = 32 << 20 };
-
 typedef struct {
     char name[PARAMETER_NAME_SIZE];
     int rows, cols;
@@ -32,6 +29,7 @@ typedef struct scrawl_parameters {
     uint64_t seed;
     size_t size;      /* floats in a flat array, gaps included */
     size_t allocated; /* floats that `values` holds so far */
+    bool sparse;      /* much of `values` may never be touched, and should take no memory until it is */
     float *values;
     float *gradients; /* NULL until a tape with a loss is planned */
 } Parameters;
@@ -92,5 +90,10 @@ Status parameters_reserve(Parameters *parameters, Error *error);
 
 /* The number of weights, without the gaps. */
 size_t parameters_total(const Parameters *parameters);
+
+/* Whether no cache can hold them, so that memory counts for more than the last few percent of speed. */
+static inline bool parameters_are_large(const Parameters *parameters) {
+    return parameters_total(parameters) > (size_t)32 << 20;
+}
 
 #endif

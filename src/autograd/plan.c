@@ -1,10 +1,9 @@
-/* The memory plan. With N nodes, node i runs forward at time i and backward at time 2N - 1 - i, so
- * every buffer's life is known before anything runs. Buffers whose lives do not overlap share
- * memory, and a replay allocates nothing. */
+/* The memory plan. The order of all calls is fixed, so every buffer's life is known before anything runs.
+ * Buffers whose lives do not overlap share memory, and a replay allocates nothing. */
 #include <limits.h>
 #include <stdlib.h>
 
-#include "autograd/tape.h"
+#include "autograd/lives.h"
 #include "base/memory.h"
 #include "base/sizes.h"
 
@@ -22,45 +21,6 @@ typedef struct {
     size_t size; /* floats */
 } Plan;
 
-static int backward_time(const Node *node) {
-    return 2 * node->tape->node_count - 1 - node->index;
-}
-
-static void note_read(Tensor *tensor, int time) {
-    tensor->last_read_at = MAX(tensor->last_read_at, time);
-}
-
-/* Walks the tape as backward will: finds what the loss depends on, and each tensor's last reader. */
-static void trace_lives(Tape *tape, Tensor *loss) {
-    for (Tensor *tensor = tape->newest; tensor; tensor = tensor->older) {
-        tensor->reaches_loss = tensor == loss && !tensor->fixed;
-        tensor->gradient_opener = NULL;
-        tensor->last_read_at = 0;
-    }
-    for (Node *node = tape->last; node; node = node->previous) {
-        bool runs_backward = node->output->reaches_loss;
-        unsigned needed = runs_backward ? ~node->op->backward_ignores : 0;
-        node->output->made_at = node->index;
-        note_read(node->output, needed & OUTPUT ? backward_time(node) : node->index);
-        for (int i = 0; i < MAX_INPUTS; i++) {
-            Tensor *input = node->inputs[i];
-            if (!input)
-                continue;
-            input->is_read = true;
-            input->widened |= tensor_is_view(input) && !(node->reads_views & INPUT(i));
-            note_read(input, needed & INPUT(i) ? backward_time(node) : node->index);
-            bool gets_term =
-                runs_backward && tensor_has_gradient(input) && !(input->fixed && node->skips_fixed);
-            if (gets_term && !input->gradient_opener) {
-                input->reaches_loss = !input->fixed;
-                input->gradient_opener = node;
-            }
-        }
-    }
-    for (Tensor *tensor = tape->newest; tensor; tensor = tensor->older)
-        tensor->pinned = tensor->kind != TENSOR_RESULT || tensor->name || tensor == loss || !tensor->is_read;
-}
-
 /* The extra cache line keeps equal power-of-two buffers from falling on the same cache sets. */
 static void request(Plan *plan, float **owner, size_t size, int from, int to) {
     if (!size)
@@ -70,29 +30,42 @@ static void request(Plan *plan, float **owner, size_t size, int from, int to) {
     plan->count++;
 }
 
+static void request_tensor(Plan *plan, Tensor *tensor, bool with_gradients) {
+    size_t size = tensor_size(tensor);
+    bool frozen = tensor->kind == TENSOR_PARAMETER;
+    if (frozen ? tensor->widened : tensor->pinned)
+        request(plan, &tensor->values, size, 0, INT_MAX);
+    if (tensor->pinned && !frozen && with_gradients && tensor_has_gradient(tensor))
+        request(plan, &tensor->gradient, size, 0, INT_MAX);
+    else if (tensor->gradient_opener) /* from its last reader's backward step to its maker's */
+        request(plan, &tensor->gradient, size, tensor->gradient_opener->backward_at,
+                tensor->maker ? tensor->maker->backward_at : INT_MAX);
+}
+
+static void request_node(Plan *plan, Node *node) {
+    const Tensor *output = node->output;
+    int last_run = node->repeated_at ? 1 : 0;
+    for (int run = 0; run <= last_run; run++) {
+        int time = run ? node->repeated_at : node->index;
+        Home *home = &node->homes[run];
+        if (!output->pinned)
+            request(plan, &home->values, tensor_size(output), time, output->last_read_at[run]);
+        request(plan, &home->saved, node->saved_size, time,
+                run == last_run && output->reaches_loss ? node->backward_at : time);
+        request(plan, &home->scratch, node->scratch_size, time, time);
+    }
+    if (output->reaches_loss)
+        request(plan, &node->backward_scratch, node->backward_scratch_size, node->backward_at,
+                node->backward_at);
+}
+
 static void request_all(Plan *plan, Tape *tape, bool with_gradients) {
     request(plan, &tape->product_scratch, (size_t)tape->machine.threads * PRODUCT_SCRATCH, 0, INT_MAX);
-    for (Tensor *tensor = tape->newest; tensor; tensor = tensor->older) {
-        if (tensor_is_trained(tensor) || tensor->kind == TENSOR_CACHE)
-            continue;
-        size_t size = tensor_size(tensor);
-        bool pinned = tensor->pinned, frozen = tensor->kind == TENSOR_PARAMETER;
-        if (!frozen || tensor->widened)
-            request(plan, &tensor->values, size, pinned ? 0 : tensor->made_at,
-                    pinned ? INT_MAX : tensor->last_read_at);
-        if (pinned && !frozen && with_gradients && tensor_has_gradient(tensor))
-            request(plan, &tensor->gradient, size, 0, INT_MAX);
-        else if (tensor->gradient_opener) /* from its last reader's backward step to its maker's */
-            request(plan, &tensor->gradient, size, backward_time(tensor->gradient_opener),
-                    2 * tape->node_count - 1 - tensor->made_at);
-    }
-    for (Node *node = tape->first; node; node = node->next) {
-        int last = node->output->reaches_loss ? backward_time(node) : node->index;
-        request(plan, &node->saved, node->saved_size, node->index, last);
-        request(plan, &node->scratch, node->scratch_size, node->index, node->index);
-        if (node->output->reaches_loss)
-            request(plan, &node->backward_scratch, node->backward_scratch_size, last, last);
-    }
+    for (Tensor *tensor = tape->newest; tensor; tensor = tensor->older)
+        if (!tensor_is_trained(tensor) && tensor->kind != TENSOR_CACHE)
+            request_tensor(plan, tensor, with_gradients);
+    for (Node *node = tape->last; node; node = node->previous)
+        request_node(plan, node);
 }
 
 static int larger_first(const void *left, const void *right) {
@@ -129,7 +102,7 @@ static Status make_plan(Tape *tape, Tensor *loss, Plan *plan, Error *error) {
         tape_fail(tape, SCRAWL_BAD_USAGE, "the loss must be the result of an op on this tape");
     if (tape->error.status != SCRAWL_OK)
         return FAIL(error, tape->error.status, "%s", tape->error.message);
-    size_t most_slots = 1 + 3 * (size_t)tape->node_count;
+    size_t most_slots = 1 + 7 * (size_t)tape->node_count;
     for (const Tensor *tensor = tape->newest; tensor; tensor = tensor->older)
         most_slots += 2;
     plan->slots = calloc(most_slots, sizeof *plan->slots);

@@ -10,11 +10,20 @@ void scrawl_tape_set_step(Tape *tape, int64_t step) {
         tape->step = step;
 }
 
-static void run(Node *node, bool backward) {
+static void run(Node *node, void (*call)(const Node *node), bool going_backward) {
     double start = node->tape->timed ? clock_seconds() : 0;
-    (backward ? node->op->backward : node->op->forward)(node);
+    call(node);
     if (node->tape->timed)
-        node->seconds[backward] += clock_seconds() - start;
+        node->seconds[going_backward] += clock_seconds() - start;
+}
+
+static void run_forward(Node *node, bool again) {
+    const Home *home = &node->homes[again];
+    if (!node->output->pinned)
+        node->output->values = home->values;
+    node->saved = home->saved;
+    node->scratch = home->scratch;
+    run(node, node->op->forward, again);
 }
 
 static void locate_stored_tensors(Tape *tape, float *gradients) {
@@ -31,7 +40,7 @@ double scrawl_forward(Tape *tape) {
         return NAN;
     locate_stored_tensors(tape, NULL);
     for (Node *node = tape->first; node; node = node->next)
-        run(node, false);
+        run_forward(node, false);
     tape->ran_forward = true;
     double total = 0;
     for (size_t i = 0; tape->loss && i < tensor_size(tape->loss); i++)
@@ -58,8 +67,10 @@ void tape_propagate(Tape *tape, GradientSink sink) {
     for (Node *node = tape->last; node; node = node->previous) {
         if (!node->output->reaches_loss)
             continue;
+        for (Node *repeat = node->first_repeat; repeat; repeat = repeat->next_repeat)
+            run_forward(repeat, true);
         open_gradients(node, sink.overwrite);
-        run(node, true);
+        run(node, node->op->backward, true);
         if (sink.passed)
             sink.passed(sink.context, node);
     }

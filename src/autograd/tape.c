@@ -179,6 +179,7 @@ Node *tape_record(Tape *tape, const Op *op, Tensor *const inputs[MAX_INPUTS], Sh
                    .output = output,
                    .options = kept_options};
     memcpy(node->inputs, inputs, sizeof node->inputs);
+    output->maker = node;
     output->fixed = follows_from_fixed(inputs);
     *(tape->last ? &tape->last->next : &tape->first) = node;
     tape->last = node;
@@ -198,6 +199,11 @@ void tape_recompute(Tape *tape, const Tensor *from, const Tensor *to) {
         node->repeats |= between;
         between |= node->output == to;
     }
+}
+
+void tape_recompute_cheap(Tape *tape) {
+    for (Node *node = tape->first; node; node = node->next)
+        node->repeats |= node->flops == 0 && node->op->backward_ignores == OUTPUT;
 }
 
 Shape scrawl_tensor_shape(const Tensor *tensor) {

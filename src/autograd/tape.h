@@ -5,7 +5,7 @@
  * Forward runs the list from the start. Backward runs it from the end: by the time a node is reached,
  * all its readers have added to its output's gradient, and it adds its own share to its inputs'.
  *
- *   tape.c  recording      plan.c  memory      replay.c  forward and backward */
+ *   tape.c  recording      lives.c, plan.c  memory      replay.c  forward and backward */
 #ifndef AUTOGRAD_TAPE_H
 #define AUTOGRAD_TAPE_H
 
@@ -33,6 +33,7 @@ typedef void FillConstant(float *values, Shape shape, double argument);
 struct scrawl_tensor {
     Tape *tape;
     Tensor *older; /* the tape's list of tensors */
+    Node *maker;   /* of a result */
     TensorKind kind;
     Shape shape;
     const char *name;
@@ -45,7 +46,7 @@ struct scrawl_tensor {
     /* The plan's findings. Times count forward steps and then backward ones. */
     bool is_read, reaches_loss, pinned;
     bool widened; /* a view that some op can only read as floats, which the tape then holds */
-    int made_at, last_read_at;
+    int last_read_at[2]; /* as forward made it, and as its maker's repeat did */
     const Node *gradient_opener; /* the first node to add to the gradient */
 };
 
@@ -62,6 +63,11 @@ typedef struct {
 
 #define INPUT(index) (1U << (index))
 enum { ALL_INPUTS = (1 << MAX_INPUTS) - 1, OUTPUT = 1 << MAX_INPUTS };
+
+/* The memory that one forward call of a node writes. */
+typedef struct {
+    float *values, *saved, *scratch;
+} Home;
 
 struct Node {
     const Op *op;
@@ -84,6 +90,11 @@ struct Node {
     double flops;         /* in the forward pass's products */
     double spared_flops;  /* by how much backward's fall short of twice that, thanks to fixed inputs */
     double seconds[2]; /* spent forward and backward, if the tape is timed */
+
+    /* The plan's findings. */
+    int backward_at, repeated_at;     /* times; the second is 0 if it runs forward only once */
+    Node *first_repeat, *next_repeat; /* the list of nodes that repeat just before this one runs backward */
+    Home homes[2];                    /* of forward, and of the repeat */
 };
 
 struct scrawl_tape {
@@ -182,6 +193,9 @@ void tape_drop_last(Tape *tape);
 /* Trades time for memory. What was recorded after `from` and before `to` is not kept for backward, but
  * computed again then, to the same bits. Either may be NULL after an error. */
 void tape_recompute(Tape *tape, const Tensor *from, const Tensor *to);
+
+/* The same for each op that has no product and whose inputs are kept anyway, such as a norm. */
+void tape_recompute_cheap(Tape *tape);
 
 /* What backward must add its term to: the input's gradient, or NULL if this is its first term. */
 static inline const float *node_gradient_so_far(const Node *node, int input) {

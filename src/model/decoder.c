@@ -8,14 +8,15 @@
 #include "model/recorder.h"
 
 /* One character at a time reads every weight for a single use. Prompts and refills go in longer
- * strides, each on a tape of its own; the tapes share the cache. */
-static const int STRIDES[] = {32, 8, 1};
+ * strides, each on a tape of its own; the tapes share the cache. Only a large model, which packs its weights
+ * anew for each stride, takes the longest. */
+static const int STRIDES[] = {128, 32, 8, 1};
 
 struct Decoder {
     int streams, context, vocabulary_size;
     Parameters *cache;
     Packing *packing;
-    Tape *tapes[COUNT_OF(STRIDES)]; /* NULL for a stride beyond the context */
+    Tape *tapes[COUNT_OF(STRIDES)]; /* NULL for a stride that is not used */
     Recording models[COUNT_OF(STRIDES)];
     int32_t *window; /* [streams, context]: the characters that the model sees */
     int length;      /* how many of those there are, ... */
@@ -25,7 +26,9 @@ struct Decoder {
 
 static Status record_tapes(Decoder *decoder, const Model *model, const Machine *machine, Error *error) {
     TRY(packing_create(model->parameters, machine, false, &decoder->packing, error));
-    for (size_t i = 0; i < COUNT_OF(STRIDES); i++) {
+    bool large = parameters_are_large(model->parameters);
+    decoder->cache->sparse = large; /* most texts end long before the context does */
+    for (size_t i = large ? 0 : 1; i < COUNT_OF(STRIDES); i++) {
         if (STRIDES[i] > decoder->context)
             continue;
         Tape *tape = decoder->tapes[i] = tape_create(model->parameters, machine);
@@ -101,16 +104,17 @@ static void advance(Decoder *decoder, size_t which) {
     decoder->tapes[which]->position = decoder->cached;
     scrawl_forward(decoder->tapes[which]);
     decoder->cached += STRIDES[which];
+    size_t rows = model->logits->shape.rows;
     for (size_t stream = 0; stream < (size_t)decoder->streams; stream++)
         memcpy(decoder->logits + stream * vocabulary,
-               model->logits->values + ((stream + 1) * stride - 1) * vocabulary, vocabulary * sizeof(float));
+               model->logits->values + ((stream + 1) * rows - 1) * vocabulary, vocabulary * sizeof(float));
 }
 
 const float *decoder_feed(Decoder *decoder, const int32_t *ids, int count) {
     for (int column = 0; column < count; column++)
         append(decoder, ids, count, column);
     for (size_t which = 0; which < COUNT_OF(STRIDES); which++)
-        while (decoder->length - decoder->cached >= STRIDES[which])
+        while (decoder->tapes[which] && decoder->length - decoder->cached >= STRIDES[which])
             advance(decoder, which);
     return decoder->logits;
 }

@@ -1,20 +1,37 @@
 #include "model/recorder.h"
 
+#include "ops/last_row.h"
+#include "ops/linear.h"
+#include "ops/linear_cross_entropy.h"
 #include "scrawl/ops.h"
 
+/* A trained head costs a fourth product when it is fused, which only a vocabulary of subwords repays. */
+static bool fuses_head(const Model *model, Pass pass) {
+    return (pass == PASS_TRAIN || pass == PASS_SCORE) && model->settings.tokenizer == TOKENIZER_BPE &&
+           model->tokenizer.size > 4 * LOGIT_CHUNK;
+}
+
+/* Logits are by far the widest tensor. Where a plain linear layer makes them, it is taken back and recorded
+ * again for just what the pass needs. */
 Recording model_record(Tape *tape, const Model *model, int sequences, int length, Pass pass) {
     Recording made = {.inputs = scrawl_ids(tape, sequences, length)};
     if (!made.inputs)
         return made;
-    made.logits = recorder_of(&model->settings)->record(tape, model, made.inputs, pass);
-    if (!same_shape(scrawl_tensor_shape(made.logits), (Shape){sequences, length, model->tokenizer.size}))
+    Tensor *logits = recorder_of(&model->settings)->record(tape, model, made.inputs, pass), *x, *head;
+    if (!same_shape(scrawl_tensor_shape(logits), (Shape){sequences, length, model->tokenizer.size}))
         tape_fail(tape, SCRAWL_BAD_USAGE, "a recorder must return logits [%d, %d, %d]", sequences, length,
                   model->tokenizer.size);
-    if (pass != PASS_TRAIN)
-        scrawl_name(tape, made.logits, "logits");
+    if (tape->cache && length > 1 && linear_take_back(tape, logits, &x, &head))
+        logits = scrawl_linear(tape, last_row(tape, x), head, NULL);
+    bool fused = fuses_head(model, pass) && linear_take_back(tape, logits, &x, &head);
+    if (pass == PASS_PREDICT || pass == PASS_INSPECT)
+        made.logits = scrawl_name(tape, logits, "logits");
     if (!tape->cache) {
         made.targets = scrawl_ids(tape, sequences, length);
-        made.losses = scrawl_cross_entropy(tape, made.logits, made.targets);
+        made.losses = fused ? linear_cross_entropy(tape, x, head, made.targets)
+                            : scrawl_cross_entropy(tape, logits, made.targets);
     }
+    if (pass == PASS_TRAIN && parameters_are_large(tape->parameters))
+        tape_recompute_cheap(tape);
     return made;
 }

@@ -28,10 +28,12 @@ static inline const Recorder *recorder_of(const Settings *settings) {
 
 typedef struct {
     Tensor *inputs; /* ids [sequences, length] */
-    Tensor *logits; /* [sequences, length, vocabulary]; they can be read back unless the pass is PASS_TRAIN */
-    Tensor *
-        targets; /* ids [sequences, length], negative where there is none; not on a decoding tape, like ... */
-    Tensor *losses; /* ... [sequences, length, 1] */
+    /* [sequences, length, vocabulary], or NULL for PASS_SCORE and PASS_TRAIN. A decoding tape may have just
+     * the last row of each sequence. */
+    Tensor *logits;
+    /* A decoding tape has neither of these. */
+    Tensor *targets; /* ids [sequences, length], negative where there is none */
+    Tensor *losses;  /* [sequences, length, 1] */
 } Recording;
 
 /* Records the model and its loss. Errors stay on the tape until it is planned. */

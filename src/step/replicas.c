@@ -7,7 +7,9 @@
 
 static Status check_memory(const Replicas *replicas, Tensor *loss, size_t other_bytes, Error *error) {
     Tape *tape = replicas->each[0].tape;
-    size_t bytes, weight_copies = loss ? 3 : 2; /* the weights, and a packed copy for each direction */
+    size_t bytes, weight_copies = 1;
+    if (!parameters_are_large(tape->parameters)) /* a packed copy for each direction */
+        weight_copies += loss ? 2 : 1;
     TRY(tape_measure(tape, loss, &bytes, error));
     bytes = size_add(size_multiply(bytes, replicas->count), other_bytes);
     bytes = size_add(bytes, size_multiply(tape->parameters->size, weight_copies * sizeof(float)));
