@@ -20,23 +20,15 @@ typedef struct {
     double gradient_seconds, update_seconds;
 } Trial;
 
-static Status trial_start(Trial *trial, const Settings *settings, int vocabulary_size, const Machine *machine,
-                          Team *team, Error *error) {
+static Status trial_start(Trial *trial, const Machine *machine, Team *team, Error *error) {
+    const Settings *settings = &trial->model->settings;
     trial->tokens = size_multiply((size_t)settings->batch * settings->accumulate, settings->context);
-    Tokenizer tokenizer = {.symbols = calloc(vocabulary_size, sizeof(uint32_t)),
-                           .size = vocabulary_size,
-                           .kind = &CHARACTER_TOKENS};
-    Status status = tokenizer.symbols ? model_create(settings, &tokenizer, &trial->model, error)
-                                      : FAIL_NO_MEMORY(error, "the vocabulary");
-    tokenizer_free(&tokenizer);
-    TRY(status);
-    trial->model->settings.grow_context = 0; /* a run's first steps would flatter it */
     TRY(stepper_create(trial->model, machine, team, &trial->stepper, error));
     trial->ids = calloc(size_add(trial->tokens, 1), sizeof *trial->ids);
     if (!trial->ids)
         return FAIL_NO_MEMORY(error, "a batch");
     for (size_t i = 0; i <= trial->tokens; i++)
-        trial->ids[i] = (int32_t)(random_bits(settings->seed, i) % vocabulary_size);
+        trial->ids[i] = (int32_t)(random_bits(settings->seed, i) % trial->model->tokenizer.size);
     return SCRAWL_OK;
 }
 
@@ -92,7 +84,7 @@ static int slower_first(const void *left, const void *right) {
 }
 
 /* Replicas run side by side, so an op's share of the step is its mean over them. Each product of the
- * forward pass has two of its size going backward. */
+ * forward pass has two of its size going backward, unless an operand is fixed. */
 static void account(const Trial *trial, Bench *bench) {
     const Replicas *replicas = stepper_replicas(trial->stepper);
     double share = 1.0 / bench->steps / replicas->count, rest = trial->gradient_seconds / bench->steps;
@@ -103,7 +95,8 @@ static void account(const Trial *trial, Bench *bench) {
             part->forward_seconds += share * node->seconds[0];
             part->backward_seconds += share * node->seconds[1];
             rest -= share * (node->seconds[0] + node->seconds[1]);
-            bench->flops += 3 * node->flops * shards / replicas->count;
+            double flops = node->output->reaches_loss ? 3 * node->flops - node->spared_flops : node->flops;
+            bench->flops += flops * shards / replicas->count;
         }
     part_named(bench, "packing, sums, waiting")->forward_seconds = rest;
     part_named(bench, "optimizer")->forward_seconds = trial->update_seconds / bench->steps;
@@ -133,20 +126,37 @@ double bench_peak(Machine machine, Team *team) {
     return peak;
 }
 
-Status bench_steps(const Settings *settings, int vocabulary_size, const Machine *machine, Team *team,
-                   int steps, double seconds, Bench *bench, Error *error) {
+Status bench_model(Model *model, const Machine *machine, Team *team, int steps, double seconds, Bench *bench,
+                   Error *error) {
     *bench = (Bench){.kernels = kernels_name(machine->kernels),
                      .precision = precision_name(machine->precision),
                      .threads = machine->threads};
-    Trial trial = {0};
-    Status status =
-        team_agree(team, trial_start(&trial, settings, vocabulary_size, machine, team, error), error);
+    Settings settings = model->settings;
+    model->settings.grow_context = 0; /* a run's first steps would flatter it */
+    Trial trial = {.model = model};
+    Status status = team_agree(team, trial_start(&trial, machine, team, error), error);
     if (status == SCRAWL_OK) {
         trial_run(&trial, team, steps, seconds, bench);
         account(&trial, bench);
     }
     free(trial.ids);
     stepper_free(trial.stepper);
-    model_free(trial.model);
+    model->settings = settings;
+    return status;
+}
+
+Status bench_steps(const Settings *settings, int vocabulary_size, const Machine *machine, Team *team,
+                   int steps, double seconds, Bench *bench, Error *error) {
+    Tokenizer tokenizer = {.symbols = calloc(vocabulary_size, sizeof(uint32_t)),
+                           .size = vocabulary_size,
+                           .kind = &CHARACTER_TOKENS};
+    Model *model = NULL;
+    Status status = tokenizer.symbols ? model_create(settings, &tokenizer, &model, error)
+                                      : FAIL_NO_MEMORY(error, "the vocabulary");
+    tokenizer_free(&tokenizer);
+    status = team_agree(team, status, error);
+    if (status == SCRAWL_OK)
+        status = bench_model(model, machine, team, steps, seconds, bench, error);
+    model_free(model);
     return status;
 }

@@ -3,7 +3,7 @@
 #include "support/files.h"
 #include "support/models.h"
 
-enum { LEAVES = 3, NODES = 40, SIZE = 12 };
+enum { LEAVES = 3, NODES = 40, SIZE = 12, STRETCH = 7 };
 
 static Tensor *random_op(Rig *rig, uint64_t *state, Tensor **tensors, int count, Tensor *gain,
                          Tensor *weight) {
@@ -38,8 +38,10 @@ typedef struct {
     size_t bytes;
 } Results;
 
+typedef enum { SHARED, CHEAP_AGAIN, STRETCHES_AGAIN, APART } Keeping;
+
 /* A random graph, with forks and dead ends, replayed twice. A name keeps a tensor out of shared memory. */
-static Results run_graph(uint64_t state, bool name_all) {
+static Results run_graph(uint64_t state, Keeping keeping) {
     Machine machine = machine_with(1);
     Rig rig = rig_open(&machine);
     Tensor *gain = rig_weight(&rig, array_normal(1, 1, SIZE, 1, 10));
@@ -48,9 +50,13 @@ static Results run_graph(uint64_t state, bool name_all) {
         tensors[i] = rig_input(&rig, array_normal(2, SIZE, SIZE, 1, i));
     for (int i = LEAVES; i < COUNT(tensors); i++) {
         tensors[i] = random_op(&rig, &state, tensors, i, gain, weight);
-        if (name_all)
+        if (keeping == APART || (keeping == STRETCHES_AGAIN && i == NODES / 2))
             scrawl_name(rig.tape, tensors[i], formatted("%d", i));
+        if (keeping == STRETCHES_AGAIN && i % STRETCH == 0)
+            tape_recompute(rig.tape, tensors[i - STRETCH], tensors[i]);
     }
+    if (keeping == CHEAP_AGAIN)
+        tape_recompute_cheap(rig.tape);
     Results results;
     Array upstream;
     Tensor *loss = rig_probe(&rig, tensors[COUNT(tensors) - 1], 0, &upstream);
@@ -68,10 +74,10 @@ static Results run_graph(uint64_t state, bool name_all) {
     return results;
 }
 
-START_TEST(sharing_memory_changes_no_bit) {
+START_TEST(sharing_memory_and_recomputing_change_no_bit) {
     for (uint64_t seed = 0; seed < 100; seed++) {
         size_t mark = arrays_mark();
-        Results shared = run_graph(seed, false), apart = run_graph(seed, true);
+        Results shared = run_graph(seed, _i), apart = run_graph(seed, APART);
         for (int i = 0; i < COUNT(shared.arrays); i++)
             assert_close(shared.arrays[i], apart.arrays[i], 0, "graph %d, array %d", (int)seed, i);
         ck_assert_uint_lt(shared.bytes, apart.bytes);
@@ -113,7 +119,7 @@ END_TEST
 Suite *autograd_plan_suite(void) {
     Suite *suite = suite_create("autograd_plan");
     TCase *tests = tcase_create("plan");
-    tcase_add_test(tests, sharing_memory_changes_no_bit);
+    tcase_add_loop_test(tests, sharing_memory_and_recomputing_change_no_bit, SHARED, APART);
     tcase_add_test(tests, memory_grows_linearly_with_the_context);
     tcase_add_test(tests, prediction_takes_no_more_memory_for_more_layers);
     suite_add_tcase(suite, tests);
