@@ -11,6 +11,11 @@
 int main(void) {
     /* A time-out is there to end a hang. A busy or emulated machine must not reach it. */
     setenv("CK_DEFAULT_TIMEOUT", "300", 0);
+    /* No test reaches the real hub or the user's downloads. Those that need a hub start their own. */
+    setenv("HF_ENDPOINT", "none://", 1);
+    setenv("SCRAWL_CACHE", "/dev/null", 1);
+    setenv("no_proxy", "*", 1);
+    unsetenv("HF_TOKEN");
     if (!temp_root_create())
         return EXIT_FAILURE;
 

@@ -4,6 +4,7 @@
 
 #include "base/nearest.h"
 #include "base/sizes.h"
+#include "cli/hints.h"
 
 const Command *const commands[] = {
     &train_command,  &sample_command, &eval_command,  &compare_command, &inspect_command,
@@ -39,8 +40,12 @@ Status command_find(const char *name, const Command **command, Error *error) {
             return SCRAWL_OK;
         nearest_offer(&nearest, (*command)->name);
     }
-    if (nearest.best)
-        return FAIL(error, SCRAWL_BAD_USAGE, "unknown command '%s'; did you mean %s?", name, nearest.best);
+    const Hint *hint = hint_for_command(name);
+    if (hint && hint->advice)
+        return FAIL(error, SCRAWL_BAD_USAGE, "unknown command '%s'; %s", name, hint->advice);
+    if (hint || nearest.best)
+        return FAIL(error, SCRAWL_BAD_USAGE, "unknown command '%s'; did you mean %s?", name,
+                    hint ? hint->ours : nearest.best);
     return FAIL(error, SCRAWL_BAD_USAGE, "unknown command '%.400s'; 'scrawl --help' lists them", name);
 }
 

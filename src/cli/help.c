@@ -84,10 +84,11 @@ Status print_command_help(const Command *command, Error *error) {
 void print_overview(FILE *stream) {
     fputs("scrawl: " PROGRAM_SUMMARY "\n\nusage: scrawl COMMAND [FLAGS]\n\nCommands:\n", stream);
     for (int i = 0; commands[i]; i++)
-        fprintf(stream, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExample:\n"
           "  scrawl train book.txt -o runs/book\n"
           "  scrawl sample runs/book --prompt \"Once\"\n"
+          "  scrawl train book.txt --init hf:HuggingFaceTB/SmolLM2-135M --time 10m\n"
           "\n'scrawl COMMAND --help' lists a command's flags; 'scrawl --version' prints the version.\n",
           stream);
 }

@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 
-#define PROGRAM_SUMMARY "train character-level transformers on a CPU"
+#define PROGRAM_SUMMARY "train and fine-tune small transformers on a CPU"
 
 void print_overview(FILE *stream);
 Status print_command_help(const Command *command, Error *error);

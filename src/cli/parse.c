@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/sizes.h"
 #include "cli/command.h"
+#include "cli/hints.h"
 #include "cli/output.h"
 
 /* What getopt_long returns for an operand, and for the long form of the first option. */
@@ -69,9 +70,15 @@ static Status refuse_flag(const Invocation *invocation, const char *word, Error 
     Nearest nearest = {.typed = typed};
     for (int i = 0; i < invocation->options.count; i++)
         nearest_offer(&nearest, invocation->options.items[i].flag.name);
-    if (nearest.best)
+    const Hint *hint = hint_for_flag(typed, NULL);
+    while (hint && !options_find(&invocation->options, hint->ours, strlen(hint->ours)))
+        hint = hint_for_flag(typed, hint);
+    if (hint && hint->advice)
+        return FAIL(error, SCRAWL_BAD_USAGE, "%s has no flag %.200s; %s\nusage: scrawl %s %s", command, word,
+                    hint->advice, command, invocation->command->usage);
+    if (hint || nearest.best)
         return FAIL(error, SCRAWL_BAD_USAGE, "%s has no flag %.200s; did you mean --%s?", command, word,
-                    nearest.best);
+                    hint ? hint->ours : nearest.best);
     return FAIL(error, SCRAWL_BAD_USAGE, "%s has no flag %.200s; 'scrawl %s --help' lists them", command,
                 word, command);
 }
@@ -143,11 +150,15 @@ static Status check_operands(const Command *command, const Invocation *invocatio
     if (invocation->operand_count < command->min_operands)
         return FAIL(error, SCRAWL_BAD_USAGE, "an argument is missing\nusage: scrawl %s %s", command->name,
                     command->usage);
-    if (invocation->operand_count > command->max_operands)
-        return FAIL(error, SCRAWL_BAD_USAGE,
-                    "unexpected argument '%.400s'; put a value with spaces in quotes\nusage: scrawl %s %s",
-                    invocation->operands[command->max_operands], command->name, command->usage);
-    return SCRAWL_OK;
+    if (invocation->operand_count <= command->max_operands)
+        return SCRAWL_OK;
+    bool lacks_prompt =
+        options_find(&invocation->options, "prompt", strlen("prompt")) && !flag_value(invocation, "prompt");
+    return FAIL(error, SCRAWL_BAD_USAGE, "unexpected argument '%.400s'; %s\nusage: scrawl %s %s",
+                invocation->operands[command->max_operands],
+                lacks_prompt ? "put --prompt before a text for the model, and the text in quotes"
+                             : "put a value with spaces in quotes",
+                command->name, command->usage);
 }
 
 /* The preset comes first, so that flags override it wherever they stand. */

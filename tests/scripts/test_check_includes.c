@@ -25,6 +25,8 @@ static const struct {
     {"cli/a.c", "\"./run/run.h\"", false},
     {"cli/a.c", "<mpi.h>", false},
     {"cli/join_mpi.c", "<mpi.h>", true},
+    {"cli/a.c", "<curl/curl.h>", true},
+    {"interop/a.c", "<curl/curl.h>", false},
     {"model/a.c", "\"store/model_file.h\"", false},
 };
 
