@@ -10,7 +10,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -19,6 +19,7 @@ from pathlib import Path
 from statistics import fmean, median
 
 from sides import FEWEST_STEPS, Finished, PyTorch, SideFailedError, run
+from tables import Rows, print_rows
 from turns import Turns, in_turns
 
 SIZES = ("layers", "heads", "width", "context", "batch")
@@ -27,7 +28,6 @@ CLASSIC_STEPS = 2000
 FP32 = ("--precision", "fp32")
 
 Options = argparse.Namespace
-Rows = Iterator[list[str]]  # the first is the table's head
 
 
 def shape_flags(options: Options, shape: str) -> list[str]:
@@ -265,10 +265,7 @@ def print_table(name: str, options: Options) -> None:
             raise SideFailedError(missing)
         print(f"Not measured: {missing}.")
         return
-    for number, row in enumerate(PARTS[name](options)):
-        print(
-            f"| {' | '.join(row)} |" + ("\n" + "| --- " * len(row) + "|" if number == 0 else ""), flush=True
-        )
+    print_rows(PARTS[name](options))
 
 
 def main() -> None:

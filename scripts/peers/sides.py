@@ -63,10 +63,10 @@ def run(*command: object) -> Finished:
 
 
 class PyTorch:
-    """A warmed-up torch_steps.py that sleeps between its turns, so compiling is paid for once."""
+    """A warmed-up script that sleeps between its turns, so compiling is paid for once."""
 
-    def __init__(self, *flags: object) -> None:
-        self.process = start([sys.executable, Path(__file__).with_name("torch_steps.py"), *flags])
+    def __init__(self, *flags: object, script: str = "torch_steps.py") -> None:
+        self.process = start([sys.executable, Path(__file__).with_name(script), *flags])
         self.answer()
         self.megabytes = 0.0  # known once it has ended
 

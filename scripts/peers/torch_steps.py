@@ -8,12 +8,25 @@ import argparse
 import json
 import sys
 import time
+from collections.abc import Callable
 
 import torch
 from torch_model import Optimizer, Settings, Transformer
 
 VOCABULARY = 65
 WARM_UP_STEPS = 2
+
+
+def serve(timed_step: Callable[[], float]) -> None:
+    for _ in range(WARM_UP_STEPS):
+        timed_step()
+    print(torch.__version__, flush=True)
+    for line in sys.stdin:
+        steps, seconds = map(float, line.split())
+        times: list[float] = []
+        while len(times) < steps or sum(times) < seconds:
+            times.append(timed_step())
+        print(json.dumps(times), flush=True)
 
 
 def main() -> None:
@@ -40,15 +53,7 @@ def main() -> None:
         optimizer.update(1.0)
         return time.perf_counter() - start
 
-    for _ in range(WARM_UP_STEPS):
-        timed_step()
-    print(torch.__version__, flush=True)
-    for line in sys.stdin:
-        steps, seconds = map(float, line.split())
-        times: list[float] = []
-        while len(times) < steps or sum(times) < seconds:
-            times.append(timed_step())
-        print(json.dumps(times), flush=True)
+    serve(timed_step)
 
 
 if __name__ == "__main__":

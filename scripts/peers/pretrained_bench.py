@@ -1,0 +1,206 @@
+"""Measures scrawl on a pretrained model beside peft and llama.cpp, in turns, and prints Markdown.
+
+Commands go to standard error as they start.
+"""
+
+import argparse
+import json
+import shutil
+import sys
+import tempfile
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from statistics import median, stdev
+from typing import Any
+
+from bench import cpu_has_bf16, measure
+from pretrained import SMOLLM2, clean_text, folder_of
+from sides import FEWEST_STEPS, Finished, PyTorch, SideFailedError, run
+from tables import Rows, print_rows
+from turns import in_turns
+
+Options = argparse.Namespace
+
+PEFT_SIDE = "peft_side.py"
+PROMPT = "The Queen"
+
+
+def peft_side(options: Options, job: str, *flags: object) -> Finished:
+    script = Path(__file__).with_name(PEFT_SIDE)
+    return run(sys.executable, script, job, options.folder, f"--threads={options.threads}", *flags)
+
+
+def step(options: Options) -> Rows:
+    """A LoRA step in fp32 on every linear layer of the blocks, against transformers with peft"""
+    yield ["rank, tokens", "scrawl s", "peft s", "speed-up", "scrawl MB", "peft MB", "share"]
+    shape = (f"--batch={options.batch}", f"--context={options.context}", f"--threads={options.threads}")
+    flags = (f"--lora={options.rank}", "--precision=fp32", "--optimizer=adamw", f"--steps={FEWEST_STEPS}")
+    runs = []
+
+    def our_ms() -> float:
+        runs.append(run(options.program, "bench", "--init", options.folder, *shape, *flags, "--json"))
+        return runs[-1].number("step_ms")
+
+    with PyTorch("steps", options.folder, *shape, f"--rank={options.rank}", script=PEFT_SIDE) as peer:
+        turns = measure(options, our_ms, partial(peer.step_ms, 0))
+    ours = max(one.megabytes for one in runs)
+    times = [f"{turns.median(side) / 1000:.2f}" for side in (0, 1)]
+    memory = [f"{ours:.0f}", f"{peer.megabytes:.0f}", f"{ours / peer.megabytes:.2f}"]
+    yield [f"{options.rank}, {options.batch} x {options.context}", *times, turns.ratio(1, 0), *memory]
+
+
+def our_sample(options: Options, characters: int) -> Finished:
+    flags = ("-n", characters, "--temperature=0", f"--threads={options.threads}")
+    return run(options.program, "sample", options.folder, "-p", PROMPT, *flags)
+
+
+def sampling(options: Options) -> Rows:
+    """Sampling with the weights as they came, against llama-bench with 16-bit weights"""
+    yield ["tokens", "scrawl tokens/s", "llama.cpp tokens/s", "speed-up"]
+    with tempfile.TemporaryDirectory() as work:
+        gguf, text = Path(work, "model.gguf"), Path(work, "text.txt")
+        run(options.program, "export", options.folder, "--format=gguf", "--type=f16", "-o", gguf)
+
+        def tokens_in(characters: int) -> int:
+            text.write_text(our_sample(options, characters).output, encoding="utf-8")
+            return len(
+                json.loads(run(options.program, "tokenize", options.folder, text, "--json").output)["ids"]
+            )
+
+        count = tokens_in(options.characters) - tokens_in(1)
+
+        def ours() -> float:
+            """llama-bench leaves out loading, so the time of the shortest command is taken off."""
+            return (our_sample(options, options.characters).seconds - our_sample(options, 1).seconds) / count
+
+        def theirs() -> float:
+            flags = ("-p", 0, "-n", count, "-t", options.threads, "-r", 1, "-ngl", 0, "-o", "json")
+            result = json.loads(run(options.llama_cpp / "llama-bench", "-m", gguf, *flags).output)
+            return float(1 / median(result[0]["samples_ts"]))
+
+        turns = measure(options, ours, theirs)
+    yield [str(count), f"{1 / turns.median(0):.1f}", f"{1 / turns.median(1):.1f}", turns.ratio(1, 0)]
+
+
+def split(options: Options, source: Path, work: Path) -> None:
+    """The last tenth validates, from the start of a line. Its beginning is what both sides are scored on."""
+    text = clean_text(source)
+    cut = text.index("\n", len(text) * 9 // 10) + 1
+    parts = {"train": text[:cut], "val": text[cut:], "score": text[cut : cut + options.scored]}
+    for name, part in parts.items():
+        (work / f"{name}.txt").write_text(part, encoding="utf-8")
+
+
+def settings_of(options: Options, work: Path) -> dict[str, Any]:
+    return dict(json.loads(run(options.program, "info", work / "run", "--json").output)["settings"])
+
+
+def tune_both(options: Options, work: Path) -> list[str]:
+    """scrawl chooses its own settings, and peft gets the same rank, batch, context and peak rate."""
+    runs = []
+
+    def ours() -> float:
+        texts = (work / "train.txt", "--val", work / "val.txt")
+        flags = (f"--time={options.seconds}", f"--threads={options.threads}", "-o", work / "run", "--json")
+        runs.append(run(options.program, "train", *texts, "--init", options.folder, *flags))
+        return runs[-1].seconds
+
+    def theirs() -> float:
+        chosen = settings_of(options, work)
+        flags = [
+            f"--rank={int(chosen['lora']) or options.rank}",
+            f"--batch={int(chosen['batch']) * int(chosen['accumulate'])}",
+            f"--context={chosen['context']}",
+            f"--lr={options.peft_lr or chosen['lr']}",
+            f"--seconds={options.seconds}",
+            *(["--bf16"] if cpu_has_bf16() else []),
+            *(["--compile"] if options.peft_compile else []),
+        ]
+        runs.append(
+            peft_side(options, "tune", "--text", work / "train.txt", "--adapters", work / "peft", *flags)
+        )
+        return runs[-1].seconds
+
+    busy = in_turns([ours, theirs], rounds=1, repeats=0, threads=options.threads).busy
+    cells = [f"{one.number('steps'):.0f}, {one.seconds:.0f} s, {one.megabytes:.0f} MB" for one in runs]
+    return [cells[0], cells[1] + (", **busy host**" if busy else "")]
+
+
+def score_both(options: Options, work: Path) -> list[str]:
+    """One scorer, transformers, reads both adapters. scrawl's are its last, since peft has no others."""
+    run(options.program, "export", work / "run", "--weights=last", "--format=peft", "-o", work / "scrawl")
+    flags = ("--text", work / "score.txt", f"--context={settings_of(options, work)['context']}")
+    scores = json.loads(
+        peft_side(options, "score", *flags, "--adapters", work / "scrawl", work / "peft").output
+    )
+    characters, (_, ours, theirs) = scores["characters"], scores["nats"]
+    gains = [their - our for our, their in zip(ours, theirs, strict=True)]
+    error = stdev(gains) * len(gains) ** 0.5 if len(gains) > 1 else float("nan")
+    losses = [f"{sum(nats) / characters:.4f}" for nats in scores["nats"]]
+    return [f"{characters:,}", *losses, f"{sum(gains) / characters:+.4f} ± {error / characters:.4f}"]
+
+
+def tune(options: Options) -> Rows:
+    """Fine-tuning for the same time: validation loss in nats a character, against transformers with peft"""
+    head = ["text", "characters scored", "before", "scrawl", "peft", "scrawl's lead ± standard error"]
+    yield [*head, "scrawl: steps, whole command, peak", "peft: the same"]
+    for source in options.texts:
+        work = options.program.parent / "bench-pretrained" / source.stem
+        shutil.rmtree(work, ignore_errors=True)
+        work.mkdir(parents=True)
+        split(options, source, work)
+        costs = tune_both(options, work)
+        print(f"  The run stays in {work / 'run'}; {costs}", file=sys.stderr)
+        yield [source.name, *score_both(options, work), *costs]
+
+
+PARTS = {part.__name__: part for part in (step, sampling, tune)}
+
+
+def parse_options() -> Options:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    add = parser.add_argument
+    add("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all if none is named")
+    add("--model", default=SMOLLM2, help="a folder or an hf: name")
+    add("--program", type=Path, default=Path("build/scrawl"), help="the program to measure")
+    add("--llama-cpp", type=Path, default=Path("build/llama.cpp/bin"), help="the folder of its programs")
+    add("--threads", type=int, default=2, help="for both sides")
+    add("--rounds", type=int, default=3, help="turns for each side, in `step` and `sampling`")
+    add("--repeats", type=int, default=1, help="further rounds at most, while the host looks busy")
+    add("--rank", type=int, default=16, help="for `step`")
+    add("--batch", type=int, default=4, help="for `step`")
+    add("--context", type=int, default=256, help="for `step`")
+    add("--characters", type=int, default=400, help="sampled in a turn")
+    add("--texts", nargs="+", type=Path, default=[Path("data/tinyshakespeare.txt")], help="for `tune`")
+    add("--seconds", type=float, default=600, help="of training for each side and text")
+    add("--scored", type=int, default=30_000, help="characters of the last tenth, at most")
+    add("--peft-lr", type=float, help="in place of the rate that scrawl chose")
+    add("--peft-compile", action="store_true", help="with torch.compile, whose time counts")
+    options = parser.parse_args()
+    options.parts = options.parts or list(PARTS)
+    if not set(options.parts) <= set(PARTS):
+        parser.error(f"the parts are {', '.join(PARTS)}")
+    if "tune" in options.parts and not all(text.is_file() for text in options.texts):
+        parser.error("a text is missing; run scripts/get-data or give --texts")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    try:
+        options.folder = folder_of(options.program, options.model)
+        print(f"```\n{run(options.program, 'info').output}```\n")
+        versions = ", ".join(f"{name} {version(name)}" for name in ("torch", "transformers", "peft"))
+        print(f"{options.folder.name} on {options.threads} threads; {versions}.")
+        for name in options.parts:
+            print(f"\n### {PARTS[name].__doc__}\n", flush=True)
+            print_rows(PARTS[name](options))
+    except SideFailedError as error:
+        sys.exit(f"pretrained_bench.py: {error}")
+
+
+if __name__ == "__main__":
+    main()
