@@ -48,10 +48,8 @@ static Status load_text(Study *study, int index, Error *error) {
 static uLong validation_checksum(const Corpus *corpus) {
     uLong checksum = 0;
     for (size_t i = 0; i < corpus->validation.count; i++) {
-        int32_t id;
-        char bytes[TOKEN_MAX_BYTES];
-        tokens_read(&corpus->validation, i, 1, &id);
-        checksum = crc32(checksum, (Bytef *)bytes, (uInt)tokenizer_decode(&corpus->tokenizer, id, bytes));
+        Spelling token = tokenizer_spell(&corpus->tokenizer, token_at(&corpus->validation, i));
+        checksum = crc32(checksum, (const Bytef *)token.bytes, (uInt)token.size);
     }
     return checksum;
 }

@@ -82,12 +82,13 @@ typedef struct scrawl_settings {
     int sampling;     /* of batches: with replacement, or in shuffled passes over the text */
     uint64_t seed;
     int eval_every; /* steps, or auto */
-    int save_every; /* steps, or auto: at least once a minute */
+    int save_every; /* steps, or auto: about once a minute */
     int patience;   /* validations without a new best; 0: never stop early */
 
     /* The text. */
     char val[SETTING_TEXT_SIZE]; /* "": none */
     double val_fraction;
+    int val_limit;     /* tokens; 0: none */
     char encoding[64]; /* "": UTF-8, or what a byte-order mark says */
     int tokenizer;
     int vocab_size; /* of a BPE tokenizer that is learned */
