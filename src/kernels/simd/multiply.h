@@ -14,6 +14,35 @@
  * tile spans several panels. */
 enum { ROW_VECTORS = 8, ROW_WIDTH = ROW_VECTORS * LANES };
 
+/* A view comes from main memory, so its next block is fetched bit by bit while this one is multiplied. The
+ * block is `lines` runs of `length` bytes, `step` apart. */
+typedef struct {
+    const char *line;
+    size_t step, length, at;
+    int lines;
+    int share; /* cache lines for each tile to fetch */
+} Ahead;
+
+static inline Ahead ahead_of(View block, int rows, int cols, int tiles) {
+    int size = (int)storage_size(block.storage), lines = block.col_step == 1 ? rows : cols;
+    int length = (rows + cols - lines) * size + CACHE_LINE - 1; /* it may start anywhere in a cache line */
+    return (Ahead){.line = block.data,
+                   .step = MAX(block.row_step, block.col_step) * size,
+                   .length = length,
+                   .lines = lines,
+                   .share = divide_up(lines * divide_up(length, CACHE_LINE), tiles)};
+}
+
+static inline void fetch_share(Ahead *ahead) {
+    for (int i = 0; i < ahead->share && ahead->lines; i++) {
+        __builtin_prefetch(ahead->line + ahead->at, 0, 2); /* as far as L2 */
+        if ((ahead->at += CACHE_LINE) >= ahead->length) {
+            ahead->at = 0;
+            ahead->line += --ahead->lines ? ahead->step : 0;
+        }
+    }
+}
+
 typedef struct {
     Matrix a;
     int depth, cols;
@@ -23,6 +52,7 @@ typedef struct {
     const float *addend;
     size_t c_step;
     float scale;
+    Ahead *ahead; /* or NULL */
 } Sliver;
 
 ALWAYS_INLINE vec multiply_add(vec a, vec b, vec sum, Precision precision) {
@@ -68,8 +98,11 @@ ALWAYS_INLINE void multiply_tile(const Sliver *sliver, int col, size_t cols, int
 ALWAYS_INLINE void multiply_sliver(const Sliver *sliver, int col, int rows, Precision precision) {
     for (; rows == 1 && col + ROW_WIDTH <= sliver->cols; col += ROW_WIDTH)
         multiply_tile(sliver, col, ROW_WIDTH, 1, ROW_VECTORS, precision);
-    for (; col + PANEL_WIDTH <= sliver->cols; col += PANEL_WIDTH)
+    for (; col + PANEL_WIDTH <= sliver->cols; col += PANEL_WIDTH) {
+        if (sliver->ahead)
+            fetch_share(sliver->ahead);
         multiply_tile(sliver, col, PANEL_WIDTH, rows, TILE_VECTORS, precision);
+    }
     int cols = sliver->cols - col;
     UNROLL for (int vectors = 1; vectors <= TILE_VECTORS; vectors++) {
         if (cols > (vectors - 1) * LANES && cols <= vectors * LANES)
@@ -118,12 +151,13 @@ static inline void multiply_band(const Sliver *top, int rows, int diagonal, Prec
 
 /* The part of a product with k in [k0, k0 + k) and columns in [col, col + cols). b is read in place
  * when it is close-packed already. */
-static void multiply_block(const Product *p, int k0, int k, int col, int cols, float *scratch) {
+static void multiply_block(const Product *p, int k0, int k, int col, int cols, Ahead *ahead, float *scratch) {
     Sliver sliver = {.depth = panel_depth(k, p->precision),
                      .cols = cols,
                      .b_step = PANEL_WIDTH,
                      .c_step = p->c_step,
-                     .scale = p->scale};
+                     .scale = p->scale,
+                     .ahead = ahead};
     Matrix b = p->b_view.data ? p->b : matrix_from(p->b, k0, col);
     if (p->b_view.data) {
         pack_view(view_from(p->b_view, k0, col), k, cols, p->precision, scratch);
@@ -165,9 +199,17 @@ static void multiply(const Product *product, float *scratch) {
     int depth = even_piece(product->k, PRODUCT_DEPTH * values_a_lane(product->precision), 2);
     int width = even_piece(product->n, PRODUCT_BLOCK / panel_depth(depth, product->precision), PANEL_WIDTH);
     for (int k0 = 0; k0 < product->k; k0 += depth)
-        for (int col = 0; col < product->n; col += width)
-            multiply_block(product, k0, MIN(depth, product->k - k0), col, MIN(width, product->n - col),
+        for (int col = 0; col < product->n; col += width) {
+            int cols = MIN(width, product->n - col);
+            int next_col = col + cols < product->n ? col + cols : 0, next_k0 = next_col ? k0 : k0 + depth;
+            Ahead ahead = {0};
+            if (product->b_view.data && next_k0 < product->k)
+                ahead = ahead_of(view_from(product->b_view, next_k0, next_col), MIN(depth, product->k - next_k0),
+                                 MIN(width, product->n - next_col),
+                                 divide_up(product->m, TILE_ROWS) * divide_up(cols, PANEL_WIDTH));
+            multiply_block(product, k0, MIN(depth, product->k - k0), col, cols, ahead.lines ? &ahead : NULL,
                            scratch);
+        }
 }
 
 /* A tile's multiply-adds with no memory traffic: the most that this core can do. */
