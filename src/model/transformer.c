@@ -4,6 +4,7 @@
 #include "model/block.h"
 #include "model/positions.h"
 #include "model/recorder.h"
+#include "ops/documents.h"
 #include "ops/evidence.h"
 
 static Tensor *project(Tape *tape, const char *name, int out, Tensor *x, double deviation, Tensor *residual) {
@@ -19,6 +20,8 @@ static Tensor *record(Tape *tape, const Model *model, Tensor *ids, Pass pass) {
     Tensor *tokens = scrawl_parameter(tape, "tokens", vocabulary_size, settings->width,
                                       (scrawl_init){SCRAWL_TABLE, 0, (float)settings->embedding_scale});
 
+    if (settings->isolate)
+        documents_isolate(tape, ids, model_boundary(model));
     Tensor *x = positions_add(tape, settings, scrawl_embedding(tape, tokens, ids));
     Tensor *evidence = NULL;
     if (settings->ngram) {

@@ -21,12 +21,13 @@
 #include "autograd/span.h"
 #include "base/memory.h"
 #include "base/sizes.h"
+#include "ops/documents.h"
 #include "ops/dropout.h"
 #include "ops/heads.h"
 #include "ops/history.h"
 #include "scrawl/ops.h"
 
-enum { Q, K, V, WEIGHT, KEY_LENGTHS };
+enum { Q, K, V, WEIGHT, KEY_LENGTHS, STARTS };
 enum { TILE = 24 }; /* queries */
 
 typedef struct {
@@ -58,6 +59,12 @@ static int visible_keys(const Tile *tile, int row) {
                                 : tile->keys;
 }
 
+static size_t first_key(const Tile *tile, int row) {
+    size_t sequence = tile->head / tile->layout->heads;
+    return document_start(tile->node->inputs[STARTS],
+                          sequence * tile->node->output->shape.rows + tile->first + row);
+}
+
 static Tile tile_at(const Node *node, size_t head, int number) {
     const Layout *layout = node->options;
     size_t sequence = head / layout->heads;
@@ -81,19 +88,20 @@ static size_t row_offset(const Tile *tile, const Tensor *tensor, size_t row) {
 static AdditiveRow query_at(const Tile *tile, int row) {
     const Tensor *q = tile->node->inputs[Q], *k = tile->node->inputs[K], *w = tile->node->inputs[WEIGHT];
     return (AdditiveRow){.q = q->values + row_offset(tile, q, tile->first + row),
-                         .k = k->values + row_offset(tile, k, 0),
+                         .k = k->values + row_offset(tile, k, first_key(tile, row)),
                          .weight = w->values + tile->head % tile->layout->heads * w->shape.cols,
                          .width = tile->layout->key_width,
-                         .keys = visible_keys(tile, row),
+                         .keys = visible_keys(tile, row) - first_key(tile, row),
                          .key_step = k->shape.cols};
 }
 
 static void compute_weights(const Tile *tile, float *p) {
     for (int row = 0; row < tile->rows; row++, p += tile->keys) {
         AdditiveRow query = query_at(tile, row);
-        node_kernels(tile->node)->additive_scores(&query, p);
-        node_kernels(tile->node)->softmax(p, p, query.keys);
-        memset(p + query.keys, 0, (tile->keys - query.keys) * sizeof(float));
+        float *visible = p + first_key(tile, row);
+        memset(p, 0, tile->keys * sizeof(float));
+        node_kernels(tile->node)->additive_scores(&query, visible);
+        node_kernels(tile->node)->softmax(visible, visible, query.keys);
     }
 }
 
@@ -144,9 +152,9 @@ static void backward_scores(const Tile *tile, const float *p, const float *d_p, 
     for (int row = 0; row < tile->rows; row++, p += tile->keys, d_p += tile->keys) {
         AdditiveRow query = query_at(tile, row);
         memset(d_s, 0, query.keys * sizeof(float));
-        kernels->softmax_backward(d_s, d_p, p, query.keys);
+        kernels->softmax_backward(d_s, d_p + first_key(tile, row), p + first_key(tile, row), query.keys);
         kernels->additive_scores_backward(&query, d_s, q->gradient + row_offset(tile, q, tile->first + row),
-                                          k->gradient + row_offset(tile, k, 0),
+                                          k->gradient + row_offset(tile, k, first_key(tile, row)),
                                           weight_sum(tile->node, tile->head));
     }
 }
@@ -221,6 +229,7 @@ Tensor *scrawl_additive_attention(Tape *tape, Tensor *q, Tensor *k, Tensor *v, T
         return tape_mismatch(tape, &additive, "q [b, n, heads * d] needs a weight [1, heads, d]", q, weight);
     inputs[K] = history_of(tape, k);
     inputs[V] = history_of(tape, v);
+    inputs[STARTS] = tape->starts;
 
     int queries = q->shape.rows, keys = tape_positions(tape, k);
     size_t heads = (size_t)q->shape.batch * layout.heads;

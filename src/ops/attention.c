@@ -21,7 +21,8 @@
  * A group of heads may share one K and V (Ainslie et al., 2023), which makes a decoder's cache that much
  * smaller. Nothing is copied: the heads read the same rows, and dK and dV are sums over the group.
  *
- * This file deals out tiles of queries; kernels/simd/attention.h computes one.
+ * This file deals out tiles of queries; kernels/simd/attention.h computes one. It skips the keys that none of
+ * them sees, such as those of earlier documents.
  */
 #include <limits.h>
 #include <math.h>
@@ -31,12 +32,13 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "kernels/parallel.h"
+#include "ops/documents.h"
 #include "ops/dropout.h"
 #include "ops/heads.h"
 #include "ops/history.h"
 #include "scrawl/ops.h"
 
-enum { Q, K, V, KEY_LENGTHS, BIAS };
+enum { Q, K, V, KEY_LENGTHS, BIAS, STARTS };
 
 typedef struct {
     scrawl_attention_options given; /* with heads and scale filled in */
@@ -82,6 +84,7 @@ static AttentionHead head_at(const Node *node, size_t index) {
         .precision = node->tape->machine.precision,
         .window = given->window && limit ? MIN(given->window, limit) : MAX(given->window, limit),
         .global_tokens = given->global_tokens,
+        .starts = node->inputs[STARTS] ? tensor_ids(node->inputs[STARTS]) + sequence * q->shape.rows : NULL,
         .bias = bias ? bias->values + index % heads * bias->shape.cols : NULL,
         .bias_count = bias ? bias->shape.cols : 0,
         .bias_origin = given->bias_origin,
@@ -206,6 +209,7 @@ Tensor *scrawl_attention(Tape *tape, Tensor *q, Tensor *k, Tensor *v,
         return NULL;
     inputs[K] = history_of(tape, k);
     inputs[V] = history_of(tape, v);
+    inputs[STARTS] = tape->starts;
 
     int queries = q->shape.rows, keys = tape_positions(tape, k), threads = tape->machine.threads;
     size_t heads = (size_t)q->shape.batch * given->heads;

@@ -14,13 +14,15 @@
  *   log p'(c) = log p(c) + log(1 + m(c) / (s p(c)))
  *
  * A row holds the last log p, the votes, and facts about how much each source has seen. Nothing here is
- * learned, so there is no backward pass. A row reads no token after its own, and none before the window.
+ * learned, so there is no backward pass. A row reads no token after its own, and none before the window
+ * or before its document.
  */
 #include "ops/evidence.h"
 
 #include <string.h>
 
 #include "autograd/span.h"
+#include "ops/documents.h"
 #include "ops/history.h"
 
 static const struct {
@@ -107,13 +109,14 @@ typedef struct {
     uint8_t counts[MOST_MATCHES][WINDOW_SOURCES];
 } Matches;
 
-/* earlier[t] is the last position before t that ends in a pair of the same bucket, or 0. */
-static void find_matches(const int32_t *ids, int t, const int32_t *earlier, int vocabulary,
+/* Among the positions from `start` on. earlier[t] is the last position before t that ends in a pair of the
+ * same bucket, or 0. */
+static void find_matches(const int32_t *ids, int start, int t, const int32_t *earlier, int vocabulary,
                          Matches *matches) {
     matches->kinds = 0;
-    for (int at = earlier[t], seen = 0; at > 0 && seen < MOST_MATCHES; at = earlier[at], seen++) {
+    for (int at = earlier[t], seen = 0; at > start && seen < MOST_MATCHES; at = earlier[at], seen++) {
         int length = 0, kind = 0;
-        while (length <= MIN(at, WINDOW[WINDOW_SOURCES - 1].length - 1) &&
+        while (length <= MIN(at - start, WINDOW[WINDOW_SOURCES - 1].length - 1) &&
                ids[at - length] == ids[t - length])
             length++;
         if (length < WINDOW[0].length || ids[at + 1] < 0 || ids[at + 1] >= vocabulary)
@@ -185,20 +188,24 @@ static void gather_sequence(const Node *node, size_t sequence, int first, int en
                         : options->training && ngrams->training ? ngrams->training
                                                                 : ngrams->grams;
     const int32_t *ids = tensor_ids(node->inputs[0]) + sequence * node->inputs[0]->shape.rows;
-    int start = node->tape->position, vocabulary = options->vocabulary, sources = options->sources;
+    const Tensor *starts = node->inputs[1];
+    size_t first_row = sequence * node->output->shape.rows;
+    int position = node->tape->position, vocabulary = options->vocabulary, sources = options->sources;
     Mixture opening = first_mixture(options, grams, scratch);
     int32_t *earlier = (int32_t *)scratch + node->output->shape.cols;
-    link_pairs(ids, start + end, earlier);
+    link_pairs(ids, position + end, earlier);
     Suffixes suffixes = {0};
-    for (int t = MAX(0, start + first - MAX_NGRAM); grams && t < start + first; t++)
+    int start = document_start(starts, first_row + first);
+    for (int t = MAX(start, position + first - MAX_NGRAM); grams && t < position + first; t++)
         suffixes_advance(&suffixes, grams, ids[t], ngrams->order);
-    for (int t = start + first; t < start + end; t++) {
-        EvidenceRow row =
-            evidence_row(node->output, sequence * node->output->shape.rows + t - start, vocabulary, sources);
+    for (int t = position + first; t < position + end; t++) {
+        EvidenceRow row = evidence_row(node->output, first_row + t - position, vocabulary, sources);
+        start = document_start(starts, first_row + t - position);
+        suffixes.longest = MIN(suffixes.longest, t - start);
         if (grams) /* first, so that its prefetches have time */
             suffixes_advance(&suffixes, grams, ids[t], ngrams->order);
         Matches matches;
-        find_matches(ids, t, earlier, vocabulary, &matches);
+        find_matches(ids, start, t, earlier, vocabulary, &matches);
         Mixture mixture = copy_mixture(opening, row);
         for (int length = 1; grams && length <= suffixes.longest; length++)
             add_text_source(&mixture, length, grams, suffixes.grams[length], ngrams->discounts[length]);
@@ -226,10 +233,16 @@ Tensor *evidence_gather(Tape *tape, Tensor *ids, const Ngrams *ngrams, int order
                         bool training) {
     if (!tape_accepts(tape, &gathering, "i", &ids))
         return NULL;
+    if (vocabulary > MOST_GRAM_TOKENS)
+        return tape_fail(
+            tape, SCRAWL_BAD_USAGE,
+            "counts tell at most %d tokens apart, and this vocabulary has %d; use `ngram=0`, or a "
+            "smaller `vocab-size`",
+            MOST_GRAM_TOKENS, vocabulary);
     Options options = {ngrams, vocabulary, evidence_sources(order), training};
     Shape shape = {ids->shape.batch, ids->shape.rows, evidence_width(vocabulary, options.sources)};
-    Node *node = tape_record(tape, &gathering, (Tensor *[MAX_INPUTS]){history_of(tape, ids)}, shape, &options,
-                             sizeof options);
+    Node *node = tape_record(tape, &gathering, (Tensor *[MAX_INPUTS]){history_of(tape, ids), tape->starts},
+                             shape, &options, sizeof options);
     if (!node)
         return NULL;
     node->scratch_size = (size_t)tape->machine.threads * size_add(shape.cols, tape_positions(tape, ids));

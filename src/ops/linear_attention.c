@@ -21,16 +21,21 @@
  *
  * Last, dq = dQ * phi'(q), where phi' = min(phi, 1); the same for k.
  *
+ * With documents, S_c is of the document that runs into chunk c, and only that one's rows read it or add to
+ * R. Likewise only the rows of the chunk's last document add to S or read R. A has zeros between documents,
+ * and neither sum passes a chunk in which a document starts.
+ *
  * Each pass has three steps: every chunk's term of the sum, in parallel; the running sum; every chunk.
  */
 #include <string.h>
 
 #include "autograd/span.h"
 #include "base/sizes.h"
+#include "ops/documents.h"
 #include "ops/heads.h"
 #include "scrawl/ops.h"
 
-enum { Q, K, V, CARRIED }; /* CARRIED is S on a decoding tape */
+enum { Q, K, V, CARRIED, STARTS }; /* CARRIED is S on a decoding tape */
 enum { CHUNK = 32 };
 static const float EPSILON = 1e-6F;
 
@@ -48,9 +53,10 @@ typedef struct {
     Span span;
     size_t head, number;
     int rows;
-    float *q, *k, *d_key;   /* [rows, d_k] */
-    float *v, *y, *d_value; /* [rows, d_v + 1]; y holds Y or G */
-    float *a;               /* [rows, rows] */
+    int old_rows, last_start; /* the first rows, whose document began earlier; where the last one begins */
+    float *q, *k, *d_key;     /* [rows, d_k] */
+    float *v, *y, *d_value;   /* [rows, d_v + 1]; y holds Y or G */
+    float *a;                 /* [rows, rows] */
 } Chunk;
 
 static size_t head_count(const Node *node) {
@@ -72,6 +78,18 @@ static float *later_sums(const Node *node) {
     return node->backward_scratch + node->scratch_size;
 }
 
+/* Where the document of row i of a chunk starts, counted from that chunk: below 0 if it began earlier. */
+static int start_in_chunk(const Node *node, size_t head, size_t number, int i) {
+    size_t rows = node->output->shape.rows, row = MIN(number * CHUNK + i, rows - 1);
+    size_t sequence = head / ((const Layout *)node->options)->heads;
+    return document_start(node->inputs[STARTS], sequence * rows + row) - node->tape->position -
+           (int)number * CHUNK;
+}
+
+static bool sums_pass(const Node *node, size_t head, size_t number) {
+    return start_in_chunk(node, head, number, CHUNK - 1) < 0;
+}
+
 static Chunk chunk_at(const Node *node, Span span, float *scratch) {
     const Layout *layout = node->options;
     size_t keys = (size_t)CHUNK * layout->key_width, values = (size_t)CHUNK * layout->wide;
@@ -79,6 +97,9 @@ static Chunk chunk_at(const Node *node, Span span, float *scratch) {
     chunk.head = span.first / layout->chunks;
     chunk.number = span.first % layout->chunks;
     chunk.rows = MIN(CHUNK, node->output->shape.rows - (int)chunk.number * CHUNK);
+    while (chunk.old_rows < chunk.rows && start_in_chunk(node, chunk.head, chunk.number, chunk.old_rows) < 0)
+        chunk.old_rows++;
+    chunk.last_start = MAX(0, start_in_chunk(node, chunk.head, chunk.number, chunk.rows - 1));
     chunk.q = scratch + span.worker * layout->worker_size;
     chunk.k = chunk.q + keys;
     chunk.d_key = chunk.k + keys;
@@ -122,20 +143,42 @@ static void multiply(const Chunk *chunk, float *c, const float *addend, int m, i
                   (Product){.m = m, .n = n, .k = k, .a = a, .b = b, .c = c, .c_step = n, .addend = addend});
 }
 
-/* tril(a b^T), for a and b [rows, width]. */
+/* c [rows, n] = a b in the rows from `first` up to `end`, and zero in the others. */
+static void multiply_rows(const Chunk *chunk, float *c, int first, int end, int n, int k, Matrix a,
+                          Matrix b) {
+    memset(c, 0, (size_t)first * n * sizeof(float));
+    memset(c + (size_t)end * n, 0, (size_t)(chunk->rows - end) * n * sizeof(float));
+    if (first < end)
+        multiply(chunk, c + (size_t)first * n, NULL, end - first, n, k, matrix_from(a, first, 0), b);
+}
+
+/* A chunk's term of S or R: a^T b over the rows from `first` up to `end`. */
+static void sum_rows(const Chunk *chunk, float *term, int first, int end, Matrix a, Matrix b) {
+    const Layout *layout = chunk->layout;
+    if (first < end)
+        multiply(chunk, term, NULL, layout->key_width, layout->wide, end - first,
+                 matrix_transposed(matrix_from(a, first, 0)), matrix_from(b, first, 0));
+    else
+        memset(term, 0, layout->sum_size * sizeof(float));
+}
+
+/* tril(a b^T) within each document, for a and b [rows, width]. */
 static Matrix causal_product(const Chunk *chunk, Matrix a, Matrix b, int width) {
     size_t rows = chunk->rows;
     multiply(chunk, chunk->a, NULL, chunk->rows, chunk->rows, width, a, matrix_transposed(b));
-    for (size_t i = 0; i < rows; i++)
+    for (size_t i = 0; i < rows; i++) {
+        size_t start = MAX(0, start_in_chunk(chunk->node, chunk->head, chunk->number, (int)i));
+        memset(chunk->a + i * rows, 0, start * sizeof(float));
         memset(chunk->a + i * rows + i + 1, 0, (rows - i - 1) * sizeof(float));
+    }
     return matrix_rows(chunk->a, rows);
 }
 
 static void forward_term(const Node *node, Span span) {
     const Layout *layout = node->options;
     Chunk chunk = chunk_at(node, span, node->scratch);
-    multiply(&chunk, sum_at(layout, node->saved, chunk.head, chunk.number + 1), NULL, layout->key_width,
-             layout->wide, chunk.rows, matrix_transposed(load_features(&chunk, K)), load_values(&chunk));
+    sum_rows(&chunk, sum_at(layout, node->saved, chunk.head, chunk.number + 1), chunk.last_start, chunk.rows,
+             load_features(&chunk, K), load_values(&chunk));
 }
 
 static void forward_sum(const Node *node, Span span) {
@@ -149,7 +192,8 @@ static void forward_sum(const Node *node, Span span) {
         else
             memset(sum, 0, size * sizeof(float));
         for (int i = 0; i < layout->chunks; i++, sum += size)
-            node_accumulate(node, sum + size, sum, size);
+            if (sums_pass(node, head, i))
+                node_accumulate(node, sum + size, sum, size);
         if (carried)
             memcpy(carried, sum, size * sizeof(float));
     }
@@ -161,7 +205,7 @@ static void forward_chunk(const Node *node, Span span) {
     int rows = chunk.rows, d_k = layout->key_width, wide = layout->wide;
     Matrix q = load_features(&chunk, Q), k = load_features(&chunk, K), v = load_values(&chunk);
     Matrix s = matrix_rows(sum_at(layout, node->saved, chunk.head, chunk.number), wide);
-    multiply(&chunk, chunk.y, NULL, rows, wide, d_k, q, s);
+    multiply_rows(&chunk, chunk.y, 0, chunk.old_rows, wide, d_k, q, s);
     multiply(&chunk, chunk.y, chunk.y, rows, wide, rows, causal_product(&chunk, q, k, d_k), v);
     float *z = divisors(&chunk);
     for (size_t i = 0; i < (size_t)rows; i++) {
@@ -205,8 +249,8 @@ static Matrix load_incoming(const Chunk *chunk) {
 static void backward_term(const Node *node, Span span) {
     const Layout *layout = node->options;
     Chunk chunk = chunk_at(node, span, node->backward_scratch);
-    multiply(&chunk, sum_at(layout, later_sums(node), chunk.head, chunk.number), NULL, layout->key_width,
-             layout->wide, chunk.rows, matrix_transposed(load_features(&chunk, Q)), load_incoming(&chunk));
+    sum_rows(&chunk, sum_at(layout, later_sums(node), chunk.head, chunk.number), 0, chunk.old_rows,
+             load_features(&chunk, Q), load_incoming(&chunk));
 }
 
 static void backward_sum(const Node *node, Span span) {
@@ -215,8 +259,9 @@ static void backward_sum(const Node *node, Span span) {
     for (size_t head = span.first; head < span.first + span.count; head++) {
         float *sum = sum_at(layout, later_sums(node), head, layout->chunks);
         memset(sum, 0, size * sizeof(float));
-        for (int i = 0; i < layout->chunks; i++, sum -= size)
-            node_accumulate(node, sum - size, sum, size);
+        for (int i = layout->chunks; i-- > 0; sum -= size)
+            if (sums_pass(node, head, i))
+                node_accumulate(node, sum - size, sum, size);
     }
 }
 
@@ -239,16 +284,16 @@ static void backward_chunk(const Node *node, Span span) {
     Matrix s = matrix_rows(sum_at(layout, node->saved, chunk.head, chunk.number), wide);
     Matrix r = matrix_rows(sum_at(layout, later_sums(node), chunk.head, chunk.number + 1), wide);
 
-    multiply(&chunk, chunk.d_key, NULL, rows, d_k, wide, g, matrix_transposed(s));
+    multiply_rows(&chunk, chunk.d_key, 0, chunk.old_rows, d_k, wide, g, matrix_transposed(s));
     multiply(&chunk, chunk.d_key, chunk.d_key, rows, d_k, rows, d_a, k);
     add_feature_gradient(&chunk, Q, q);
 
-    multiply(&chunk, chunk.d_key, NULL, rows, d_k, wide, v, matrix_transposed(r));
+    multiply_rows(&chunk, chunk.d_key, chunk.last_start, rows, d_k, wide, v, matrix_transposed(r));
     multiply(&chunk, chunk.d_key, chunk.d_key, rows, d_k, rows, matrix_transposed(d_a), q);
     add_feature_gradient(&chunk, K, k);
 
     Matrix a = causal_product(&chunk, q, k, d_k); /* in the place of dA */
-    multiply(&chunk, chunk.d_value, NULL, rows, d_v, d_k, k, r);
+    multiply_rows(&chunk, chunk.d_value, chunk.last_start, rows, d_v, d_k, k, r);
     multiply(&chunk, chunk.d_value, chunk.d_value, rows, d_v, rows, matrix_transposed(a), g);
     for (size_t i = 0; i < (size_t)rows; i++)
         node_accumulate(node, node->inputs[V]->gradient + row_offset(&chunk, node->inputs[V], i),
@@ -278,6 +323,7 @@ Tensor *scrawl_linear_attention(Tape *tape, Tensor *q, Tensor *k, Tensor *v, int
                      .wide = (int)wide,
                      .sum_size = d_k * wide,
                      .worker_size = CHUNK * (3 * (d_k + wide) + CHUNK)};
+    inputs[STARTS] = tape->starts;
     if (tape->cache)
         inputs[CARRIED] = tape_cached(tape, (Shape){q->shape.batch, k->shape.cols, layout.wide});
     Node *node = tape_record(tape, &linear_attention, inputs, v->shape, &layout, sizeof layout);

@@ -10,17 +10,19 @@
  *   du = g * M        dM = g * u
  *   dv = tril(W)^T dM        dW = tril(dM v^T)        db_i = sum_c dM_ic
  *
- * All sequences share W and b, so their gradients are sums over the batch.
+ * All sequences share W and b, so their gradients are sums over the batch. With documents, i and j count from
+ * the start of each.
  */
 #include <string.h>
 
 #include "autograd/span.h"
 #include "base/memory.h"
 #include "base/sizes.h"
+#include "ops/documents.h"
 #include "ops/history.h"
 #include "scrawl/ops.h"
 
-enum { U, V, WEIGHT, BIAS };
+enum { U, V, WEIGHT, BIAS, STARTS };
 enum { TILE = 48 }; /* positions */
 
 static int tile_count(const Node *node) {
@@ -39,13 +41,25 @@ static Tile tile_at(const Node *node, size_t index) {
                   (sequence * shape.rows + first) * shape.cols};
 }
 
+/* Cuts the rows of its first document off the front of a tile. */
+static Tile take_document(const Node *node, Tile *rest) {
+    size_t n = node->output->shape.cols;
+    Tile piece = *rest;
+    piece.count = document_rows(node->inputs[STARTS], piece.at / n, piece.count);
+    *rest = (Tile){piece.sequence, piece.first + piece.count, rest->count - piece.count,
+                   piece.at + piece.count * n};
+    return piece;
+}
+
 static float *worker_tile(const Node *node, Span span, float *scratch) {
     return scratch + span.worker * (node->scratch_size / node->tape->machine.threads);
 }
 
-static Matrix sequence_values(const Node *node, size_t sequence) {
+/* The rows of v from the start of the tile's document. */
+static Matrix document_values(const Node *node, Tile tile) {
     const Tensor *v = node->inputs[V];
-    return matrix_rows(v->values + sequence * v->shape.rows * v->shape.cols, v->shape.cols);
+    size_t n = v->shape.cols, start = document_start(node->inputs[STARTS], tile.at / n);
+    return matrix_rows(v->values + (tile.sequence * v->shape.rows + start) * n, n);
 }
 
 /* Copies a rectangle of tril(W). No row of it may lie wholly above the diagonal. */
@@ -59,9 +73,9 @@ static Matrix copy_weights(const Node *node, float *to, size_t row, size_t rows,
     return matrix_rows(to, cols);
 }
 
-static void forward_tile(const Node *node, Span span) {
-    Tile tile = tile_at(node, span.first);
-    size_t n = node->output->shape.cols, position = node->tape->position + tile.first;
+static void forward_piece(const Node *node, Span span, Tile tile) {
+    size_t n = node->output->shape.cols;
+    size_t position = document_position(node->inputs[STARTS], node->output, tile.at / n);
     size_t seen = position + tile.count;
     float *mixed = node->saved + tile.at;
     for (size_t i = 0; i < tile.count; i++) {
@@ -75,12 +89,17 @@ static void forward_tile(const Node *node, Span span) {
                             .n = (int)n,
                             .k = (int)seen,
                             .a = w,
-                            .b = sequence_values(node, tile.sequence),
+                            .b = document_values(node, tile),
                             .c = mixed,
                             .c_step = n,
                             .addend = mixed});
     node_kernels(node)->times(node->output->values + tile.at, NULL, node->inputs[U]->values + tile.at, mixed,
                               tile.count * n);
+}
+
+static void forward_tile(const Node *node, Span span) {
+    for (Tile rest = tile_at(node, span.first); rest.count;)
+        forward_piece(node, span, take_document(node, &rest));
 }
 
 static void spread_tiles(const Node *node, size_t tiles, SpanWork *work) {
@@ -100,13 +119,14 @@ static void backward_gate(const Node *node, Span span) {
     node_kernels(node)->times(mixed, NULL, g, u->values + span.first, span.count);
 }
 
-/* A tile of v reaches its own position and all later ones. */
-static void backward_values(const Node *node, Span span) {
-    Tile tile = tile_at(node, span.first);
-    size_t n = node->output->shape.cols, later = node->output->shape.rows - tile.first;
+/* A tile of v reaches its own position and all later ones in its document. */
+static void backward_piece(const Node *node, Span span, Tile tile) {
+    const Tensor *starts = node->inputs[STARTS];
+    size_t n = node->output->shape.cols, position = document_position(starts, node->output, tile.at / n);
+    size_t later = document_rows(starts, tile.at / n, node->output->shape.rows - tile.first);
     float *d_v = node->inputs[V]->gradient + tile.at;
-    Matrix w = copy_weights(node, worker_tile(node, span, node->backward_scratch), tile.first, later,
-                            tile.first, tile.count);
+    Matrix w = copy_weights(node, worker_tile(node, span, node->backward_scratch), position, later, position,
+                            tile.count);
     span_multiply(node, span,
                   (Product){.m = (int)tile.count,
                             .n = (int)n,
@@ -118,28 +138,42 @@ static void backward_values(const Node *node, Span span) {
                             .addend = d_v});
 }
 
-/* One task has some rows of W and b for the whole batch. It sums the transpose, v dM^T, in which the
+static void backward_values(const Node *node, Span span) {
+    for (Tile rest = tile_at(node, span.first); rest.count;)
+        backward_piece(node, span, take_document(node, &rest));
+}
+
+/* One document's terms for the rows `tile` of W and b. W's are summed as the transpose, v dM^T, in which the
  * operand that must be turned is the small one. */
+static void add_weight_terms(const Node *node, Span span, Tile tile, Tile document, float *sum) {
+    if (document.count <= tile.first)
+        return;
+    size_t n = node->output->shape.cols, at = document.at + tile.at;
+    size_t count = MIN(tile.count, document.count - tile.first);
+    span_multiply(node, span,
+                  (Product){.m = (int)(tile.first + count),
+                            .n = (int)count,
+                            .k = (int)n,
+                            .a = document_values(node, document),
+                            .b = matrix_transposed(matrix_rows(node->saved + at, n)),
+                            .c = sum,
+                            .c_step = tile.count,
+                            .addend = sum});
+    for (size_t i = 0; i < count; i++, at += n)
+        node->inputs[BIAS]->gradient[tile.first + i] +=
+            node_kernels(node)->dot(node->output->gradient + at, node->inputs[U]->values + at, n);
+}
+
+/* One task has some rows of W and b for the whole batch. */
 static void backward_weights(const Node *node, Span span) {
     const Tensor *w = node->inputs[WEIGHT];
     Shape shape = node->output->shape;
     Tile tile = tile_at(node, tile_count(node) - 1 - span.first);
     float *sum = worker_tile(node, span, node->backward_scratch);
-    for (size_t b = 0; b < (size_t)shape.batch; b++) {
-        size_t at = b * shape.rows * shape.cols + tile.at;
-        span_multiply(node, span,
-                      (Product){.m = (int)(tile.first + tile.count),
-                                .n = (int)tile.count,
-                                .k = shape.cols,
-                                .a = sequence_values(node, b),
-                                .b = matrix_transposed(matrix_rows(node->saved + at, shape.cols)),
-                                .c = sum,
-                                .c_step = tile.count,
-                                .addend = b ? sum : NULL});
-        for (size_t i = 0; i < tile.count; i++, at += shape.cols)
-            node->inputs[BIAS]->gradient[tile.first + i] += node_kernels(node)->dot(
-                node->output->gradient + at, node->inputs[U]->values + at, shape.cols);
-    }
+    memset(sum, 0, (tile.first + tile.count) * tile.count * sizeof(float));
+    for (size_t b = 0; b < (size_t)shape.batch; b++)
+        for (Tile rest = {b, 0, shape.rows, b * shape.rows * shape.cols}; rest.count;)
+            add_weight_terms(node, span, tile, take_document(node, &rest), sum);
     for (size_t i = 0; i < tile.count; i++) {
         float *d_w = w->gradient + (tile.first + i) * w->shape.cols;
         for (size_t j = 0; j <= tile.first + i; j++)
@@ -168,6 +202,7 @@ Tensor *scrawl_spatial_gate(Tape *tape, Tensor *u, Tensor *v, Tensor *weight, Te
     if (!same_shape(bias->shape, (Shape){1, 1, most}))
         return tape_mismatch(tape, &spatial_gate, "a weight [1, p, p] needs a bias [1, 1, p]", weight, bias);
     inputs[V] = history_of(tape, v);
+    inputs[STARTS] = tape->starts;
     Node *node = tape_record(tape, &spatial_gate, inputs, u->shape, NULL, 0);
     if (!node)
         return NULL;

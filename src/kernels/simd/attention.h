@@ -38,7 +38,7 @@ static inline float *take_scratch(Tile *tile, size_t floats) {
 }
 
 /* The position at which the document of the tile's query i starts. */
-static inline int document_start(const Tile *tile, int i) {
+static inline int start_of(const Tile *tile, int i) {
     return tile->head->starts ? tile->head->starts[tile->first + i] : 0;
 }
 
@@ -48,7 +48,7 @@ static bool next_keys(Tile *tile) {
     const AttentionHead *head = tile->head;
     int first = head->first_position + tile->first, last = first + tile->count - 1;
     int start = 0, end = head->causal ? MIN(head->keys, last + 1) : head->keys;
-    int origin = document_start(tile, 0), globals = MIN(head->global_tokens, head->keys - origin);
+    int origin = start_of(tile, 0), globals = MIN(head->global_tokens, head->keys - origin);
     if (head->window && first - origin >= head->global_tokens) {
         start = first - head->window + 1;
         end = MIN(end, last + head->window);
@@ -146,7 +146,7 @@ static void add_bias_gradient(const Tile *tile, const float *d_scores, float *d_
 static void mask_scores(const Tile *tile, float *scores) {
     const AttentionHead *head = tile->head;
     int first = head->first_position + tile->first, last = first + tile->count - 1;
-    int last_start = document_start(tile, tile->count - 1);
+    int last_start = start_of(tile, tile->count - 1);
     ivec starts[QUERY_TILE / LANES] = {0};
     if (head->starts)
         memcpy(starts, head->starts + tile->first, tile->count * sizeof(int32_t));
