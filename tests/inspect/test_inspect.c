@@ -14,9 +14,10 @@ static Settings one_thread;
 static Arena arena;
 static Model *model;
 
-/* A model of the letters a to h with weights of order one. `changes` is "name=value name=value". */
+/* A model of the letters a to h, a line break and a boundary, with weights of order one. `changes` is
+ * "name=value name=value". */
 static void make_model(const char *changes) {
-    static uint32_t symbols[] = {'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'};
+    uint32_t symbols[] = {'\n', 'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', SYMBOL_BOUNDARY};
     Error error;
     Settings settings;
     settings_defaults(&settings);
@@ -24,9 +25,8 @@ static void make_model(const char *changes) {
     for (int used; sscanf(text, " %31[^=]=%31s%n", name, value, &used) == 2; text += used)
         assert_ok(settings_set(&settings, name, value, &error), error);
     assert_ok(settings_set(&one_thread, "threads", "1", &error), error);
-    assert_ok(
-        model_create(&settings, &(Tokenizer){symbols, COUNT_OF(symbols), &CHARACTER_TOKENS}, &model, &error),
-        error);
+    Tokenizer tokenizer = {.symbols = symbols, .size = COUNT_OF(symbols), .kind = &CHARACTER_TOKENS};
+    assert_ok(model_create(&settings, &tokenizer, &model, &error), error);
     for (int p = 0; p < model->parameters->count; p++) {
         const Parameter *entry = &model->parameters->entries[p];
         double deviation = entry->init.role == SCRAWL_MATRIX ? 1 / sqrt(entry->cols) : 0.5;
@@ -48,6 +48,8 @@ static char *letters(int count) {
     char *text = formatted("%*s", count, "");
     for (int i = 0; i < count; i++)
         text[i] = (char)('a' + random_bits(7, i) % 8);
+    for (int i = 20; model->settings.lines && i < count; i += 23)
+        text[i] = '\n';
     return text;
 }
 
@@ -66,7 +68,11 @@ static const char *const VARIANTS[] = {"pos=learned",
                                        "pos=relative",
                                        "pos=none attention-scale=1",
                                        "pos=alibi window=9 global-tokens=2",
-                                       "residual=off"};
+                                       "residual=off",
+                                       "lines=on isolate=on window=9 global-tokens=2",
+                                       "kv-heads=1 width=16 head-size=8 biases=all"};
+
+enum { UNGROUPED = COUNT_OF(VARIANTS) - 1 };
 
 /* steps.output is the model's own tensor, which the fused kernel wrote. */
 START_TEST(each_map_times_v_is_the_fused_output) {
@@ -138,6 +144,31 @@ START_TEST(the_loss_rise_is_that_of_a_model_without_the_head) {
 }
 END_TEST
 
+/* Heads that share their values can only be told apart by their columns of the output matrix. */
+START_TEST(a_head_of_a_group_is_switched_off_alone) {
+    make_model("heads=4 kv-heads=2 head-size=8 biases=all");
+    Inspection whole = inspect(letters(LENGTH), ANY_PLACE, ANY_PLACE);
+    HeadSteps first = inspect(letters(LENGTH), 0, 0).steps, second = inspect(letters(LENGTH), 0, 1).steps;
+    ck_assert_mem_eq(first.k, second.k, sizeof(float[LENGTH][8]));
+    ck_assert_mem_ne(first.k, inspect(letters(LENGTH), 0, 2).steps.k, sizeof(float[LENGTH][8]));
+    for (int row = 0; row < 24; row++)
+        memset(weights_named("blocks.0.mixer.output") + row * 32 + 8, 0, sizeof(float[8]));
+    ck_assert_double_gt(fabs(whole.heads[1].loss_rise), 1e-4);
+    ck_assert_double_eq_tol(whole.heads[1].loss_rise, inspect(letters(LENGTH), 0, 0).loss - whole.loss, 1e-5);
+}
+END_TEST
+
+START_TEST(a_model_of_documents_reads_the_prompt_as_the_start_of_one) {
+    make_model("documents=on isolate=on");
+    Inspection inspection = inspect("bad", 0, 0);
+    ck_assert(inspection.count == 4 && inspection.tokens[0].spelled && !inspection.tokens[1].spelled);
+    ck_assert_str_eq(inspection.tokens[0].label, END_OF_TEXT);
+    double sum =
+        inspection.tokens[1].surprise + inspection.tokens[2].surprise + inspection.tokens[3].surprise;
+    ck_assert_double_eq_tol(inspection.loss, sum / 3, 1e-6);
+}
+END_TEST
+
 static Inspection inspect_deep(int layers, int layer) {
     release();
     make_model(formatted("layers=%d heads=8 width=8", layers));
@@ -168,9 +199,9 @@ END_TEST
 
 START_TEST(the_guesses_are_the_least_surprising_continuations) {
     make_model("");
-    const Guess *guesses = inspect("badge", 0, 0).characters[4].next;
+    const Guess *guesses = inspect("badge", 0, 0).tokens[4].next;
     for (int letter = 'a'; letter <= 'h'; letter++) {
-        double probability = exp(-inspect(formatted("badge%c", letter), 0, 0).characters[5].surprise);
+        double probability = exp(-inspect(formatted("badge%c", letter), 0, 0).tokens[5].surprise);
         int rank = 0;
         while (rank < GUESSES && guesses[rank].label[0] != letter)
             rank++;
@@ -247,7 +278,9 @@ Suite *inspect_inspect_suite(void) {
     tcase_add_loop_test(tests, each_map_times_v_is_the_fused_output, 0, COUNT_OF(VARIANTS));
     tcase_add_loop_test(tests, the_steps_lead_to_the_weights, 0, COUNT_OF(VARIANTS));
     tcase_add_test(tests, a_head_without_queries_looks_evenly);
-    tcase_add_loop_test(tests, the_loss_rise_is_that_of_a_model_without_the_head, 0, COUNT_OF(VARIANTS));
+    tcase_add_loop_test(tests, the_loss_rise_is_that_of_a_model_without_the_head, 0, UNGROUPED);
+    tcase_add_test(tests, a_head_of_a_group_is_switched_off_alone);
+    tcase_add_test(tests, a_model_of_documents_reads_the_prompt_as_the_start_of_one);
     tcase_add_test(tests, a_head_is_switched_off_without_running_the_layers_before_it);
     tcase_add_test(tests, the_work_on_a_deep_model_grows_with_its_layers_and_not_their_square);
     tcase_add_test(tests, the_guesses_are_the_least_surprising_continuations);

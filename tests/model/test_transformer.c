@@ -72,6 +72,8 @@ static void check_model(Model *model, const char *variant) {
     double loss = reference_loss(&problem);
     for (int i = 0; i < model->parameters->count; i++) {
         const Parameter *parameter = &model->parameters->entries[i];
+        if (parameter_is_frozen(parameter))
+            continue;
         Array weight = parameter_part(parameter, problem.reference.weights);
         memcpy(parameter_part(parameter, gradients).at,
                finite_differences(reference_loss, &problem, weight, SIZE_MAX).at,
@@ -96,6 +98,24 @@ END_TEST
 START_TEST(an_odd_width_and_an_odd_number_of_heads) {
     const char *variant = _i ? "pos=alibi" : "pos=sinusoidal";
     check_model(small_model(variant, "layers=1 width=9 heads=3 ffn-width=5"), variant);
+}
+END_TEST
+
+static const char *const FURTHER[] = {
+    "heads=6 kv-heads=2 head-size=3 pos=relative",
+    "head-size=3 biases=qkv mixer=additive",
+    "head-size=3 biases=qkv mixer=linear",
+    "biases=all mixer=sgu",
+    "biases=all dropout=0.3",
+    "lora=2 ffn=swiglu kv-heads=1 pos=rope",
+    "lora=3 lora-alpha=2 lora-targets=value,down biases=all dropout=0.3",
+    "lora=2 train-blocks=1 tied-head=off",
+    "train-blocks=1",
+    "lora=2 recompute=on isolate=on",
+};
+
+START_TEST(groups_biases_and_adapters_equal_the_reference) {
+    check_model(small_model(FURTHER[_i], ""), FURTHER[_i]);
 }
 END_TEST
 
@@ -175,6 +195,7 @@ Suite *model_transformer_suite(void) {
     TCase *tests = tcase_create("transformer");
     tcase_add_loop_test(tests, values_and_every_gradient_equal_the_reference, 0, model_variant_count);
     tcase_add_loop_test(tests, an_odd_width_and_an_odd_number_of_heads, 0, 2);
+    tcase_add_loop_test(tests, groups_biases_and_adapters_equal_the_reference, 0, COUNT(FURTHER));
     tcase_add_loop_test(tests, values_past_a_tile_equal_the_reference, 0, model_variant_count);
     tcase_add_loop_test(tests, a_later_character_never_changes_an_earlier_prediction, 0, model_variant_count);
     tcase_add_loop_test(tests, dropout_acts_on_embeddings_attention_weights_and_branches, 0, 2);

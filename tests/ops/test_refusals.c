@@ -77,6 +77,9 @@ static Tensor *attend(Tensor *k, Tensor *v, scrawl_attention_options options) {
 START_TEST(attention_that_does_not_fit) {
     typedef scrawl_attention_options Options;
     refused(attend(floats(2, 5, 8), NULL, (Options){0}), "attention", "[2, 3, 4]", "[2, 5, 8]");
+    refused(attend(floats(2, 5, 2), NULL, (Options){0}), "attention", "[2, 3, 4]", "[2, 5, 2]");
+    refused(attend(floats(2, 5, 3), NULL, (Options){.heads = 2}), "attention", "[2, 3, 4]", "[2, 5, 3]");
+    refused(attend(floats(2, 5, 2), floats(2, 5, 3), (Options){.heads = 4}), "attention", "heads", "");
     refused(attend(floats(1, 5, 4), NULL, (Options){0}), "attention", "[1, 5, 4]", "");
     refused(attend(NULL, floats(2, 4, 6), (Options){0}), "attention", "[2, 5, 4]", "[2, 4, 6]");
     refused(attend(NULL, floats(1, 5, 6), (Options){0}), "attention", "[1, 5, 6]", "");

@@ -29,6 +29,9 @@ const char *const model_variants[] = {
     "mixer=linear pos=rope qk-norm=on token-shift=on",
     "mixer=additive",
     "mixer=sgu",
+    "biases=all norm-epsilon=0.3 token-shift=on",
+    "kv-heads=1 head-size=6 pos=rope rope-base=50 qk-norm=on norm=rms norm-epsilon=0.3 biases=qkv",
+    "isolate=on token-shift=on",
 };
 const int model_variant_count = COUNT(model_variants);
 
@@ -47,6 +50,8 @@ Model *model_of(const Settings *settings, int vocabulary_size) {
     ck_assert_int_le(vocabulary_size, COUNT(symbols));
     for (int i = 0; i < vocabulary_size; i++)
         symbols[i] = 'a' + i;
+    if (settings->isolate)
+        symbols[vocabulary_size - 1] = SYMBOL_BOUNDARY;
     Model *model = NULL;
     Error error;
     if (model_create(settings,
@@ -125,7 +130,8 @@ void assert_parameters_close(const Model *model, Array actual, Array expected, d
                              const char *what) {
     for (int i = 0; i < model->parameters->count; i++) {
         const Parameter *parameter = &model->parameters->entries[i];
-        assert_close(parameter_part(parameter, actual), parameter_part(parameter, expected), tolerance,
-                     "%s: %s", what, parameter->name);
+        if (!parameter_is_frozen(parameter))
+            assert_close(parameter_part(parameter, actual), parameter_part(parameter, expected), tolerance,
+                         "%s: %s", what, parameter->name);
     }
 }

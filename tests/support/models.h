@@ -17,7 +17,8 @@ extern const int model_variant_count;
 /* Applies settings written as "pos=rope norm=rms". */
 void apply_settings(Settings *settings, const char *list);
 
-/* A model over `vocabulary_size` letters, with its initial weights. */
+/* A model over `vocabulary_size` letters, with its initial weights. With `isolate`, the last is the
+ * boundary. */
 Model *model_of(const Settings *settings, int vocabulary_size);
 
 /* Two layers of width 8 with context 5 and batch 2, changed by two lists of settings. Its weights
@@ -38,7 +39,7 @@ StepResult gradient_step(Stepper *stepper, Array inputs, Array targets, int step
 /* A flat array in the layout of the model's parameters. */
 Array flat_array(const Model *model, const float *values);
 
-/* assert_close on each parameter's part of two flat arrays. */
+/* assert_close on each trained parameter's part of two flat arrays. */
 void assert_parameters_close(const Model *model, Array actual, Array expected, double tolerance,
                              const char *what);
 

@@ -76,7 +76,7 @@ Array reference_softmax(Array x) {
     return y;
 }
 
-static Array normalise(Array x, Array gain, bool centre) {
+Array reference_norm(Array x, Array gain, bool centre, double epsilon) {
     Array y = array_like(x);
     int count = gain.cols;
     for (size_t first = 0; first < array_size(x); first += count) {
@@ -87,17 +87,17 @@ static Array normalise(Array x, Array gain, bool centre) {
         for (int i = 0; i < count; i++)
             variance += (run[i] - mean) * (run[i] - mean) / count;
         for (int i = 0; i < count; i++)
-            y.at[first + i] = gain.at[i] * (run[i] - mean) / sqrt(variance + 1e-5);
+            y.at[first + i] = gain.at[i] * (run[i] - mean) / sqrt(variance + epsilon);
     }
     return y;
 }
 
 Array reference_layer_norm(Array x, Array gain) {
-    return normalise(x, gain, true);
+    return reference_norm(x, gain, true, 1e-5);
 }
 
 Array reference_rms_norm(Array x, Array gain) {
-    return normalise(x, gain, false);
+    return reference_norm(x, gain, false, 1e-5);
 }
 
 Array reference_gelu(Array x) {
@@ -124,11 +124,15 @@ Array reference_swiglu(Array gate, Array up) {
 }
 
 Array reference_rope(Array x, int heads) {
+    return reference_rope_with_base(x, heads, 10000);
+}
+
+Array reference_rope_with_base(Array x, int heads, double base) {
     Array y = array_like(x);
     int size = x.cols / heads, half = size / 2;
     for (int i = 0; i < half; i++)
         for (int p = 0; p < x.rows; p++) {
-            double angle = p * pow(10000, -2.0 * i / size), cosine = cos(angle), sine = sin(angle);
+            double angle = p * pow(base, -2.0 * i / size), cosine = cos(angle), sine = sin(angle);
             for (int b = 0; b < x.batch; b++)
                 for (int c = i; c < x.cols; c += size) {
                     AT(y, b, p, c) = cosine * AT(x, b, p, c) - sine * AT(x, b, p, c + half);
@@ -143,6 +147,15 @@ Array reference_token_shift(Array x, Array mix) {
     FOR_EACH(y, b, p, c) {
         double previous = p > 0 ? AT(x, b, p - 1, c) : 0;
         AT(y, b, p, c) = AT(x, b, p, c) + mix.at[c] * (previous - AT(x, b, p, c));
+    }
+    return y;
+}
+
+Array reference_repeat_heads(Array x, int groups, int times) {
+    Array y = array_zeros(x.batch, x.rows, x.cols * times);
+    int size = x.cols / groups;
+    FOR_EACH(y, b, p, c) {
+        AT(y, b, p, c) = AT(x, b, p, c / size / times * size + c % size);
     }
     return y;
 }

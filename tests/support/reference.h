@@ -18,12 +18,17 @@ Array reference_linear(Array x, Array weight);
 Array reference_softmax(Array x);
 Array reference_layer_norm(Array x, Array gain);
 Array reference_rms_norm(Array x, Array gain);
+Array reference_norm(Array x, Array gain, bool centre, double epsilon);
 Array reference_gelu(Array x);
 Array reference_relu2(Array x);
 Array reference_swiglu(Array gate, Array up);
 Array reference_rope(Array x, int heads);
+Array reference_rope_with_base(Array x, int heads, double base);
 Array reference_token_shift(Array x, Array mix);
 Array reference_cross_entropy(Array logits, Array targets);
+
+/* x [b, n, groups * d] with each run of d channels written `times` times in a row. */
+Array reference_repeat_heads(Array x, int groups, int times);
 
 /* Of the options only the numbers are read; the arrays after them may be absent. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include <check.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "support/reference.h"
 
@@ -24,18 +25,43 @@ typedef struct {
     int site; /* of the dropout on its output */
 } Part;
 
-static Array weight(const Part *part, const char *name) {
+/* Absent if the model has no such weight. */
+static Array optional_weight(const Part *part, const char *name, const char *ending) {
     char full[PARAMETER_NAME_SIZE];
-    snprintf(full, sizeof full, "%s%s", part->prefix, name);
-    const Parameter *parameter = parameters_find(part->reference->model->parameters, full);
-    if (parameter)
-        return parameter_part(parameter, part->reference->weights);
-    ck_abort_msg("the model has no weight %s", full);
-    return (Array){0};
+    snprintf(full, sizeof full, "%s%s%s", part->prefix, name, ending);
+    const Parameters *parameters = part->reference->model->parameters;
+    const Parameter *parameter = parameters_find(parameters, full);
+    if (parameter && parameter_is_frozen(parameter))
+        return array_of_floats(parameter_values(parameters, parameter), 1, parameter->rows, parameter->cols);
+    return parameter ? parameter_part(parameter, part->reference->weights) : (Array){0};
 }
 
+static Array weight_ending(const Part *part, const char *name, const char *ending) {
+    Array found = optional_weight(part, name, ending);
+    if (!found.at)
+        ck_abort_msg("the model has no weight %s%s%s", part->prefix, name, ending);
+    return found;
+}
+
+static Array weight(const Part *part, const char *name) {
+    return weight_ending(part, name, "");
+}
+
+/* An adapter is merged into its matrix. */
 static Array project(const Part *part, Array x, const char *name) {
-    return reference_linear(x, weight(part, name));
+    const Settings *settings = part->settings;
+    Array matrix = weight(part, name), a = optional_weight(part, name, ".lora_a");
+    if (a.at) {
+        double alpha = settings->lora_alpha == SETTING_AUTO ? 2 * settings->lora : settings->lora_alpha;
+        Array change = reference_product(weight_ending(part, name, ".lora_b"), a);
+        matrix = reference_add(matrix, array_scaled(change, alpha / settings->lora));
+    }
+    bool biased = settings->biases == BIASES_ALL
+                      ? part->prefix[0]
+                      : settings->biases == BIASES_QKV && strstr("query key value", name) &&
+                            settings->mixer != MIXER_SGU;
+    Array y = reference_linear(x, matrix);
+    return biased ? reference_add(y, weight_ending(part, name, "_bias")) : y;
 }
 
 static Array dropout(const Part *part, Array x) {
@@ -47,11 +73,12 @@ static Array dropout(const Part *part, Array x) {
     return y;
 }
 
-static Array norm(const Part *part, Array x) {
-    if (part->settings->norm == NORM_NONE)
+static Array norm(const Part *part, Array x, const char *name) {
+    const Settings *settings = part->settings;
+    if (settings->norm == NORM_NONE)
         return x;
-    Array gain = weight(part, "norm");
-    return part->settings->norm == NORM_LAYER ? reference_layer_norm(x, gain) : reference_rms_norm(x, gain);
+    x = reference_norm(x, weight(part, name), settings->norm == NORM_LAYER, settings->norm_epsilon);
+    return settings->biases == BIASES_ALL ? reference_add(x, weight_ending(part, name, "_bias")) : x;
 }
 
 static Array sinusoids(const Settings *settings, int length) {
@@ -73,11 +100,20 @@ static Array alibi(int heads, int length) {
     return bias;
 }
 
+/* Every head gets its own copy of what it shares. */
+static Array for_each_head(const Part *part, Array x, const char *name) {
+    const Settings *settings = part->settings;
+    int groups =
+        strcmp(name, "query") && settings->kv_heads != SETTING_AUTO ? settings->kv_heads : settings->heads;
+    return reference_repeat_heads(project(part, x, name), groups, settings->heads / groups);
+}
+
 static Array query_or_key(const Part *part, Array x, const char *name, const char *norm_name) {
-    x = project(part, x, name);
-    if (part->settings->qk_norm)
-        x = reference_rms_norm(x, weight(part, norm_name));
-    return part->settings->pos == POS_ROPE ? reference_rope(x, part->settings->heads) : x;
+    const Settings *settings = part->settings;
+    x = for_each_head(part, x, name);
+    if (settings->qk_norm)
+        x = reference_norm(x, weight(part, norm_name), false, settings->norm_epsilon);
+    return settings->pos == POS_ROPE ? reference_rope_with_base(x, settings->heads, settings->rope_base) : x;
 }
 
 static Array softmax_mixer(const Part *part, Array x) {
@@ -85,7 +121,7 @@ static Array softmax_mixer(const Part *part, Array x) {
     Attention attention = {
         .q = query_or_key(part, x, "query", "query_norm"),
         .k = query_or_key(part, x, "key", "key_norm"),
-        .v = project(part, x, "value"),
+        .v = for_each_head(part, x, "value"),
         .options = {.heads = settings->heads,
                     .scale = settings->attention_scale == SETTING_AUTO ? 0 : (float)settings->attention_scale,
                     .causal = true,
@@ -116,7 +152,7 @@ static Array additive_mixer(const Part *part, Array x) {
 
 static Array gating_mixer(const Part *part, Array x) {
     Array u = reference_gelu(project(part, x, "gate"));
-    Array v = reference_layer_norm(reference_gelu(project(part, x, "value")), weight(part, "value_norm"));
+    Array v = norm(part, reference_gelu(project(part, x, "value")), "value_norm");
     return project(part, reference_spatial_gate(u, v, weight(part, "spatial"), weight(part, "spatial_bias")),
                    "output");
 }
@@ -138,7 +174,7 @@ static Body *const mixers[] = {[MIXER_SOFTMAX] = softmax_mixer,
 
 static Array branch(Part part, int layer, const char *name, Body *body, Array x) {
     snprintf(part.prefix, sizeof part.prefix, "blocks.%d.%s.", layer, name);
-    Array input = norm(&part, x);
+    Array input = norm(&part, x, "norm");
     if (part.settings->token_shift)
         input = reference_token_shift(input, weight(&part, "shift"));
     part.site = 3 * layer + (body == feed_forward ? 3 : 2);
@@ -146,7 +182,7 @@ static Array branch(Part part, int layer, const char *name, Body *body, Array x)
     return part.settings->residual ? reference_add(x, output) : output;
 }
 
-Array reference_logits(const ReferenceModel *reference, Array ids) {
+static Array whole_sequences(const ReferenceModel *reference, Array ids) {
     const Settings *settings = &reference->model->settings;
     Part top = {reference, settings, "", 0};
     Array x = reference_embedding(weight(&top, "tokens"), ids);
@@ -159,5 +195,21 @@ Array reference_logits(const ReferenceModel *reference, Array ids) {
         x = branch(top, layer, "mixer", mixers[settings->mixer], x);
         x = branch(top, layer, "ffn", feed_forward, x);
     }
-    return project(&top, norm(&top, x), settings->tied_head ? "tokens" : "head");
+    return project(&top, norm(&top, x, "norm"), settings->tied_head ? "tokens" : "head");
+}
+
+/* With `isolate`, each document goes through the model alone. */
+Array reference_logits(const ReferenceModel *reference, Array ids) {
+    const Model *model = reference->model;
+    if (!model->settings.isolate)
+        return whole_sequences(reference, ids);
+    Array logits = array_zeros(ids.batch, ids.rows, model->tokenizer.size);
+    for (int b = 0; b < ids.batch; b++)
+        for (int start = 0, end = 1; start < ids.rows; start = end++) {
+            while (end < ids.rows && AT(ids, b, end, 0) != model_boundary(model))
+                end++;
+            Array alone = whole_sequences(reference, (Array){1, end - start, 1, &AT(ids, b, start, 0)});
+            memcpy(&AT(logits, b, start, 0), alone.at, array_size(alone) * sizeof(double));
+        }
+    return logits;
 }
