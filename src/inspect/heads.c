@@ -6,6 +6,7 @@
 
 #include "base/sizes.h"
 #include "model/block.h"
+#include "ops/documents.h"
 
 /* [1, n, heads * n]: an identity matrix for each head. */
 static void fill_identities(float *values, Shape shape, double unused) {
@@ -49,7 +50,8 @@ LayerView *heads_record_maps(Tape *tape, const Settings *settings) {
         view->projection = find_projection(layer ? view[-1].projection : tape->first, view->output, name);
         view->options = block_attention_options(&block, view->q);
         int n = view->q->shape.rows;
-        Tensor *identities = tape_constant(tape, (Shape){1, n, settings->heads * n}, fill_identities, 0);
+        Shape shape = {1, n, settings_kv_heads(settings) * n};
+        Tensor *identities = tape_constant(tape, shape, fill_identities, 0);
         view->maps = scrawl_attention(tape, view->q, view->k, identities, &view->options);
     }
     return layers;
@@ -95,28 +97,31 @@ Status heads_read(const LayerView *layers, int layer_count, Arena *arena, Inspec
 
 /* What the options add to the scaled score of query i and key j. This is for the picture alone: the
  * weights come from the kernel, and a test holds the two together. */
-static float bias_and_mask(const scrawl_attention_options *options, int head, int i, int j) {
-    if (j > i || (options->window && i - j >= options->window && j >= options->global_tokens))
+static float bias_and_mask(const LayerView *view, int head, int i, int j) {
+    const scrawl_attention_options *options = &view->options;
+    int start = document_start(view->q->tape->starts, i);
+    if (j > i || j < start ||
+        (options->window && i - j >= options->window && j - start >= options->global_tokens))
         return -INFINITY;
     if (!options->bias)
         return 0;
     int distances = options->bias->shape.cols;
-    return scrawl_values(
-        options->bias)[(size_t)head * distances + MIN(options->bias_origin + i - j, distances - 1)];
+    return options->bias->values[(size_t)head * distances + MIN(options->bias_origin + i - j, distances - 1)];
 }
 
 Status heads_read_steps(const LayerView *layers, const InspectedHead *head, Arena *arena, HeadSteps *steps,
                         Error *error) {
     const LayerView *view = &layers[head->layer];
     int heads = view->options.heads, n = view->q->shape.rows, d = view->q->shape.cols / heads;
+    int kv_heads = view->k->shape.cols / d, kv_head = head->index / (heads / kv_heads);
     size_t cells = (size_t)n * n;
     *steps = (HeadSteps){.head = head,
                          .size = d,
                          .scale = view->options.scale != 0 ? view->options.scale : 1 / sqrt(d),
                          .biased = view->options.bias != NULL,
                          .q = copy_head(view->q, head->index, heads, arena),
-                         .k = copy_head(view->k, head->index, heads, arena),
-                         .v = copy_head(view->v, head->index, heads, arena),
+                         .k = copy_head(view->k, kv_head, kv_heads, arena),
+                         .v = copy_head(view->v, kv_head, kv_heads, arena),
                          .output = copy_head(view->output, head->index, heads, arena),
                          .scores = arena_take(arena, 3 * cells, sizeof(float))};
     if (!steps->q || !steps->k || !steps->v || !steps->output || !steps->scores)
@@ -130,8 +135,7 @@ Status heads_read_steps(const LayerView *layers, const InspectedHead *head, Aren
                 score += (double)steps->q[i * d + c] * steps->k[j * d + c];
             steps->scores[i * n + j] = (float)score;
             steps->scaled[i * n + j] = (float)(score * steps->scale);
-            steps->masked[i * n + j] =
-                steps->scaled[i * n + j] + bias_and_mask(&view->options, head->index, i, j);
+            steps->masked[i * n + j] = steps->scaled[i * n + j] + bias_and_mask(view, head->index, i, j);
         }
     return SCRAWL_OK;
 }

@@ -11,7 +11,7 @@
 
 /* One layer's attention, with its heads side by side in each tensor. */
 typedef struct {
-    Tensor *q, *k, *v, *output; /* the model's own, [1, n, heads * d] */
+    Tensor *q, *k, *v, *output; /* the model's own, [1, n, heads * d]; k and v may have fewer heads */
     Tensor *maps;               /* [1, n, heads * n] */
     scrawl_attention_options options;
     const Node *projection; /* that reads `output`, and adds the result to the residual stream */

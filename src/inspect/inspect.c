@@ -16,13 +16,25 @@ enum {
     MAX_REPLAYS = 128        /* the loss rises cost about this many passes of the whole model, at most */
 };
 
+/* They also stop at this many operations, some seconds' worth. A pass over a few tokens waits for the weights
+ * instead, and counts as one over FEWEST_ROWS. */
+static const double MAX_REPLAY_FLOPS = 3e11, FEWEST_ROWS = 32;
+
 /* The model on a tape, with the prompt as its one sequence. */
 typedef struct {
     Tape *tape;
     Recording transformer;
     const LayerView *layers; /* of a PASS_INSPECT */
     int count;
+    size_t predicted; /* the characters in the tokens after the first */
 } Reading;
+
+static size_t characters_in(const Tokenizer *tokenizer, const int32_t *ids, size_t count) {
+    size_t characters = 0;
+    for (size_t i = 0; i < count; i++)
+        characters += tokenizer_characters(tokenizer, ids[i]);
+    return characters;
+}
 
 static bool has_maps(const Settings *settings) {
     return settings->mixer == MIXER_SOFTMAX && !settings->recorder;
@@ -35,7 +47,9 @@ static Status reading_open(const InspectRequest *request, const int32_t *ids, in
     Machine machine;
     TRY(machine_for_use(&request->settings, &request->notes, &machine, error));
     Pass pass = has_maps(&model->settings) ? PASS_INSPECT : PASS_PREDICT;
-    *reading = (Reading){.tape = tape_create(model->parameters, &machine), .count = count};
+    *reading = (Reading){.tape = tape_create(model->parameters, &machine),
+                         .count = count,
+                         .predicted = characters_in(&model->tokenizer, ids + 1, count - 1)};
     if (!reading->tape)
         return FAIL_NO_MEMORY(error, "the inspection");
     Recording transformer = model_record(reading->tape, model, 1, count, pass);
@@ -51,21 +65,38 @@ static Status reading_open(const InspectRequest *request, const int32_t *ids, in
     return SCRAWL_OK;
 }
 
-/* Over the characters after the first. */
+/* In nats a character, whatever the tokens. */
 static double mean_loss(const Reading *reading) {
     double sum = 0;
     for (int i = 0; i + 1 < reading->count; i++)
         sum += reading->transformer.losses->values[i];
-    return reading->count > 1 ? sum / (reading->count - 1) : NAN;
+    return reading->predicted ? sum / (double)reading->predicted : NAN;
 }
 
+/* What is unsafe is spelled out, and a long token ends in "...", after a whole character. */
 static void write_label(const Tokenizer *tokenizer, int32_t id, char label[LABEL_SIZE]) {
-    char text[TOKEN_MAX_BYTES + 1] = "";
-    tokenizer_decode(tokenizer, id, text);
-    snprintf(label, LABEL_SIZE, "%.*s", LABEL_SIZE - 1, text[0] ? printable(text).text : "\\x00");
+    Spelling spelling = tokenizer_spell(tokenizer, id);
+    char text[2 * LABEL_SIZE] = "";
+    for (size_t i = 0, end = 0; i < spelling.size && end + sizeof "\\x00" < sizeof text; i++)
+        end += snprintf(text + end, sizeof text - end, spelling.bytes[i] ? "%c" : "\\x00", spelling.bytes[i]);
+    Printable shown = printable(text);
+    size_t size = strlen(shown.text), kept = size < LABEL_SIZE ? size : LABEL_SIZE - sizeof "...";
+    while ((shown.text[kept] & 0xC0) == 0x80)
+        kept--;
+    if (size)
+        snprintf(label, LABEL_SIZE, "%.*s%s", (int)kept, shown.text, kept < size ? "..." : "");
+    else
+        snprintf(label, LABEL_SIZE, "<unused %d>", id);
 }
 
-/* The likeliest characters under softmax(logits). False if a logit is not finite. */
+static void describe(const Tokenizer *tokenizer, int32_t id, InspectedToken *token) {
+    Spelling spelling = tokenizer_spell(tokenizer, id);
+    write_label(tokenizer, id, token->label);
+    token->spelled = spelling.special || (token->label[0] == '\\' && spelling.bytes[0] != '\\');
+    token->ends_line = spelling.size && spelling.bytes[spelling.size - 1] == '\n';
+}
+
+/* The likeliest tokens under softmax(logits). False if a logit is not finite. */
 static bool read_guesses(const Tokenizer *tokenizer, const float *logits, Guess guesses[GUESSES]) {
     int best[GUESSES + 1] = {0}, count = 0;
     for (int id = 0; id < tokenizer->size; id++) {
@@ -87,27 +118,26 @@ static bool read_guesses(const Tokenizer *tokenizer, const float *logits, Guess 
     return true;
 }
 
-static Status read_characters(const Reading *reading, const Tokenizer *tokenizer, Arena *arena,
-                              Inspection *inspection, Error *error) {
+static Status read_tokens(const Reading *reading, const Tokenizer *tokenizer, Arena *arena,
+                          Inspection *inspection, Error *error) {
     const Recording *transformer = &reading->transformer;
     inspection->guess_count = MIN(GUESSES, tokenizer->size);
-    inspection->characters = arena_take(arena, reading->count, sizeof *inspection->characters);
-    if (!inspection->characters)
+    inspection->tokens = arena_take(arena, reading->count, sizeof *inspection->tokens);
+    if (!inspection->tokens)
         return FAIL_NO_MEMORY(error, "the inspection");
     const Tensor *evidence = scrawl_find(reading->tape, "evidence");
     inspection->has_counts = evidence != NULL;
     for (int i = 0; i < reading->count; i++) {
-        InspectedCharacter *character = &inspection->characters[i];
+        InspectedToken *token = &inspection->tokens[i];
         if (evidence) { /* a row opens with log p */
             const float *log_p = evidence->values + (size_t)i * evidence->shape.cols;
-            read_guesses(tokenizer, log_p, character->counted);
-            character->counted_surprise =
+            read_guesses(tokenizer, log_p, token->counted);
+            token->counted_surprise =
                 i > 0 ? -(log_p - evidence->shape.cols)[tensor_ids(transformer->inputs)[i]] : NAN;
         }
-        write_label(tokenizer, tensor_ids(transformer->inputs)[i], character->label);
-        character->surprise = i > 0 ? transformer->losses->values[i - 1] : NAN;
-        if (!read_guesses(tokenizer, transformer->logits->values + (size_t)i * tokenizer->size,
-                          character->next))
+        describe(tokenizer, tensor_ids(transformer->inputs)[i], token);
+        token->surprise = i > 0 ? transformer->losses->values[i - 1] : NAN;
+        if (!read_guesses(tokenizer, transformer->logits->values + (size_t)i * tokenizer->size, token->next))
             return FAIL(
                 error, SCRAWL_DIVERGED,
                 "the model's predictions for this prompt are not finite; train it again with a lower `lr`");
@@ -116,12 +146,13 @@ static Status read_characters(const Reading *reading, const Tokenizer *tokenizer
 }
 
 /* Zeroes the head's columns of its layer's output [n, heads * d], and runs the model from there on. That
- * leaves this layer and the earlier ones as they were, and spoils the later ones. */
-static void measure_loss_rise(const Reading *reading, InspectedHead *head, float *kept,
-                              Inspection *inspection) {
+ * leaves this layer and the earlier ones as they were, and spoils the later ones. Returns the operations. */
+static double measure_loss_rise(const Reading *reading, InspectedHead *head, float *kept,
+                                Inspection *inspection) {
     const LayerView *view = &reading->layers[head->layer];
     float *output = view->output->values;
     size_t width = view->output->shape.cols, size = width / view->options.heads;
+    double flops = 0;
     memcpy(kept, output, reading->count * width * sizeof *kept);
     for (size_t row = 0; row < (size_t)reading->count; row++)
         memset(output + row * width + head->index * size, 0, size * sizeof *output);
@@ -129,28 +160,33 @@ static void measure_loss_rise(const Reading *reading, InspectedHead *head, float
          node = node->next) {
         node->op->forward(node);
         inspection->ops_replayed++;
+        flops += node->flops;
     }
     head->loss_rise = mean_loss(reading) - inspection->loss;
     memcpy(output, kept, reading->count * width * sizeof *kept);
+    return flops * fmax(1, FEWEST_ROWS / reading->count);
 }
 
 /* Every head needs a pass of its own through the layers after it, so all of them together cost
- * heads * layers / 2 passes of the model. Past MAX_REPLAYS, only the layer that was asked for is measured. */
+ * heads * layers / 2 passes of the model. Past either limit, only the layer that was asked for is measured.
+ */
 static Status measure_loss_rises(const InspectRequest *request, const Reading *reading, Arena *arena,
                                  Inspection *inspection, Error *error) {
     float *kept = arena_take(arena, tensor_size(reading->layers[0].output), sizeof *kept);
     if (!kept)
         return FAIL_NO_MEMORY(error, "the inspection");
     int heads = request->model->settings.heads, skipped = 0;
+    double flops = 0;
     for (int layer = request->model->settings.layers; layer-- > 0;) {
-        bool affordable = inspection->ops_replayed < MAX_REPLAYS * (size_t)reading->tape->node_count;
+        bool affordable = inspection->ops_replayed < MAX_REPLAYS * (size_t)reading->tape->node_count &&
+                          flops < MAX_REPLAY_FLOPS;
         skipped += !affordable;
         for (int h = 0; h < heads && (affordable || layer == request->layer); h++)
-            measure_loss_rise(reading, &inspection->heads[layer * heads + h], kept, inspection);
+            flops += measure_loss_rise(reading, &inspection->heads[layer * heads + h], kept, inspection);
     }
     if (skipped)
         snprintf(inspection->notes[inspection->note_count++], NOTE_SIZE,
-                 "This model has too many heads to switch each off in turn, so below layer %d a loss rise is "
+                 "This model is too large to switch each head off in turn, so below layer %d a loss rise is "
                  "measured only in the layer that `layer` names.",
                  skipped);
     return SCRAWL_OK;
@@ -174,7 +210,7 @@ static Status fill_in(const InspectRequest *request, const Reading *reading, Are
     const Settings *settings = &request->model->settings;
     scrawl_forward(reading->tape);
     inspection->loss = mean_loss(reading);
-    TRY(read_characters(reading, &request->model->tokenizer, arena, inspection, error));
+    TRY(read_tokens(reading, &request->model->tokenizer, arena, inspection, error));
     if (!reading->layers) {
         snprintf(inspection->notes[inspection->note_count++], NOTE_SIZE,
                  "Attention maps, head statistics and steps describe softmax attention, and this model was "
@@ -188,27 +224,54 @@ static Status fill_in(const InspectRequest *request, const Reading *reading, Are
                             error);
 }
 
-/* Decides how many of the prompt's `length` characters are shown, and says so if it is not all. */
-static Status fit_prompt(const InspectRequest *request, size_t length, Inspection *inspection, Error *error) {
+/* Decides how many of the prompt's `length` tokens are shown, and says so if it is not all. */
+static Status fit_prompt(const InspectRequest *request, const int32_t *ids, size_t length,
+                         Inspection *inspection, Error *error) {
+    const Tokenizer *tokenizer = &request->model->tokenizer;
     const Settings *settings = &request->model->settings;
     int context = (settings_given(&request->settings, "context") ? &request->settings : settings)->context;
     TRY(model_check_context(settings, context, error));
-    if (length == 0)
-        return FAIL(error, SCRAWL_BAD_USAGE, "the prompt is empty; give some text, as in `prompt='The fox'`");
     int drawable =
         (int)fmax(1, sqrt(MAX_MAP_CELLS / ((double)settings->layers * settings->heads + STEP_MAPS)));
     bool too_large = has_maps(settings) && drawable < context;
     inspection->count = (int)MIN(length, (size_t)(too_large ? drawable : context));
-    inspection->left_out = length - inspection->count;
-    if (inspection->left_out == 0)
+    size_t skipped = length - inspection->count;
+    inspection->unit = tokenizer_is_bpe(tokenizer) ? "token" : "character";
+    inspection->left_out = characters_in(tokenizer, ids, skipped);
+    inspection->characters = characters_in(tokenizer, ids + skipped, inspection->count);
+    if (skipped == 0)
         return SCRAWL_OK;
 
     bool can_widen = !too_large && model_check_context(settings, context + 1, NULL) == SCRAWL_OK;
     snprintf(inspection->notes[inspection->note_count++], NOTE_SIZE,
-             "The prompt has %zu characters and %s %d, so the model read only the last %d.%s", length,
-             too_large ? "a page of this model's maps holds" : "the context is", inspection->count,
-             inspection->count, can_widen ? " A larger `context` shows more." : "");
+             "The prompt has %zu %ss and %s %d, so the model read only the last %d.%s", length,
+             inspection->unit, too_large ? "a page of this model's maps holds" : "the context is",
+             inspection->count, inspection->count, can_widen ? " A larger `context` shows more." : "");
     return SCRAWL_OK;
+}
+
+/* The token that this model has seen before every text, or TOKEN_UNKNOWN. A list's is a line break, which a
+ * prompt can hold. */
+static int32_t opening_token(const Model *model) {
+    bool documents = settings_has_documents(&model->settings) && !model->settings.lines;
+    return documents ? model_boundary(model) : tokenizer_start(&model->tokenizer);
+}
+
+static Status encode_prompt(const InspectRequest *request, Arena *arena, int32_t **ids, size_t *length,
+                            Error *error) {
+    int32_t *own, opening = opening_token(request->model);
+    size_t count, opened = opening != TOKEN_UNKNOWN;
+    TRY(tokenizer_encode(&request->model->tokenizer, request->prompt, "the prompt", &own, &count, error));
+    *length = opened + count;
+    *ids = arena_take(arena, 1 + count, sizeof **ids);
+    if (*ids && count) {
+        (*ids)[0] = opening;
+        memcpy(*ids + opened, own, count * sizeof *own);
+    }
+    free(own);
+    if (count == 0)
+        return FAIL(error, SCRAWL_BAD_USAGE, "the prompt is empty; give some text, as in `prompt='The fox'`");
+    return *ids ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the prompt");
 }
 
 Status inspect_prompt(const InspectRequest *request, Arena *arena, Inspection *inspection, Error *error) {
@@ -225,14 +288,13 @@ Status inspect_prompt(const InspectRequest *request, Arena *arena, Inspection *i
                     settings->heads - 1);
     int32_t *ids;
     size_t length;
-    TRY(tokenizer_encode(&request->model->tokenizer, request->prompt, "the prompt", &ids, &length, error));
+    TRY(encode_prompt(request, arena, &ids, &length, error));
+    TRY(fit_prompt(request, ids, length, inspection, error));
     Reading reading = {0};
-    Status status = fit_prompt(request, length, inspection, error);
-    if (status == SCRAWL_OK)
-        status = reading_open(request, ids + inspection->left_out, inspection->count, &reading, error);
+    Status status =
+        reading_open(request, ids + length - inspection->count, inspection->count, &reading, error);
     if (status == SCRAWL_OK)
         status = fill_in(request, &reading, arena, inspection, error);
     scrawl_tape_free(reading.tape);
-    free(ids);
     return status;
 }

@@ -26,9 +26,12 @@ static Status check_page_path(const char *path, Error *error) {
 static json_t *json_of_inspection(const Inspection *inspection, const char *page) {
     json_t *surprises = json_array(), *counted = json_array(), *heads = json_array();
     for (int i = 0; i < inspection->count; i++)
-        json_add(&surprises, NULL, json_finite(inspection->characters[i].surprise));
+        json_add(&surprises, NULL, json_finite(inspection->tokens[i].surprise));
+    json_t *labels = json_array();
+    for (int i = 0; i < inspection->count; i++)
+        json_add(&labels, NULL, json_text(inspection->tokens[i].label));
     for (int i = 0; inspection->has_counts && i < inspection->count; i++)
-        json_add(&counted, NULL, json_finite(inspection->characters[i].counted_surprise));
+        json_add(&counted, NULL, json_finite(inspection->tokens[i].counted_surprise));
     for (int h = 0; h < inspection->head_count; h++) {
         const InspectedHead *head = &inspection->heads[h];
         json_add(&heads, NULL,
@@ -36,10 +39,10 @@ static json_t *json_of_inspection(const Inspection *inspection, const char *page
                            json_finite(head->entropy), "mean_distance", json_finite(head->distance),
                            "loss_rise", json_finite(head->loss_rise)));
     }
-    return json_pack("{so si sI so so so so}", "page", page ? json_text(page) : json_null(), "characters",
-                     inspection->count, "left_out", (json_int_t)inspection->left_out, "loss",
-                     json_finite(inspection->loss), "surprises", surprises, "count_surprises", counted,
-                     "heads", heads);
+    return json_pack("{so sI si sI so so so so so}", "page", page ? json_text(page) : json_null(),
+                     "characters", (json_int_t)inspection->characters, "tokens", inspection->count,
+                     "left_out", (json_int_t)inspection->left_out, "loss", json_finite(inspection->loss),
+                     "labels", labels, "surprises", surprises, "count_surprises", counted, "heads", heads);
 }
 
 static Status report(const InspectRequest *request, const Inspection *inspection, Buffer *json,
@@ -54,7 +57,7 @@ static Status report(const InspectRequest *request, const Inspection *inspection
         note(&request->notes, "%s", inspection->notes[i]);
     json_write(json, json_of_inspection(inspection, request->page), JSON_INDENT(2));
     if (isfinite(inspection->loss))
-        buffer_printf(summary, "%d characters, with a loss of %.4f nats\n", inspection->count,
+        buffer_printf(summary, "%zu characters, with a loss of %.4f nats\n", inspection->characters,
                       inspection->loss);
     if (inspection->head_count)
         table_write_text(summary, inspect_head_table(inspection));

@@ -14,23 +14,25 @@ enum {
 };
 
 static void write_keycap(Buffer *page, const char *label) {
+    char marked[3 * LABEL_SIZE], *end = marked;
+    for (*end = 0; *label; label++)
+        end = stpcpy(end, *label == ' ' ? "\u2423" : (char[]){*label, 0});
     buffer_puts(page, "<kbd>");
-    printable_html(page, strcmp(label, " ") == 0 ? "\u2423" : label);
+    printable_html(page, marked);
     buffer_puts(page, "</kbd>");
 }
 
-/* The prompt with an element for each character. */
+/* The prompt with an element for each token. */
 static void write_strip(Buffer *page, const Inspection *inspection, const char *id, bool by_surprise) {
     buffer_printf(page, "<div class=\"strip\" id=\"%s\" tabindex=\"0\">", id);
     for (int i = 0; i < inspection->count; i++) {
-        const InspectedCharacter *character = &inspection->characters[i];
-        bool spelled = character->label[0] == '\\' && character->label[1];
-        buffer_puts(page, spelled ? "<span class=\"spelled\"" : "<span");
+        const InspectedToken *token = &inspection->tokens[i];
+        buffer_puts(page, token->spelled ? "<span class=\"spelled\"" : "<span");
         if (by_surprise && i > 0)
-            buffer_printf(page, " style=\"--shade:%.2f\"", fmin(character->surprise / DARKEST_SURPRISE, 1));
+            buffer_printf(page, " style=\"--shade:%.2f\"", fmin(token->surprise / DARKEST_SURPRISE, 1));
         buffer_puts(page, ">");
-        printable_html(page, character->label);
-        buffer_puts(page, strcmp(character->label, "\\n") == 0 ? "</span><hr>" : "</span>");
+        printable_html(page, token->label);
+        buffer_puts(page, token->ends_line ? "</span><hr>" : "</span>");
     }
     buffer_puts(page, "</div>\n");
 }
@@ -46,24 +48,23 @@ static void write_guesses(Buffer *page, const char *kind, double surprise, const
 
 static void write_predictions(Buffer *page, const Inspection *inspection) {
     buffer_printf(page,
-                  "<details><summary>Every character, as a table</summary><div class=\"scroll\">\n"
-                  "<table id=\"predictions\"><thead><tr><th>position</th><th>character</th>"
+                  "<details><summary>Every %s, as a table</summary><div class=\"scroll\">\n"
+                  "<table id=\"predictions\"><thead><tr><th>position</th><th>%s</th>"
                   "<th>surprise (nats)</th><th class=\"text\" colspan=\"%d\">expected next</th>",
-                  inspection->guess_count);
+                  inspection->unit, inspection->unit, inspection->guess_count);
     if (inspection->has_counts)
         buffer_printf(page,
                       "<th>by counts alone</th><th class=\"text\" colspan=\"%d\">they expected next</th>",
                       inspection->guess_count);
     buffer_puts(page, "</tr></thead><tbody>\n");
     for (int i = 0; i < inspection->count; i++) {
-        const InspectedCharacter *character = &inspection->characters[i];
+        const InspectedToken *token = &inspection->tokens[i];
         buffer_printf(page, "<tr><td>%d</td><td>", i);
-        write_keycap(page, character->label);
+        write_keycap(page, token->label);
         buffer_puts(page, "</td>");
-        write_guesses(page, "model", character->surprise, character->next, inspection->guess_count);
+        write_guesses(page, "model", token->surprise, token->next, inspection->guess_count);
         if (inspection->has_counts)
-            write_guesses(page, "counts", character->counted_surprise, character->counted,
-                          inspection->guess_count);
+            write_guesses(page, "counts", token->counted_surprise, token->counted, inspection->guess_count);
         buffer_puts(page, "</tr>\n");
     }
     buffer_puts(page, "</tbody></table></div></details>\n");
@@ -72,9 +73,9 @@ static void write_predictions(Buffer *page, const Inspection *inspection) {
 static void write_surprise(Buffer *page, const Inspection *inspection) {
     page_element(page, "h2", "Surprise");
     page_printf(page, "p class=\"muted\"",
-                "A character's surprise is \u2212ln of the probability that the model gave it. The colour "
-                "deepens from 0 to %d nats. Point at a character, or click and use the arrow keys.",
-                DARKEST_SURPRISE);
+                "A %s's surprise is \u2212ln of the probability that the model gave it. The colour "
+                "deepens from 0 to %d nats. Point at a %s, or click and use the arrow keys.",
+                inspection->unit, DARKEST_SURPRISE, inspection->unit);
     write_strip(page, inspection, "surprise", true);
     buffer_puts(page, "<p class=\"answer\" id=\"expected\"></p><p class=\"answer\" id=\"next\"></p>\n");
     if (inspection->has_counts)
@@ -84,7 +85,8 @@ static void write_surprise(Buffer *page, const Inspection *inspection) {
 
 static void write_attention(Buffer *page, const Inspection *inspection) {
     page_element(page, "h2", "Attention");
-    buffer_puts(page, "<p><label>Point at a character to see what it attends to in <select id=\"head\">");
+    buffer_printf(page, "<p><label>Point at a %s to see what it attends to in <select id=\"head\">",
+                  inspection->unit);
     for (int h = 0; h < inspection->head_count; h++) {
         const InspectedHead *head = &inspection->heads[h];
         buffer_printf(page, "<option value=\"%d\"%s>layer %d, head %d</option>", h,
@@ -112,13 +114,12 @@ static void write_head_table(Buffer *page, const Inspection *inspection) {
     for (int keys = 1; keys <= inspection->count; keys++)
         even_entropy += log(keys) / inspection->count;
     page_element(page, "h2", "Heads");
-    page_printf(
-        page, "p class=\"muted\"",
-        "Entropy is 0 for a head that looks at one character, and %.2f nats for one that looks evenly at "
-        "all before it. Distance is how far back it looks, on average. The last column is the change "
-        "in this prompt's loss when that head alone is switched off: heads can stand in for each "
-        "other, and a short prompt is a noisy measure.",
-        even_entropy);
+    page_printf(page, "p class=\"muted\"",
+                "Entropy is 0 for a head that looks at one %s, and %.2f nats for one that looks evenly at "
+                "all before it. Distance is how far back it looks, on average. The last column is the change "
+                "in this prompt's loss when that head alone is switched off: heads can stand in for each "
+                "other, and a short prompt is a noisy measure.",
+                inspection->unit, even_entropy);
     table_write_html(page, inspect_head_table(inspection));
 }
 
@@ -129,9 +130,10 @@ static Heatmap pair_map(const char *title, const float *values, int n, HeatScale
 
 static void write_maps(Buffer *page, const Inspection *inspection) {
     page_element(page, "h2", "Every attention map");
-    page_element(page, "p class=\"muted\"",
-                 "A row is one character's attention over those before it, and sums to 1. The colours follow "
-                 "the square root of the weight, so that faint ones show. Point at a cell to read it.");
+    page_printf(page, "p class=\"muted\"",
+                "A row is one %s's attention over those before it, and sums to 1. The colours follow "
+                "the square root of the weight, so that faint ones show. Point at a cell to read it.",
+                inspection->unit);
     buffer_puts(page, "<div class=\"grid maps\" id=\"maps\">\n");
     for (int h = 0; h < inspection->head_count; h++) {
         const InspectedHead *head = &inspection->heads[h];
@@ -198,9 +200,11 @@ void inspect_page_write(Buffer *page, const char *model_name, const Inspection *
     for (int i = 0; i < inspection->note_count; i++)
         page_warning(page, inspection->notes[i]);
     buffer_puts(page, "<dl class=\"facts\">");
-    page_fact(page, "characters", "%d", inspection->count);
+    page_fact(page, "characters", "%zu", inspection->characters);
+    if (inspection->characters != (size_t)inspection->count)
+        page_fact(page, "tokens", "%d", inspection->count);
     if (isfinite(inspection->loss))
-        page_fact(page, "loss (mean surprise)", "%.3f nats", inspection->loss);
+        page_fact(page, "loss (surprise a character)", "%.3f nats", inspection->loss);
     buffer_puts(page, "</dl>\n");
 
     write_surprise(page, inspection);

@@ -1,23 +1,24 @@
-/* The page of `scrawl inspect`, from plain data. Below, n is the number of characters shown. */
+/* The page of `scrawl inspect`, from plain data. Below, n is the number of tokens shown. */
 #ifndef REPORT_INSPECT_PAGE_H
 #define REPORT_INSPECT_PAGE_H
 
 #include "base/buffer.h"
 
-enum { GUESSES = 5, LABEL_SIZE = 16, NOTE_SIZE = 320 };
+enum { GUESSES = 5, LABEL_SIZE = 64, NOTE_SIZE = 320 };
 
 typedef struct {
-    char label[LABEL_SIZE]; /* the character, spelled so that it can be seen: "a", "\n", "\xc3" */
+    char label[LABEL_SIZE]; /* the token, spelled so that it can be seen: "a", "\n", "\xc3" */
     double probability;
 } Guess;
 
 typedef struct {
     char label[LABEL_SIZE];
-    double surprise;         /* -ln p(this character | those before it); NaN for the first */
-    Guess next[GUESSES];     /* the likeliest characters to follow it, best first */
+    bool spelled, ends_line; /* the label is a name or an escape; the token ends in a line break */
+    double surprise;         /* -ln p(this token | those before it); NaN for the first */
+    Guess next[GUESSES];     /* the likeliest tokens to follow it, best first */
     double counted_surprise; /* with counts: both of the above by counting alone */
     Guess counted[GUESSES];
-} InspectedCharacter;
+} InspectedToken;
 
 typedef struct {
     int layer, index;
@@ -39,10 +40,12 @@ typedef struct {
 
 typedef struct {
     int count; /* n */
-    InspectedCharacter *characters;
+    InspectedToken *tokens;
+    const char *unit;  /* what a reader calls one: "character" or "token" */
+    size_t characters; /* in them */
     bool has_counts;
     int guess_count; /* GUESSES, or fewer in a tiny vocabulary */
-    double loss;     /* the mean surprise; NaN for one character */
+    double loss;     /* the surprises over the characters that they are for; NaN if there are none */
 
     size_t left_out; /* characters at the prompt's start that are not shown */
 

@@ -1,4 +1,4 @@
-/* What a model does with one prompt: each character's surprise, and each attention head's part in it. */
+/* What a model does with one prompt: each token's surprise, and each attention head's part in it. */
 #ifndef SCRAWL_INSPECT_H
 #define SCRAWL_INSPECT_H
 
@@ -14,7 +14,8 @@ typedef struct {
 } scrawl_inspect_options;
 
 /* `settings` and `options` may be NULL. Of the settings, it takes those that were set among context, threads,
- * precision and products. Of a prompt longer than the context it reads the end, with a note.
+ * precision and products. Of a prompt longer than the context it reads the end, with a note. A model of
+ * documents reads the prompt as the start of one.
  * Errors, which leave no report: SCRAWL_BAD_USAGE for an empty prompt, or a character, head or context that
  * the model lacks; SCRAWL_IO_FAILED, also where the page would replace a file that is not named as one;
  * SCRAWL_DIVERGED; SCRAWL_NO_MEMORY. */
