@@ -47,28 +47,26 @@ static Tensor *gain(Branch branch, const char *part, int width, float value) {
     return parameter(branch, part, 1, width, (scrawl_init){SCRAWL_GAIN, value, 0});
 }
 
-/* Adds the bias that belongs to the weight `name` to each row of x. */
-static Tensor *add_bias(Tape *tape, Tensor *x, const char *name) {
+/* The bias that belongs to the weight `name`. */
+static Tensor *bias_of(Tape *tape, const char *name, int width) {
     char bias[sizeof(Name) + sizeof "_bias"];
     snprintf(bias, sizeof bias, "%s_bias", name);
-    return scrawl_add(
-        tape, x,
-        scrawl_parameter(tape, bias, 1, scrawl_tensor_shape(x).cols, (scrawl_init){SCRAWL_GAIN, 0, 0}));
+    return scrawl_parameter(tape, bias, 1, width, (scrawl_init){SCRAWL_GAIN, 0, 0});
 }
 
-/* x W^T + residual, with an adapter if the block has them, and a bias if every matrix has one. */
-static Tensor *linear(Branch branch, const char *part, int out, Tensor *x, double deviation,
-                      Tensor *residual) {
-    Tensor *weight = parameter(branch, part, out, scrawl_tensor_shape(x).cols,
-                               (scrawl_init){SCRAWL_MATRIX, 0, (float)deviation});
-    Tensor *y = scrawl_linear(branch.tape, x, weight, residual);
+/* A matrix for x, with the adapter and the bias that the settings give every matrix. */
+static LinearLayer layer_for(Branch branch, const char *part, int out, const Tensor *x, double deviation) {
+    scrawl_init init = {SCRAWL_MATRIX, 0, (float)deviation};
+    LinearLayer layer = {.weight = parameter(branch, part, out, scrawl_tensor_shape(x).cols, init)};
     if (branch.block->adapted)
-        y = lora_adapt(branch.tape, branch.settings, weight, x, y);
-    return branch.settings->biases == BIASES_ALL ? add_bias(branch.tape, y, name_in(branch, part).text) : y;
+        lora_adapt(branch.tape, branch.settings, &layer);
+    if (branch.settings->biases == BIASES_ALL)
+        layer.bias = bias_of(branch.tape, name_in(branch, part).text, out);
+    return layer;
 }
 
 static Tensor *project(Branch branch, const char *part, int out, Tensor *x) {
-    return linear(branch, part, out, x, branch.settings->weight_scale, NULL);
+    return linear_layer(branch.tape, x, layer_for(branch, part, out, x, branch.settings->weight_scale));
 }
 
 static Tensor *shown(Branch branch, const char *part, Tensor *tensor) {
@@ -80,7 +78,7 @@ Tensor *block_norm(Tape *tape, const Settings *settings, Tensor *x, const char *
         return x;
     Tensor *weights = scrawl_parameter(tape, name, 1, settings->width, (scrawl_init){SCRAWL_GAIN, 1, 0});
     x = normalise(tape, x, weights, settings->norm == NORM_LAYER, (float)settings->norm_epsilon);
-    return settings->biases == BIASES_ALL ? add_bias(tape, x, name) : x;
+    return settings->biases == BIASES_ALL ? scrawl_add(tape, x, bias_of(tape, name, settings->width)) : x;
 }
 
 static Tensor *norm(Branch branch, const char *part, Tensor *x) {
@@ -100,12 +98,13 @@ static Tensor *enter(Branch branch, Tensor *x) {
 static Tensor *leave(Branch branch, const char *part, Tensor *result, Tensor *stream) {
     const Settings *settings = branch.settings;
     double deviation = settings->zero_init ? 0 : settings->weight_scale / sqrt(2.0 * settings->layers);
+    LinearLayer layer = layer_for(branch, part, settings->width, result, deviation);
     float dropout = branch.block->dropout;
     if (dropout == 0) {
-        result = linear(branch, part, settings->width, result, deviation, settings->residual ? stream : NULL);
+        layer.residual = settings->residual ? stream : NULL;
+        result = linear_layer(branch.tape, result, layer);
     } else {
-        result = linear(branch, part, settings->width, result, deviation, NULL);
-        result = scrawl_dropout(branch.tape, result, dropout);
+        result = scrawl_dropout(branch.tape, linear_layer(branch.tape, result, layer), dropout);
         result = settings->residual ? scrawl_add(branch.tape, stream, result) : result;
     }
     return branch.block->post_norm ? norm(branch, "norm", result) : result;
@@ -113,8 +112,11 @@ static Tensor *leave(Branch branch, const char *part, Tensor *result, Tensor *st
 
 /* Queries, keys or values, for this many heads. */
 static Tensor *to_heads(Branch branch, const char *part, int heads, Tensor *x) {
-    x = project(branch, part, heads * settings_head_size(branch.settings), x);
-    return branch.settings->biases == BIASES_QKV ? add_bias(branch.tape, x, name_in(branch, part).text) : x;
+    int out = heads * settings_head_size(branch.settings);
+    LinearLayer layer = layer_for(branch, part, out, x, branch.settings->weight_scale);
+    if (branch.settings->biases == BIASES_QKV)
+        layer.bias = bias_of(branch.tape, name_in(branch, part).text, out);
+    return linear_layer(branch.tape, x, layer);
 }
 
 /* What happens to queries and keys before they meet: a norm on each head, and then the turn. */

@@ -6,8 +6,6 @@
 
 #include "base/printable.h"
 #include "base/sizes.h"
-#include "ops/scale.h"
-#include "scrawl/ops.h"
 
 static const char BETWEEN[] = ", ";
 
@@ -33,14 +31,14 @@ static Tensor *factor(Tape *tape, const Tensor *weight, char letter, int rows, i
 }
 
 /* A has the deviation of peft's, which is uniform within 1 / sqrt(in). */
-Tensor *lora_adapt(Tape *tape, const Settings *settings, const Tensor *weight, Tensor *x, Tensor *y) {
-    if (!y || !is_target(settings, weight))
-        return y;
-    int out = weight->shape.rows, in = weight->shape.cols, rank = settings->lora;
-    Tensor *a = factor(tape, weight, 'a', rank, in, 1 / sqrtf(3 * (float)in));
-    Tensor *b = factor(tape, weight, 'b', out, rank, 0);
-    Tensor *low = scale_by(tape, scrawl_linear(tape, x, a, NULL), (float)settings_lora_scale(settings));
-    return scrawl_linear(tape, low, b, y);
+void lora_adapt(Tape *tape, const Settings *settings, LinearLayer *layer) {
+    const Tensor *weight = layer->weight;
+    if (!weight || !is_target(settings, weight))
+        return;
+    int out = weight->shape.rows, in = weight->shape.cols;
+    layer->lora_a = factor(tape, weight, 'a', settings->lora, in, 1 / sqrtf(3 * (float)in));
+    layer->lora_b = factor(tape, weight, 'b', out, settings->lora, 0);
+    layer->lora_scale = (float)settings_lora_scale(settings);
 }
 
 void lora_check_targets(Tape *tape, const Settings *settings, const char *block) {

@@ -20,7 +20,7 @@ static Tensor *record(Tape *tape, const Model *model, Tensor *ids, Pass pass) {
     Tensor *tokens = scrawl_parameter(tape, "tokens", vocabulary_size, settings->width,
                                       (scrawl_init){SCRAWL_TABLE, 0, (float)settings->embedding_scale});
 
-    if (settings->isolate)
+    if (settings->isolate && model->tokenizer.kind) /* a model that only lists its weights has no tokens */
         documents_isolate(tape, ids, model_boundary(model));
     Tensor *x = positions_add(tape, settings, scrawl_embedding(tape, tokens, ids));
     Tensor *evidence = NULL;
@@ -43,7 +43,10 @@ static Tensor *record(Tape *tape, const Model *model, Tensor *ids, Pass pass) {
                        .dropout = dropout,
                        .adapted = settings->lora && layer >= first_trained,
                        .inspect = pass == PASS_INSPECT};
+        Tensor *before = x;
         x = block_record(&block, x);
+        if (settings->recompute)
+            tape_recompute(tape, before, x);
     }
     x = block_norm(tape, settings, x, "norm");
     /* With counts, the network starts by adding nothing to them. */

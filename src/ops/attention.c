@@ -101,9 +101,12 @@ static void forward_tile(const Node *node, Span span) {
                                   node->scratch + span.worker * layout->worker_size);
 }
 
+/* On a decoding tape, the keys of earlier positions add to the cost. */
 static void forward(const Node *node) {
     const Layout *layout = node->options;
-    node_spread_singly(node, head_count(node) * layout->tiles, layout->head_cost / layout->tiles,
+    size_t earlier = (size_t)node->tape->position * node->output->shape.rows *
+                     (layout->key_width + layout->value_width) / 8;
+    node_spread_singly(node, head_count(node) * layout->tiles, (layout->head_cost + earlier) / layout->tiles,
                        forward_tile);
 }
 

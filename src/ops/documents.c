@@ -27,7 +27,7 @@ static void forward(const Node *node) {
 static const Op documents = {"documents", forward, NULL, ALL_INPUTS | OUTPUT};
 
 void documents_isolate(Tape *tape, Tensor *ids, int32_t boundary) {
-    if (!tape_accepts(tape, &documents, "i", &ids))
+    if (boundary < 0 || !tape_accepts(tape, &documents, "i", &ids))
         return;
     Tensor *inputs[MAX_INPUTS] = {history_of(tape, ids)};
     tape->starts = node_output(tape_record(tape, &documents, inputs, ids->shape, &boundary, sizeof boundary));

@@ -6,7 +6,8 @@
 
 #include "autograd/tape.h"
 
-/* Sets tape->starts: in ids [batch, rows], each `boundary` opens a document. */
+/* Sets tape->starts: in ids [batch, rows], each `boundary` opens a document. A negative one,
+ * which a vocabulary without a boundary gives, changes nothing. */
 void documents_isolate(Tape *tape, Tensor *ids, int32_t boundary);
 
 /* The position at which the document of a row starts. `row` counts the rows of all sequences. */

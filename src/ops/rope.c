@@ -21,23 +21,26 @@
 
 static const double USUAL_BASE = 10000;
 
-static double angle_of(int position, int pair, int width, double base) {
-    return position * pow(base, -2.0 * pair / width);
+/* The angle for each step of position. */
+static double pace(int pair, int width, double base) {
+    return pow(base, -2.0 * pair / width);
 }
 
 double position_angle(int position, int pair, int width) {
-    return angle_of(position, pair, width, USUAL_BASE);
+    return position * pace(pair, width, USUAL_BASE);
 }
 
 /* [positions, d]: a row holds d/2 cosines, then d/2 sines. */
 static void fill_turns(float *turns, Shape shape, double base) {
     int half = shape.cols / 2;
-    for (int position = 0; position < shape.rows; position++, turns += shape.cols)
-        for (int i = 0; i < half; i++) {
-            double angle = angle_of(position, i, shape.cols, base);
-            turns[i] = (float)cos(angle);
-            turns[half + i] = (float)sin(angle);
+    for (int i = 0; i < half; i++) {
+        double step = pace(i, shape.cols, base);
+        for (int position = 0; position < shape.rows; position++) {
+            float *row = turns + (size_t)position * shape.cols;
+            row[i] = (float)cos(position * step);
+            row[half + i] = (float)sin(position * step);
         }
+    }
 }
 
 static void turn_rows(const Node *node, Span span, float *y, const float *addend, const float *x,
