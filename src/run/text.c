@@ -9,13 +9,11 @@
 #include "run/stages.h"
 
 static CorpusOptions corpus_options(const Settings *settings, const Tokenizer *base) {
-    return (CorpusOptions){.text = {.encoding = settings->encoding,
-                                    .bytes = settings->tokenizer == TOKENIZER_BYTE,
-                                    .keep_boilerplate = settings->keep_boilerplate,
-                                    .lines = settings->lines},
+    return (CorpusOptions){.text = text_options(settings),
                            .validation_path = settings->val,
                            .validation_fraction = settings->val_fraction,
-                           .base = base};
+                           .base = base,
+                           .bpe_size = settings->tokenizer == TOKENIZER_BPE ? settings->vocab_size : 0};
 }
 
 Status run_load_corpus(const Settings *settings, const TextSource *texts, int text_count,
@@ -66,7 +64,10 @@ static Status read_again(const RunRequest *request, Run *run, Error *error) {
         snprintf(settings.val, sizeof settings.val, "%s", val[0] ? val : found[texts].path);
     bool named = request->text_count > 0;
     CorpusOptions options = corpus_options(&settings, &run->model->tokenizer);
+    Chat chat = model_chat(run->model);
+    options.text.chat = &chat;
     options.text.skip_metrics = record->skip_metrics;
+    options.text.first_split = record->old_text_rules;
     Status status = corpus_load(named ? request->texts : found, named ? request->text_count : texts, &options,
                                 &request->notes, &run->loaded, error);
     if (!named && (status == SCRAWL_IO_FAILED || status == SCRAWL_BAD_INPUT))
@@ -104,18 +105,41 @@ static Status check_same(const Run *run, Error *error) {
     return SCRAWL_OK;
 }
 
+static Status read_first(const RunRequest *request, const Model *base, Run *run, Error *error) {
+    const Settings *settings = &run->record.settings;
+    if (settings_origin(&request->settings, "vocab-size") == FROM_CALLER &&
+        (base ? settings->vocab_size != base->settings.vocab_size : settings->tokenizer != TOKENIZER_BPE))
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "`vocab-size` is for a tokenizer that `tokenizer=bpe` learns; %s",
+                    base ? "with `init` the model brings its own, so drop it" : "add that, or drop this");
+    CorpusOptions options = corpus_options(settings, base ? &base->tokenizer : NULL);
+    Chat chat = base ? model_chat(base) : (Chat){0};
+    options.text.chat = base ? &chat : NULL;
+    return corpus_load(request->texts, request->text_count, &options, &request->notes, &run->loaded, error);
+}
+
+static Status count_text(const Corpus *corpus, int order, Ngrams **ngrams, Error *error) {
+    if (corpus->tokenizer.size > NGRAM_VOCABULARY)
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "`ngram` counts a vocabulary of at most %d tokens, and this one has %d; use `ngram=0`",
+                    NGRAM_VOCABULARY, corpus->tokenizer.size);
+    return ngrams_count(&corpus->training, order, MOST_GRAMS, ngrams, error);
+}
+
 Status text_read(const RunRequest *request, Start *start, Run *run, Error *error) {
-    const Tokenizer *base = start->base ? &start->base->tokenizer : NULL;
-    run->corpus = request->corpus ? request->corpus : &run->loaded;
-    if (!request->corpus)
-        TRY(start->state ? read_again(request, run, error)
-                         : run_load_corpus(&run->record.settings, request->texts, request->text_count, base,
-                                           &request->notes, &run->loaded, error));
+    Settings *settings = &run->record.settings;
+    /* A corpus that the caller has read is not the text of an older run that split it in another way. */
+    bool given =
+        request->corpus && !(start->state && run->record.old_text_rules && request->corpus->split_anew);
+    run->corpus = given ? request->corpus : &run->loaded;
+    if (!given)
+        TRY(start->state ? read_again(request, run, error) : read_first(request, start->base, run, error));
+    if (run->corpus->training.documents && !settings_has_documents(settings))
+        settings->documents = true; /* the files turned out to hold dialogues */
     if (start->state)
         TRY(check_same(run, error));
-    else if (run->record.settings.ngram)
-        TRY(ngrams_count(&run->corpus->training, run->record.settings.ngram, MOST_GRAMS, &start->ngrams,
-                         error));
+    else if (settings->ngram)
+        TRY(count_text(run->corpus, settings->ngram, &start->ngrams, error));
     if (start->ngrams && start->ngrams->order < run->record.settings.ngram)
         note(&request->notes, "to stay within 128 MB, the counts are of contexts up to %d characters",
              start->ngrams->order);

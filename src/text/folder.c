@@ -55,7 +55,7 @@ static Status walk_entry(Walk *walk, const Level *folder, const char *name, Erro
     Level entry = {.path = path, .outer = folder, .depth = folder->depth + 1};
     const char *reason = reason_to_skip(walk, &entry, name);
     if (reason)
-        note(walk->notes, "skipped %s: it is %s", printable(path).text, reason);
+        file_note_skipped(walk->notes, printable(path).text, reason);
     Status status = reason                         ? SCRAWL_OK
                     : S_ISDIR(entry.about.st_mode) ? walk_folder(walk, &entry, error)
                                                    : walk->visit(walk->context, path);

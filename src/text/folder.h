@@ -5,14 +5,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/status.h"
+#include "text/file_notes.h"
 
 typedef struct {
     Status (*visit)(void *context, const char *path);
     void *context;
     const char *validation; /* the file or folder that is the validation text, or NULL */
     bool skip_metrics;      /* as in TextOptions */
-    const Notes *notes;
+    FileNotes *notes;
     size_t entries; /* met so far */
 } Walk;
 

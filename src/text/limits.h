@@ -15,6 +15,9 @@
 #define TEXT_MAX_EXPANSION 250
 #define TEXT_FREE_EXPANSION (UINT64_C(64) << 20)
 
+/* Bytes of one row of a table or one JSON object, as UTF-8 and with all its fields. */
+#define TEXT_MAX_RECORD (16 << 20)
+
 /* Entries under one folder, and folders within folders. */
 #define TEXT_MAX_FILES 1000000
 #define TEXT_MAX_FOLDER_DEPTH 64

@@ -10,16 +10,21 @@ typedef struct {
     bool bytes;            /* take every byte as it is */
     bool keep_boilerplate; /* of Project Gutenberg */
 
-    bool lines;            /* each line is one document, whose boundary is the line break */
-    bool documents;        /* each file is one, unless one of the next two cuts it further */
-    const char *separator; /* each piece between two of these is one; it may spell \n, \t and \\ */
-    const char *field;     /* this column or key of each record is one */
+    bool lines;              /* each line is one document, whose boundary is the line break */
+    bool documents;          /* each file is one, unless one of the next two cuts it further */
+    const char *separator;   /* each piece between two of these is one; it may spell \n, \t and \\ */
+    const char *field;       /* this column or key of each record is one */
     const struct Chat *chat; /* the model's, for records that are conversations; NULL if there is no model */
 
     /* A run that is resumed must get the text and the split that it began with. */
     bool skip_metrics; /* any metrics.jsonl makes a subfolder a run's, as in the first release */
     bool first_split;  /* files are glued and each one's end validates; lines keep their leading spaces */
 } TextOptions;
+
+static inline bool text_options_have_documents(const TextOptions *options) {
+    return options->lines || options->documents || (options->separator && *options->separator) ||
+           (options->field && *options->field);
+}
 
 /* The options that the text settings stand for. They borrow its strings. */
 static inline TextOptions text_options(const Settings *settings) {

@@ -7,17 +7,27 @@
 
 enum { JUDGED_BYTES = 8000, MARKED_BYTES = 256 };
 
-/* A file that has `bytes` at `offset` is what `meaning` says. */
+/* A file that has `bytes` at `offset`. */
 typedef struct {
     size_t offset, size;
-    const char *bytes, *meaning;
-} Signature;
+    const char *bytes;
+} Magic;
 
-#define AT(offset, bytes) offset, sizeof(bytes) - 1, bytes
+#define AT(offset, bytes)                                                                                    \
+    { offset, sizeof(bytes) - 1, bytes }
+
+static bool matches(Magic magic, const char *head, size_t size) {
+    return size >= magic.offset + magic.size && memcmp(head + magic.offset, magic.bytes, magic.size) == 0;
+}
+
+typedef struct {
+    Magic magic;
+    const char *meaning;
+} Signature;
 
 static const char *first_match(const Signature *table, size_t count, const char *head, size_t size) {
     for (const Signature *row = table; row < table + count; row++)
-        if (size >= row->offset + row->size && memcmp(head + row->offset, row->bytes, row->size) == 0)
+        if (matches(row->magic, head, size))
             return row->meaning;
     return NULL;
 }
@@ -31,26 +41,42 @@ const char *sniff_byte_order_mark(const char *head, size_t size) {
     return first_match(marks, COUNT_OF(marks), head, size);
 }
 
+#define PIPE(command) command " | scrawl train -"
+#define THROUGH(command) "pipe its text in, as in " PIPE(command)
+#define NO_TEXT "give a text file; `tokenizer=byte` takes any bytes"
+
 /* What these two recognise is left out of a folder's text, so a change to either stops runs from resuming. */
-const char *sniff_format(const char *head, size_t size) {
-    static const Signature formats[] = {
-        {AT(0, "%PDF-"), "a PDF file"},
-        {AT(0, "{\\rtf1"), "an RTF document"},
-        {AT(0, "\xd0\xcf\x11\xe0"), "a Word or other Office document"},
-        {AT(30, "mimetypeapplication/epub"), "an EPUB book"},
-        {AT(0, "PK\3\4"), "a Word document or other zip archive"},
-        {AT(4, "1AY&SY"), "a bzip2 archive"},
-        {AT(0, "\xfd\x37zXZ\0"), "an xz archive"},
-        {AT(0, "\x28\xb5\x2f\xfd"), "a Zstandard archive"},
-        {AT(0, "7z\xbc\xaf"), "a 7-Zip archive"},
-        {AT(257, "ustar\0"), "a tar archive"},
-        {AT(257, "ustar  \0"), "a tar archive"},
-        {AT(0, "\x89PNG"), "a PNG image"},
-        {AT(0, "\xff\xd8\xff"), "a JPEG image"},
-        {AT(0, "\177ELF"), "a compiled program"},
-        {AT(4, "\0\0\0\0{\""), "a safetensors model"},
+const Format *sniff_format(const char *head, size_t size) {
+    static const struct {
+        Magic magic;
+        Format format;
+    } formats[] = {
+        {AT(0, "%PDF-"), {"a PDF file", THROUGH("pdftotext FILE -")}},
+        {AT(0, "{\\rtf1"), {"an RTF document", THROUGH("pandoc -t plain FILE")}},
+        {AT(0, "\xd0\xcf\x11\xe0"),
+         {"a Word or other Office document",
+          "save a spreadsheet as CSV, or a document as .docx and then " THROUGH("pandoc -t plain FILE")}},
+        {AT(30, "mimetypeapplication/epub"), {"an EPUB book", THROUGH("pandoc -t plain FILE")}},
+        {AT(0, "PK\3\4"),
+         {"a Word document or other zip archive",
+          "save a spreadsheet as CSV; pipe in a document with " PIPE(
+              "pandoc -t plain FILE") " and an archive with " PIPE("unzip -p FILE")}},
+        {AT(4, "1AY&SY"), {"a bzip2 archive", THROUGH("bzip2 -dc FILE")}},
+        {AT(0, "\xfd\x37zXZ\0"), {"an xz archive", THROUGH("xz -dc FILE")}},
+        {AT(0, "\x28\xb5\x2f\xfd"), {"a Zstandard archive", THROUGH("zstd -dc FILE")}},
+        {AT(0, "7z\xbc\xaf"), {"a 7-Zip archive", THROUGH("7z x -so FILE")}},
+        {AT(257, "ustar\0"), {"a tar archive", THROUGH("tar -xOf FILE")}},
+        {AT(257, "ustar  \0"), {"a tar archive", THROUGH("tar -xOf FILE")}},
+        {AT(0, "\x89PNG"), {"a PNG image", NO_TEXT}},
+        {AT(0, "\xff\xd8\xff"), {"a JPEG image", NO_TEXT}},
+        {AT(0, "\177ELF"), {"a compiled program", NO_TEXT}},
+        {AT(4, "\0\0\0\0{\""),
+         {"a safetensors model", "give a text file; `init` takes a model to start from"}},
     };
-    return first_match(formats, COUNT_OF(formats), head, size);
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (matches(formats[i].magic, head, size))
+            return &formats[i].format;
+    return NULL;
 }
 
 /* Text has tabs, line ends, form feeds and bells, the escapes of colours and of ISO 2022, and a stray NUL. */

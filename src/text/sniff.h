@@ -8,8 +8,13 @@
 /* The iconv name that a byte-order mark stands for, or NULL. */
 const char *sniff_byte_order_mark(const char *head, size_t size);
 
-/* The format that a magic number stands for, such as "a PDF file", or NULL. */
-const char *sniff_format(const char *head, size_t size);
+typedef struct {
+    const char *name;   /* such as "a PDF file" */
+    const char *remedy; /* for someone who wants its text */
+} Format;
+
+/* The format that a magic number stands for, or NULL. */
+const Format *sniff_format(const char *head, size_t size);
 
 /* The first NUL or control byte, if there are more than a text has; otherwise NULL. It does not apply
  * to UTF-16 and its like. */

@@ -13,7 +13,7 @@ typedef struct {
     bool shuffled; /* passes over the text without replacement, instead of uniformly random windows */
 } Batches;
 
-/* Where in the text a sequence starts. Steps count from 0. */
+/* Where in the text a sequence starts. Steps count from 0. Among documents, their starts are favoured. */
 size_t batches_start(const Batches *batches, int64_t step, int sequence);
 
 /* Fills inputs and targets [count, length] with the step's sequences from `first` on. */

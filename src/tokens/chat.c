@@ -1,18 +1,17 @@
 #include "tokens/chat.h"
 
-#define ASSISTANT "assistant"
-
 Status chat_check(const Chat *chat, const char *what, Error *error) {
     static const char example[] = "hf:HuggingFaceTB/SmolLM2-135M-Instruct";
     if (chat && chat->kind == CHAT_CHATML)
         return SCRAWL_OK;
     if (chat && chat->kind == CHAT_OTHER)
         return FAIL(error, SCRAWL_BAD_USAGE,
-                    "%s needs a model with a ChatML template, and this one's is %s; take one such as %s", what,
-                    chat->name, example);
-    return FAIL(error, SCRAWL_BAD_USAGE,
-                "%s needs a model with a ChatML template, and this one has no chat template; take one such as %s%s",
-                what, example, chat ? "" : ", with `init`");
+                    "%s needs a model with a ChatML template, and this one's is %s; take one such as %s",
+                    what, chat->name, example);
+    return FAIL(
+        error, SCRAWL_BAD_USAGE,
+        "%s needs a model with a ChatML template, and this one has no chat template; take one such as %s%s",
+        what, example, chat ? "" : ", with `init`");
 }
 
 static Status open_turn(const char *role, Draft *draft, Error *error) {
@@ -22,7 +21,7 @@ static Status open_turn(const char *role, Draft *draft, Error *error) {
 }
 
 static Status append_turn(Turn turn, bool training, bool compose, Draft *draft, Error *error) {
-    bool scored = training && strcmp(turn.role, ASSISTANT) == 0;
+    bool scored = training && strcmp(turn.role, CHAT_ASSISTANT) == 0;
     TRY(open_turn(turn.role, draft, error));
     if (scored)
         TRY(draft_append_symbol(draft, SYMBOL_SCORED, error));
@@ -41,7 +40,7 @@ Status chat_append(const Chat *chat, const Turn *turns, size_t count, bool train
         TRY(append_turn((Turn){"system", chat->system}, training, compose, draft, error));
     for (size_t i = 0; i < count; i++)
         TRY(append_turn(turns[i], training, compose, draft, error));
-    return training ? SCRAWL_OK : open_turn(ASSISTANT, draft, error);
+    return training ? SCRAWL_OK : open_turn(CHAT_ASSISTANT, draft, error);
 }
 
 Status chat_encode(const Chat *chat, const Tokenizer *tokenizer, const Turn *turns, size_t count,

@@ -9,6 +9,8 @@
 
 #include "tokens/tokenizer.h"
 
+#define CHAT_ASSISTANT "assistant"
+
 typedef enum { CHAT_NONE, CHAT_CHATML, CHAT_OTHER } ChatKind;
 
 /* How a model takes a conversation. */
@@ -25,7 +27,7 @@ typedef struct {
 } Turn;
 
 /* Refuses a model whose template is not ChatML, by its name. `chat` may be NULL for a model yet to be made.
- * `what` needs the template: "`chat`", or "the `messages` of x.jsonl". */
+ * `what` needs the template: "`chat`", or "a conversation". */
 Status chat_check(const Chat *chat, const char *what, Error *error);
 
 /* Appends the turns, after the model's own system prompt unless they bring one. For training, SYMBOL_SCORED

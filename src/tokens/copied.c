@@ -1,5 +1,5 @@
 /* The sample is short and the training text may be huge. So the sample's passages go into a table, and
- * the training text streams past it once. */
+ * the training text streams past it once. Both are read as characters, whatever their tokens. */
 #include "tokens/copied.h"
 
 #include "base/sizes.h"
@@ -11,46 +11,95 @@ enum { SLOTS_A_PASSAGE = 16 }; /* so that nearly every search ends at once, at a
 
 typedef enum { LIST, MARK, MEASURE } Job;
 
-/* Cuts a text into passages, which are whole lines or every run of COPIED_MIN_RUN, and lists them, marks
- * those that are listed, or returns the share that is marked. The hash of a passage has its ids as the
- * digits of a number in BASE, modulo 2^64, so it can be rolled forward. */
-static double scan(Job job, Tokens text, bool lines, int32_t newline, Tally *passages) {
-    uint64_t rolling = 0, oldest_place = 1;
-    for (int i = 0; i < COPIED_MIN_RUN; i++)
-        oldest_place *= BASE;
-    size_t total = 0, copied = 0, covered_to = 0;
-    for (size_t i = 0; i < text.count; i++) {
-        int32_t id = token_at(&text, i);
-        bool whole = lines ? id == newline && rolling : i + 1 >= COPIED_MIN_RUN;
-        if (!lines && i >= COPIED_MIN_RUN)
-            rolling -= (uint64_t)(token_at(&text, i - COPIED_MIN_RUN) + 2) * oldest_place;
-        uint64_t hash = (rolling + (uint64_t)(id + 2)) * BASE; /* no digit is 0, even TOKEN_UNKNOWN's */
-        rolling = lines && id == newline ? 0 : hash;
-        total += whole || !lines;
-        Counter *passage = !whole        ? NULL
-                           : job == LIST ? tally_add(passages, hash)
-                                         : tally_find(passages, hash);
-        if (passage && job == MARK)
-            passage->count = 1;
-        if (passage && passage->count) {
-            copied += lines ? 1 : MIN(COPIED_MIN_RUN, i + 1 - covered_to);
-            covered_to = i + 1;
-        }
+/* Cuts a text into passages, and lists them, marks those that are listed, or measures the share that is
+ * marked. A passage is every run of COPIED_MIN_RUN, or a whole line or short document. Its hash has its
+ * characters as the digits of a number in BASE, modulo 2^64, so it can be rolled forward. */
+typedef struct {
+    Job job;
+    bool lines, documents, bytes;
+    Tally *passages;
+    uint64_t oldest_place, hash;
+    uint64_t character; /* 1, and after it the bytes so far; or 0 */
+    uint64_t recent[COPIED_MIN_RUN];
+    size_t length, covered_to; /* within the document */
+    size_t total, copied;
+} Scan;
+
+static bool meet_passage(Scan *scan) {
+    Counter *passage =
+        scan->job == LIST ? tally_add(scan->passages, scan->hash) : tally_find(scan->passages, scan->hash);
+    if (passage && scan->job == MARK)
+        passage->count = 1;
+    return passage && passage->count;
+}
+
+static void end_character(Scan *scan) {
+    if (!scan->character)
+        return;
+    uint64_t *oldest = &scan->recent[scan->length % COPIED_MIN_RUN];
+    if (!scan->lines && scan->length >= COPIED_MIN_RUN)
+        scan->hash -= *oldest * scan->oldest_place;
+    *oldest = scan->character;
+    scan->hash = (scan->hash + scan->character) * BASE;
+    scan->character = 0;
+    if (++scan->length >= COPIED_MIN_RUN && !scan->lines && meet_passage(scan)) {
+        scan->copied += MIN(COPIED_MIN_RUN, scan->length - scan->covered_to);
+        scan->covered_to = scan->length;
     }
-    return total ? (double)copied / (double)total : 0;
+}
+
+static void end_document(Scan *scan) {
+    end_character(scan);
+    size_t weight = scan->lines ? scan->length > 0 : scan->length;
+    if (weight && (scan->lines || (scan->documents && scan->length < COPIED_MIN_RUN)) && meet_passage(scan))
+        scan->copied += weight;
+    scan->total += weight;
+    scan->hash = scan->length = scan->covered_to = 0;
+}
+
+static void scan_bytes(Scan *scan, const char *text, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        if (scan->bytes || (text[i] & 0xc0) != 0x80)
+            end_character(scan);
+        if (scan->lines && text[i] == '\n')
+            end_document(scan);
+        else
+            scan->character = MAX(scan->character, 1) << 8 | (uint8_t)text[i];
+    }
+}
+
+static void scan_training(Scan *scan, const Corpus *corpus) {
+    for (size_t i = 0; i < corpus->training.count; i++) {
+        int32_t id = token_at(&corpus->training, i);
+        Spelling token =
+            id == TOKEN_UNKNOWN ? (Spelling){.special = true} : tokenizer_spell(&corpus->tokenizer, id);
+        if (token.special)
+            end_document(scan);
+        else
+            scan_bytes(scan, token.bytes, token.size);
+    }
 }
 
 Status copied_share(const Corpus *corpus, bool lines, const char *sample, size_t size, double *share,
                     Error *error) {
-    Tokens written = {0};
     Tally passages = {0};
-    Status status = tokenizer_encode_verbatim(&corpus->tokenizer, sample, size, lines, &written, error);
-    if (status == SCRAWL_OK)
-        status = tally_reserve(&passages, SLOTS_A_PASSAGE * written.count, error);
-    int32_t newline = tokenizer_line_end(&corpus->tokenizer);
-    for (Job job = LIST; job <= MEASURE && status == SCRAWL_OK; job++)
-        *share = scan(job, job == MARK ? corpus->training : written, lines, newline, &passages);
+    TRY(tally_reserve(&passages, size_multiply(SLOTS_A_PASSAGE, size), error));
+    Scan blank = {.lines = lines,
+                  .documents = corpus->training.documents,
+                  .bytes = tokenizer_is_bytes(&corpus->tokenizer),
+                  .passages = &passages,
+                  .oldest_place = 1};
+    for (int i = 0; i < COPIED_MIN_RUN; i++)
+        blank.oldest_place *= BASE;
+    for (; blank.job <= MEASURE; blank.job++) {
+        Scan scan = blank;
+        if (scan.job == MARK)
+            scan_training(&scan, corpus);
+        else
+            scan_bytes(&scan, sample, size);
+        end_document(&scan);
+        *share = scan.total ? (double)scan.copied / (double)scan.total : 0;
+    }
     tally_free(&passages);
-    tokens_free(&written);
-    return status;
+    return SCRAWL_OK;
 }

@@ -4,14 +4,15 @@
 #include <zlib.h>
 
 #include "base/sizes.h"
-#include "tokens/lines.h"
-#include "tokens/reader.h"
+#include "tokens/bpe.h"
+#include "tokens/marks.h"
+#include "tokens/split.h"
 
 enum { SHORTEST_TEXT = 2, SYMBOLS_SHOWN = 5 };
 
 /* Counts the characters of a text that the vocabulary lacks, and names the first few in a note. */
 static size_t note_strangers(const Reader *reader, const Tokenizer *tokenizer, const Tokens *text,
-                             bool scored) {
+                             bool fixed_vocabulary) {
     Draft *draft = reader->draft;
     draft_count(draft, text);
     Buffer names = {0};
@@ -30,7 +31,7 @@ static size_t note_strangers(const Reader *reader, const Tokenizer *tokenizer, c
     if (count)
         note(
             reader->notes,
-            scored
+            fixed_vocabulary
                 ? "the model's vocabulary lacks %zu of the text's %zu characters: %s"
                 : "the training text lacks %zu of the %zu validation characters, which count in the loss: %s",
             count, text->count, buffer_text(&names));
@@ -38,8 +39,23 @@ static size_t note_strangers(const Reader *reader, const Tokenizer *tokenizer, c
     return count;
 }
 
-static Printable name_of_all(const TextSource *sources, int count) {
-    return count == 1 ? source_name(sources[0].path) : printable("the text");
+/* A text for a model that exists. */
+
+static Reader reader_for(const Tokenizer *tokenizer, const TextOptions *options, const Notes *notes,
+                         Error *error) {
+    Reader reader = {.options = *options,
+                     .uncomposed = !tokenizer_composes(tokenizer),
+                     .no_dialogues = tokenizer_boundary(tokenizer) == TOKEN_UNKNOWN,
+                     .notes = notes,
+                     .error = error};
+    reader.options.bytes = tokenizer_is_bytes(tokenizer);
+    return reader;
+}
+
+static Marks marks_for(const Tokenizer *tokenizer, const Reader *reader) {
+    return (Marks){.documents = reader->documents || reader->cutter.visit,
+                   .by_lines = reader->options.lines || !reader->documents ||
+                               tokenizer_boundary(tokenizer) == TOKEN_UNKNOWN};
 }
 
 static Status read_to_score(Reader *reader, const TextSource *sources, int count, const Tokenizer *tokenizer,
@@ -47,89 +63,124 @@ static Status read_to_score(Reader *reader, const TextSource *sources, int count
     TRY(reader_open(reader));
     TRY(reader_append(reader, sources, count, NULL));
     Draft *draft = reader->draft;
-    if (reader->options.lines)
-        TRY(lines_shuffle(draft, 0, draft->tokens.count, error));
-    note_strangers(reader, tokenizer, &draft->tokens, true);
-    TRY(tokenizer->kind->encode(tokenizer, draft, &draft->tokens, error));
-    if (draft->tokens.count < SHORTEST_TEXT)
-        return FAIL(error, SCRAWL_BAD_INPUT, "%s is too short to score; give at least %d characters",
-                    name_of_all(sources, count).text, SHORTEST_TEXT);
-    *tokens = draft->tokens;
-    draft->tokens = (Tokens){0};
-    return SCRAWL_OK;
+    if (reader->documents) {
+        TRY(split_shuffle(draft, 0, draft->tokens.count, tokens, error));
+        tokens_free(&draft->tokens);
+    } else {
+        *tokens = draft->tokens;
+        draft->tokens = (Tokens){0};
+    }
+    Marks marks = marks_for(tokenizer, reader);
+    marks_lift(&marks, tokenizer, draft, tokens);
+    note_strangers(reader, tokenizer, tokens, true);
+    Status status = marks_encode(&marks, tokenizer, draft, tokens, error);
+    buffer_free(&marks.order);
+    return status;
 }
 
 Status text_load(const TextSource *sources, int source_count, const TextOptions *options,
                  const Tokenizer *tokenizer, const Notes *notes, Tokens *tokens, Error *error) {
     *tokens = (Tokens){0};
-    Reader reader = {.options = *options, .notes = notes, .error = error};
-    reader.options.bytes = tokenizer_is_bytes(tokenizer);
+    Reader reader = reader_for(tokenizer, options, notes, error);
     Status status = read_to_score(&reader, sources, source_count, tokenizer, tokens, error);
     reader_close(&reader);
+    if (status != SCRAWL_OK)
+        tokens_free(tokens);
     return status;
 }
 
-/* How many of `count` characters or lines are trained on. The small term keeps a product that should
- * be whole, such as 90 * 0.7, from rounding down. */
-static size_t training_share(size_t count, double validation_fraction) {
-    return (size_t)((double)count * (1 - validation_fraction) + 1e-6);
+typedef struct {
+    Reader reader;
+    const Tokenizer *tokenizer;
+    DocumentVisitor visit;
+    void *context;
+    Buffer text; /* of the latest document */
+} Stream;
+
+static Status hand_over(void *context, size_t first, size_t end) {
+    Stream *stream = context;
+    Draft *draft = stream->reader.draft;
+    Error *error = stream->reader.error;
+    size_t count = end - first + 2;
+    Tokens tokens = {calloc(count, (size_t)draft->tokens.id_bytes), count,
+                     .id_bytes = draft->tokens.id_bytes};
+    if (!tokens.ids)
+        return FAIL_NO_MEMORY(error, "a document");
+    token_set(&tokens, 0, draft_id(draft, SYMBOL_BOUNDARY));
+    token_set(&tokens, count - 1, draft_id(draft, SYMBOL_BOUNDARY));
+    stream->text.size = 0;
+    for (size_t at = first; at < end; at++) {
+        char bytes[SYMBOL_MAX_BYTES];
+        token_set(&tokens, 1 + at - first, token_at(&draft->tokens, at));
+        buffer_append(&stream->text, bytes,
+                      (size_t)symbol_spell(draft_symbol(draft, at), draft->bytes, bytes));
+    }
+    Marks marks = marks_for(stream->tokenizer, &stream->reader);
+    marks_lift(&marks, stream->tokenizer, draft, &tokens);
+    Status status = stream->text.failed ? FAIL_NO_MEMORY(error, "a document")
+                                        : marks_encode(&marks, stream->tokenizer, draft, &tokens, error);
+    if (status == SCRAWL_OK)
+        status = stream->visit(stream->context,
+                               &(Document){buffer_text(&stream->text), stream->text.size, tokens}, error);
+    buffer_free(&marks.order);
+    tokens_free(&tokens);
+    return status;
 }
 
-/* The draft is `count` consecutive parts, which stop at `ends`. Of each, what comes after the training
- * share is copied out for validation, and the rest closes up to become the training text. The first
- * `kept` characters are training text as they stand. */
-static Status hold_out(Draft *draft, size_t kept, const size_t *ends, size_t count, double fraction,
-                       Corpus *corpus, Error *error) {
-    size_t held = 0, width = (size_t)draft->tokens.id_bytes;
-    for (size_t i = 0, start = kept; i < count; start = ends[i++])
-        held += ends[i] - start - training_share(ends[i] - start, fraction);
-    TRY(draft_check_room(draft, held, error));
-    char *to = malloc(held * width + 1);
-    if (!to)
-        return FAIL_NO_MEMORY(error, "the validation text");
-    corpus->validation = (Tokens){.ids = to, .count = held, .id_bytes = draft->tokens.id_bytes};
-    for (size_t i = 0, start = kept; i < count; start = ends[i++]) {
-        size_t cut = start + training_share(ends[i] - start, fraction);
-        if (cut < ends[i])
-            memcpy(to, (char *)draft->tokens.ids + cut * width, (ends[i] - cut) * width);
-        to += (ends[i] - cut) * width;
-        kept = draft_move(draft, kept, start, cut);
-    }
-    corpus->training = tokens_slice(&draft->tokens, 0, kept);
-    draft->tokens = (Tokens){0};
-    return SCRAWL_OK;
+Status text_each(const TextSource *sources, int source_count, const TextOptions *options,
+                 const Tokenizer *tokenizer, const Notes *notes, DocumentVisitor visit, void *context,
+                 Error *error) {
+    Stream stream = {reader_for(tokenizer, options, notes, error), tokenizer, visit, context, {0}};
+    Reader *reader = &stream.reader;
+    reader->cutter = (Cutter){.visit = hand_over, .context = &stream};
+    Status status = reader_open(reader);
+    if (status == SCRAWL_OK) /* the boundary needs its id before the first document is handed over */
+        status = cutter_finish(&reader->cutter, 0, true, error);
+    if (status == SCRAWL_OK)
+        status = reader_append(reader, sources, source_count, NULL);
+    reader_close(reader);
+    buffer_free(&stream.text);
+    return status;
 }
 
-/* The draft holds the training paths up to `boundary`, and then the validation path if there is one. */
-static Status split(Reader *reader, size_t boundary, double fraction, Corpus *corpus, Error *error) {
-    Draft *draft = reader->draft;
-    size_t end = draft->tokens.count, cut = boundary;
-    if (!reader->options.lines && boundary == end)
-        return hold_out(draft, 0, (const size_t *)reader->file_ends.data, reader->file_ends.size / sizeof end,
-                        fraction, corpus, error);
-    if (reader->options.lines) {
-        TRY(lines_shuffle(draft, 0, boundary, error));
-        TRY(lines_shuffle(draft, boundary, end, error));
-    }
-    if (boundary == end) {
-        cut = 0;
-        for (size_t lines = training_share(lines_count(draft, 0, end), fraction); lines > 0; lines--)
-            cut = draft_next_line(draft, cut, end);
-    }
-    return hold_out(draft, cut, &end, 1, 1, corpus, error); /* all of what follows the cut */
-}
+/* A text to train on. */
 
-/* Both texts get ids from one vocabulary, which grows from `base` to cover them. */
-static Status tokenize(const Reader *reader, const Tokenizer *base, Corpus *corpus, Error *error) {
+/* Both texts get ids from one vocabulary, which grows to cover them if it can. */
+static Status learn_and_encode(const Reader *reader, const Marks marks[2], Corpus *corpus, Error *error) {
     Draft *draft = reader->draft;
     Tokenizer *tokenizer = &corpus->tokenizer;
-    TRY(tokenizer_copy(base ? base : &(Tokenizer){.kind = tokenizer_kind(draft->bytes)}, tokenizer, error));
-    const TokenizerKind *kind = tokenizer->kind;
-    TRY(kind->learn(tokenizer, draft, &corpus->training, error));
-    corpus->unseen = note_strangers(reader, tokenizer, &corpus->validation, false);
-    TRY(kind->learn(tokenizer, draft, &corpus->validation, error));
-    TRY(kind->encode(tokenizer, draft, &corpus->training, error));
-    return kind->encode(tokenizer, draft, &corpus->validation, error);
+    bool fixed = tokenizer_is_bpe(tokenizer);
+    TRY(tokenizer->kind->learn(tokenizer, draft, &corpus->training, error));
+    if (reader->documents && !reader->options.lines && tokenizer_boundary(tokenizer) == TOKEN_UNKNOWN)
+        return FAIL(
+            error, SCRAWL_BAD_USAGE,
+            "the model's tokenizer has no end-of-text token to put between documents; train it on one "
+            "running text");
+    if (fixed)
+        note_strangers(reader, tokenizer, &corpus->training, true);
+    corpus->unseen = note_strangers(reader, tokenizer, &corpus->validation, fixed);
+    TRY(tokenizer->kind->learn(tokenizer, draft, &corpus->validation, error));
+    TRY(marks_encode(&marks[0], tokenizer, draft, &corpus->training, error));
+    return marks_encode(&marks[1], tokenizer, draft, &corpus->validation, error);
+}
+
+static Status tokenize(const Reader *reader, const CorpusOptions *options, Corpus *corpus, Error *error) {
+    Tokenizer fresh = options->bpe_size ? bpe_untrained(options->bpe_size)
+                                        : (Tokenizer){.kind = tokenizer_kind(reader->draft->bytes)};
+    TRY(tokenizer_copy(options->base ? options->base : &fresh, &corpus->tokenizer, error));
+    Marks blank = {.documents = reader->documents, .by_lines = reader->options.lines},
+          marks[2] = {blank, blank};
+    marks_lift(&marks[0], &corpus->tokenizer, reader->draft, &corpus->training);
+    marks_lift(&marks[1], &corpus->tokenizer, reader->draft, &corpus->validation);
+    corpus->training_characters = marks[0].characters;
+    corpus->validation_characters = marks[1].characters;
+    Status status = learn_and_encode(reader, marks, corpus, error);
+    buffer_free(&marks[0].order);
+    buffer_free(&marks[1].order);
+    if (status == SCRAWL_OK && !options->base && corpus->tokenizer.size < options->bpe_size)
+        note(reader->notes, "the text has enough repeats for only %d of the %d tokens of `vocab-size`",
+             corpus->tokenizer.size, options->bpe_size);
+    return status;
 }
 
 /* Covers where each file ends, since that moves the split. An empty or skipped file changes nothing. */
@@ -138,9 +189,8 @@ static uint32_t checksum_all(const Reader *reader, const Corpus *corpus) {
     for (int i = 0; i < corpus->input_count; i++)
         checksum = crc32(checksum, (Bytef *)&(uint64_t){corpus->inputs[i].checksum}, sizeof(uint64_t));
     const size_t *ends = (const size_t *)reader->file_ends.data;
-    for (size_t i = 0, start = 0; i < reader->file_ends.size / sizeof *ends; start = ends[i++])
-        if (ends[i] > start)
-            checksum = crc32(checksum, (Bytef *)&(uint64_t){ends[i]}, sizeof(uint64_t));
+    for (size_t i = 0; i < reader->file_ends.size / sizeof *ends; i++)
+        checksum = crc32(checksum, (Bytef *)&(uint64_t){ends[i]}, sizeof(uint64_t));
     return (uint32_t)checksum;
 }
 
@@ -157,6 +207,27 @@ static Status load_validation(Reader *reader, const char *path, Corpus *corpus, 
     return SCRAWL_OK;
 }
 
+static Status check_documents(const Corpus *corpus, const TextOptions *options, const char *name,
+                              bool validates, Error *error) {
+    size_t count = corpus->training_documents;
+    if (count == 0 || corpus->validation_documents)
+        return SCRAWL_OK;
+    if (count == 1 && options->lines)
+        return FAIL(
+            error, SCRAWL_BAD_INPUT,
+            "%s has only one line, and `lines` needs a list with each example on a line of its own; if "
+            "commas or the like part them, use `separator=,` instead",
+            name);
+    if (!validates)
+        return SCRAWL_OK;
+    return FAIL(error, SCRAWL_BAD_INPUT,
+                "%s has only one %s%s, and validation needs another; %s, or train without validation, with "
+                "`val-fraction=0`",
+                name, count > 1 ? "distinct " : "", options->lines ? "line" : "document",
+                count > 1 || *options->field ? "give more"
+                                             : "give several files, or cut this one with `separator=TEXT`");
+}
+
 static Status check_lengths(const Corpus *corpus, const char *name, const char *unit, bool validates,
                             Error *error) {
     size_t training = corpus->training.count, validation = corpus->validation.count;
@@ -168,33 +239,51 @@ static Status check_lengths(const Corpus *corpus, const char *name, const char *
                 validates ? ", or change `val-fraction` (0 trains without validation)" : "");
 }
 
+static Status check_base(const CorpusOptions *options, Error *error) {
+    const Tokenizer *base = options->base;
+    if (!base ||
+        (tokenizer_is_bytes(base) == options->text.bytes && (tokenizer_is_bpe(base) || !options->bpe_size)))
+        return SCRAWL_OK;
+    return FAIL(error, SCRAWL_BAD_USAGE, "the model was trained with `tokenizer=%s`; use the same",
+                tokenizer_is_bpe(base)     ? "bpe"
+                : tokenizer_is_bytes(base) ? "byte"
+                                           : "char");
+}
+
 static Status fill_corpus(Reader *reader, const TextSource *sources, int source_count,
                           const CorpusOptions *options, Corpus *corpus, Error *error) {
     bool separate = options->validation_path && *options->validation_path;
     double fraction = separate ? 0 : options->validation_fraction;
     if (!(fraction >= 0 && fraction < 1))
         return FAIL(error, SCRAWL_BAD_USAGE, "`val-fraction` must be at least 0 and below 1, such as 0.1");
-    if (options->base && tokenizer_is_bytes(options->base) != options->text.bytes)
-        return FAIL(error, SCRAWL_BAD_USAGE, "the model was trained with `tokenizer=%s`; use the same",
-                    tokenizer_is_bytes(options->base) ? "byte" : "char");
+    TRY(check_base(options, error));
     corpus->inputs = calloc((size_t)MAX(source_count, 0) + 1, sizeof *corpus->inputs);
     if (!corpus->inputs)
         return FAIL_NO_MEMORY(error, "the list of files");
     corpus->input_count = source_count + separate;
 
     reader->validation_path = separate ? options->validation_path : NULL;
+    reader->uncomposed = options->base && !tokenizer_composes(options->base);
     TRY(reader_open(reader));
     TRY(reader_append(reader, sources, source_count, corpus->inputs));
     size_t boundary = reader->draft->tokens.count;
     if (separate)
         TRY(load_validation(reader, options->validation_path, corpus, error));
     corpus->checksum = checksum_all(reader, corpus);
-    TRY(split(reader, boundary, fraction, corpus, error));
-    Printable name = name_of_all(sources, source_count);
+    corpus->split_anew = reader->documents || reader->file_ends.size / sizeof(size_t) > (size_t)1 + separate;
+
+    Split split;
+    Status status = split_text(reader, boundary, fraction, &split);
+    corpus->training = split.training;
+    corpus->validation = split.validation;
+    corpus->training_documents = split.training_documents;
+    corpus->validation_documents = split.validation_documents;
+    TRY(status);
+    Printable name = sources_name(sources, source_count);
+    if (reader->documents)
+        TRY(check_documents(corpus, &reader->options, name.text, fraction > 0, error));
     TRY(check_lengths(corpus, name.text, "characters", fraction > 0, error));
-    corpus->training_characters = corpus->training.count;
-    corpus->validation_characters = corpus->validation.count;
-    TRY(tokenize(reader, options->base, corpus, error));
+    TRY(tokenize(reader, options, corpus, error));
     return check_lengths(corpus, name.text, "tokens", separate || fraction > 0, error);
 }
 

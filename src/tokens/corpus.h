@@ -8,18 +8,21 @@
 typedef struct {
     TextOptions text;
     const char *validation_path; /* NULL or "": hold out ... */
-    double validation_fraction;  /* ... this share, in [0, 1), of each file's end or of the lines */
+    double validation_fraction;  /* ... this share, in [0, 1), as split.h describes */
     const Tokenizer *base;       /* NULL, or a tokenizer to grow from; its ids may change */
+    int bpe_size;                /* without a base, if not 0: learn BPE of up to this many tokens */
 } CorpusOptions;
 
 typedef struct {
-    Tokens training;   /* at least 2 ids */
-    Tokens validation; /* at least 2 ids, or none if none was asked for */
+    Tokens training;                                   /* at least 2 ids */
+    Tokens validation;                                 /* at least 2 ids, or none if none was asked for */
     size_t training_characters, validation_characters; /* a mark counts as one */
+    size_t training_documents, validation_documents;   /* 0 for a running text */
     Tokenizer tokenizer;
     TextInput *inputs; /* one a source, in order; then the validation path, if there is one */
     int input_count;
     uint32_t checksum; /* of all inputs together */
+    bool split_anew;   /* `first_split` might have given other texts */
     size_t unseen;     /* validation characters that neither training nor `base` has; a note says so */
 } Corpus;
 
@@ -29,8 +32,9 @@ Status corpus_load(const TextSource *sources, int source_count, const CorpusOpti
 
 void corpus_free(Corpus *corpus);
 
-/* Reads a text to score, as at least 2 of a model's ids. Characters that the vocabulary lacks become
- * TOKEN_UNKNOWN; a note counts and shows them. The vocabulary decides options->bytes. */
+/* Reads a text to score, as a model's ids. Characters that the vocabulary lacks become
+ * TOKEN_UNKNOWN; a note counts and shows them. The vocabulary decides options->bytes. Documents are shuffled
+ * as for validation, and follow a first boundary. A line break stands in for a boundary that it lacks. */
 Status text_load(const TextSource *sources, int source_count, const TextOptions *options,
                  const Tokenizer *tokenizer, const Notes *notes, Tokens *tokens, Error *error);
 
@@ -44,8 +48,8 @@ typedef struct {
 typedef Status (*DocumentVisitor)(void *context, const Document *document, Error *error);
 
 /* Reads a text as text_load does, but hands over each document, or each line if it has no documents, as soon
- * as it is read. Memory is needed for only one. Blank ones are passed over, and no boilerplate is dropped from
- * a file that is cut into several. A visitor's failure ends the reading. */
+ * as it is read. Memory is needed for only one. Blank ones are passed over, and no boilerplate is dropped
+ * from a file that is cut into several. A visitor's failure ends the reading. */
 Status text_each(const TextSource *sources, int source_count, const TextOptions *options,
                  const Tokenizer *tokenizer, const Notes *notes, DocumentVisitor visit, void *context,
                  Error *error);

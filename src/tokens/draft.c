@@ -36,20 +36,13 @@ static Status resize(Tokens *tokens, size_t bytes, Error *error) {
     return SCRAWL_OK;
 }
 
-static void store(Tokens tokens, size_t index, int32_t id) {
-    if (tokens.id_bytes == 1)
-        ((uint8_t *)tokens.ids)[index] = (uint8_t)id;
-    else
-        ((uint16_t *)tokens.ids)[index] = (uint16_t)id;
-}
-
 /* Rewrites each id as new_ids[id] (NULL keeps it) in `id_bytes`, where there is room for either width.
  * Widening runs backward and narrowing forward, so no id is overwritten before it is read. */
 static void rewrite(Tokens *tokens, const int32_t *new_ids, int id_bytes) {
     Tokens old = *tokens, new = {.ids = old.ids, .id_bytes = id_bytes};
     for (size_t done = 0; done < old.count; done++) {
         size_t i = id_bytes > old.id_bytes ? old.count - 1 - done : done;
-        store(new, i, new_ids ? new_ids[token_at(&old, i)] : token_at(&old, i));
+        token_set(&new, i, new_ids ? new_ids[token_at(&old, i)] : token_at(&old, i));
     }
     tokens->id_bytes = id_bytes;
 }
@@ -77,7 +70,7 @@ Status draft_append(Draft *draft, const uint32_t *symbols, size_t count, Error *
         rewrite(&draft->tokens, NULL, id_bytes);
     Tokens before = draft->tokens;
     for (size_t i = 0; i < count; i++)
-        store(before, before.count + i, draft->successors[symbols[i]] - 1);
+        token_set(&before, before.count + i, draft->successors[symbols[i]] - 1);
     draft->tokens.count += count;
     return SCRAWL_OK;
 }
@@ -99,14 +92,14 @@ Status draft_append_text(Draft *draft, const char *text, size_t size, bool compo
     return draft_append(draft, normal, normalize_finish(&normalizer, normal), error);
 }
 
-size_t draft_next_line(const Draft *draft, size_t from, size_t end) {
-    if (draft->tokens.id_bytes == 1 && draft->successors['\n'] && from < end) {
-        const uint8_t *ids = draft->tokens.ids,
-                      *found = memchr(ids + from, draft->successors['\n'] - 1, end - from);
+size_t draft_after(const Draft *draft, uint32_t symbol, size_t from, size_t end) {
+    int32_t id = draft_id(draft, symbol);
+    if (draft->tokens.id_bytes == 1 && id != TOKEN_UNKNOWN && from < end) {
+        const uint8_t *ids = draft->tokens.ids, *found = memchr(ids + from, id, end - from);
         return found ? (size_t)(found - ids) + 1 : end;
     }
     while (from < end)
-        if (draft_symbol(draft, from++) == '\n')
+        if (token_at(&draft->tokens, from++) == id)
             return from;
     return end;
 }
@@ -132,8 +125,12 @@ uint32_t draft_checksum(const Draft *draft, size_t first) {
     uint32_t checksum = 0;
     for (Tokens tokens = draft->tokens; first < tokens.count;) {
         char text[TOKEN_BLOCK * SYMBOL_MAX_BYTES], *at = text;
-        for (size_t end = MIN(first + TOKEN_BLOCK, tokens.count); first < end; first++)
-            at += symbol_spell(draft->symbols[token_at(&tokens, first)], draft->bytes, at);
+        for (size_t end = MIN(first + TOKEN_BLOCK, tokens.count); first < end; first++) {
+            uint32_t symbol = draft->symbols[token_at(&tokens, first)];
+            if (symbol_is_mark(symbol))
+                *at++ = (char)(0xff - (symbol - SYMBOL_BOUNDARY)); /* a byte that UTF-8 never has */
+            at += symbol_spell(symbol, draft->bytes, at);
+        }
         checksum = (uint32_t)crc32(checksum, (const uint8_t *)text, (unsigned)(at - text));
     }
     return checksum;

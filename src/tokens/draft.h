@@ -32,21 +32,30 @@ static inline Status draft_append_symbol(Draft *draft, uint32_t symbol, Error *e
     return draft_append(draft, &symbol, 1, error);
 }
 
-/* Appends `size` bytes of UTF-8, normalised as a file is, but with accents composed only if `compose`. A draft
- * of bytes takes them unchanged. */
+/* Appends `size` bytes of UTF-8, normalised as a file is, but with accents composed only if `compose`. A
+ * draft of bytes takes them unchanged. */
 Status draft_append_text(Draft *draft, const char *text, size_t size, bool compose, Error *error);
 
 static inline uint32_t draft_symbol(const Draft *draft, size_t index) {
     return draft->symbols[token_at(&draft->tokens, index)];
 }
 
-/* The index after the first newline in [from, end), or `end`. */
-size_t draft_next_line(const Draft *draft, size_t from, size_t end);
+/* The draft id of a symbol, or TOKEN_UNKNOWN if none has been appended. */
+static inline int32_t draft_id(const Draft *draft, uint32_t symbol) {
+    return draft->successors[symbol] - 1;
+}
+
+/* The index after the first `symbol` in [from, end), or `end`. */
+size_t draft_after(const Draft *draft, uint32_t symbol, size_t from, size_t end);
+
+static inline size_t draft_next_line(const Draft *draft, size_t from, size_t end) {
+    return draft_after(draft, '\n', from, end);
+}
 
 /* The index after the last symbol in [from, end) that is no space, tab or line end, or `from`. */
 size_t draft_visible_end(const Draft *draft, size_t from, size_t end);
 
-/* Copies the ids [from, end) down to `to`, and returns the index after the copy. */
+/* Copies the ids [from, end) to `to`, and returns the index after the copy. */
 size_t draft_move(Draft *draft, size_t to, size_t from, size_t end);
 
 /* The CRC-32 of the symbols from `first` on, spelled in UTF-8 or as bytes. */

@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 
-enum { SYMBOLS = 1 << 16, LONGEST = MAX_NGRAM + 1, AHEAD = 16 };
+enum { SYMBOLS = NGRAM_VOCABULARY, LONGEST = MAX_NGRAM + 1, AHEAD = 16 };
 
 typedef struct {
     uint16_t *ring;   /* the text, and its start once more */
@@ -80,6 +80,17 @@ static void count_predecessors(Ngrams *ngrams, uint32_t *suffixes) {
         }
 }
 
+/* Nothing comes before a document's start, so a gram that opens one keeps how often it occurs. */
+static void count_openings(const Sorting *s, uint16_t boundary, int length, Gram *grams) {
+    uint32_t root = gram_child(grams, 0, boundary);
+    for (int counting = 0; counting <= 1; counting++)
+        for (size_t i = 0; i < s->count; i++)
+            for (uint32_t k = 1, gram = root; s->ring[i] == boundary && k + 1 < (uint32_t)length; k++) {
+                gram = gram_child(grams, gram, s->ring[i + k]);
+                grams[gram].count = counting ? (uint16_t)MIN(grams[gram].count + 1, UINT16_MAX) : 0;
+            }
+}
+
 static Status build(Sorting *sorting, const Tokens *text, int order, uint32_t most_grams, Ngrams **ngrams,
                     Error *error) {
     size_t distinct[LONGEST + 1] = {0};
@@ -97,6 +108,8 @@ static Status build(Sorting *sorting, const Tokens *text, int order, uint32_t mo
     write_tree(sorting, length, next, (*ngrams)->grams);
     count_predecessors(*ngrams, suffixes);
     free(suffixes);
+    if (text->documents)
+        count_openings(sorting, (uint16_t)text->boundary, length, (*ngrams)->grams);
     ngrams_settle(*ngrams, order, SYMBOLS);
     return SCRAWL_OK;
 }
@@ -175,21 +188,25 @@ void ngrams_free(Ngrams *ngrams) {
 }
 
 /* Takes away one occurrence of the longest gram that ends at each place from `first` up to `end`. Where that
- * was its last, its suffix has one predecessor fewer, and so on. A count that has reached its limit stays
- * there. */
+ * was its last, its suffix has one predecessor fewer, and so on. A gram that opens a document loses one in
+ * any case. A count that has reached its limit stays there. */
 static void lower_counts(Ngrams *ngrams, const Tokens *text, size_t first, size_t end) {
     Gram *grams = ngrams->training;
     Suffixes suffixes = {0};
     size_t ring = text->count * MAX_NGRAM; /* keeps the places before the first from going below zero */
     for (size_t at = ring + first - (size_t)ngrams->order; at < ring + end; at++) {
         suffixes_advance(&suffixes, grams, token_at(text, at % text->count), ngrams->order + 1);
-        for (int length = suffixes.longest; at >= ring + first && length > 0; length--) {
+        bool due = true;
+        for (int length = suffixes.longest; at >= ring + first && length > 0 && (due || text->documents);
+             length--) {
             Gram *gram = &grams[suffixes.grams[length]];
-            if (gram->count == 0 || gram->count == UINT16_MAX)
-                break;
-            ngrams->lowered[ngrams->lowered_count++] = suffixes.grams[length];
-            if (--gram->count > 0)
-                break;
+            due |= text->documents && length > 1 &&
+                   token_at(text, (at + 1 - (size_t)length) % text->count) == text->boundary;
+            due &= gram->count > 0 && gram->count < UINT16_MAX;
+            if (due) {
+                ngrams->lowered[ngrams->lowered_count++] = suffixes.grams[length];
+                due = --gram->count == 0;
+            }
         }
     }
 }
@@ -235,8 +252,15 @@ void ngrams_losses(const Ngrams *ngrams, int vocabulary_size, const Tokens *text
     memset(losses, 0, (MAX_NGRAM + 1) * sizeof *losses);
     Suffixes suffixes = {0};
     Sums kept[MAX_NGRAM + 1] = {0};
+    size_t scored = 0;
+    for (size_t at = 1; at < text->count; at++)
+        scored += !text->unscored || !text->unscored[at];
     for (size_t at = 1; at < text->count; at++) {
+        if (text->documents && token_at(text, at - 1) == text->boundary)
+            suffixes.longest = 0;
         suffixes_advance(&suffixes, grams, token_at(text, at - 1), ngrams->order);
+        if (text->unscored && text->unscored[at])
+            continue;
         double p = 1.0 / vocabulary_size;
         for (int length = 0; length <= ngrams->order; length++) {
             const float *discounts = ngrams->discounts[length];
@@ -254,7 +278,7 @@ void ngrams_losses(const Ngrams *ngrams, int vocabulary_size, const Tokens *text
                 double own = next ? grams[next].count - (double)discounts[MIN(grams[next].count, 3)] : 0;
                 p = (own + sums->spare * p) / sums->total;
             }
-            losses[length] -= log(p) / (double)(text->count - 1);
+            losses[length] -= log(p) / (double)scored;
         }
     }
 }

@@ -7,9 +7,10 @@
 #include "tokens/batches.h"
 
 enum { MOST_GRAMS = 16 << 20 }; /* 128 MB */
+enum { NGRAM_VOCABULARY = 1 << 16 };
 
 /* Counts contexts of up to `order` tokens, or fewer where the table would pass `most_grams`. The text is read
- * as a ring, so that every place has a full context. Its ids are below 65,536. */
+ * as a ring, so that every place has a full context. Its ids are below NGRAM_VOCABULARY. */
 Status ngrams_count(const Tokens *text, int order, uint32_t most_grams, Ngrams **ngrams, Error *error);
 
 /* A table of `size` grams for the caller to fill, and then to give to ngrams_settle. NULL without memory. */
@@ -27,8 +28,8 @@ void ngrams_free(Ngrams *ngrams);
  * counted text, and the same in every call. */
 Status ngrams_leave_out(Ngrams *ngrams, const Batches *batches, int64_t step, Error *error);
 
-/* Fills losses[k], for k up to the order, with the mean cross-entropy of a text's tokens after the first
- * under contexts of up to k. */
+/* Fills losses[k], for k up to the order, with the mean cross-entropy of a text's scored tokens after the
+ * first under contexts of up to k, none of which reaches into an earlier document. */
 void ngrams_losses(const Ngrams *ngrams, int vocabulary_size, const Tokens *text,
                    double losses[MAX_NGRAM + 1]);
 

@@ -1,144 +1,94 @@
 #include "tokens/reader.h"
 
-#include <errno.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/sizes.h"
 #include "text/folder.h"
-#include "text/normalize.h"
 #include "text/sniff.h"
 #include "tokens/boilerplate.h"
-#include "tokens/lines.h"
+#include "tokens/fields.h"
+#include "tokens/released_lines.h"
 
-enum { DOS_END_OF_FILE = 0x1a, NOTES_SHOWN = 20 };
-
-typedef struct {
-    iconv_t converter; /* writes uint32_t; NULL until it is open */
-    Printable name;    /* as iconv spells it */
-    bool wide;         /* an ASCII letter takes more than a byte, as in UTF-16 */
-} Encoding;
-
-/* The one that is being read. */
-typedef struct {
-    Source source;
-    size_t first; /* where it starts in the draft */
-    size_t size;  /* of the reader's bytes that are not yet decoded */
-    bool ended;   /* no bytes come after them */
-    Encoding encoding;
-    const char *marked; /* the encoding that a byte-order mark chose, or NULL */
-    Normalizer normalizer;
-} File;
-
-typedef struct Block {
-    char bytes[READER_BLOCK];
-    uint32_t points[READER_BLOCK], normal[NORMAL_ROOM(READER_BLOCK)];
-} Block;
-
-static Status open_encoding(Encoding *encoding, const char *name, Error *error) {
-    /* Python's spellings, such as latin-1 and utf_16_le, are iconv's once their dashes are gone. */
-    char bare[64] = {0};
-    for (size_t from = 0, to = 0; name && name[from] && to + 1 < sizeof bare; from++)
-        if (name[from] != '-' && name[from] != '_')
-            bare[to++] = name[from];
-    const char *given = name && *name && strcasecmp(bare, "utf8sig") != 0 ? name : "UTF-8";
-    iconv_t converter = iconv_open("UTF-32LE", name = given);
-    if ((intptr_t)converter == -1 && *bare)
-        converter = iconv_open("UTF-32LE", name = bare);
-    if ((intptr_t)converter == -1)
-        return errno == ENOMEM ? FAIL_NO_MEMORY(error, "the encoding's tables")
-                               : FAIL(error, SCRAWL_BAD_USAGE,
-                                      "unknown encoding '%s'; `encoding` takes a name that `iconv -l` lists",
-                                      printable(given).text);
-    char letter = 'a', points[16], *in = &letter, *out = points;
-    size_t left = 1, room = sizeof points;
-    iconv(converter, &in, &left, &out, &room);
-    iconv(converter, NULL, NULL, NULL, NULL);
-    *encoding = (Encoding){converter, printable(name), .wide = left > 0};
-    return SCRAWL_OK;
+/* Whether the lines of a list are as the first release left them, with no marks. */
+static bool keeps_released_lines(const TextOptions *options) {
+    return options->lines && options->first_split;
 }
 
-/* A folder of a thousand books should not fill the screen. */
-static void note_if_few(void *context, const char *message) {
-    Reader *reader = context;
-    if (++reader->note_count <= NOTES_SHOWN)
-        note(reader->notes, "%s", message);
-}
-
-#define FEW_NOTES (&(Notes){note_if_few, reader})
-
-static Status refill(Reader *reader, File *file) {
-    size_t room = READER_BLOCK - file->size, got = 0;
-    TRY(source_read(&file->source, reader->block->bytes + file->size, room, &got, reader->error));
-    file->size += got;
-    file->ended = got < room;
-    return SCRAWL_OK;
-}
-
-/* Leaves at most a part of a character. With no bytes, it tells the converter that the text has ended,
- * which releases a letter held back for a possible accent. */
-static Status take_characters(Reader *reader, File *file) {
-    int fault;
-    do {
-        char *in = reader->block->bytes, *out = (char *)reader->block->points;
-        size_t room = sizeof reader->block->points;
-        size_t result = iconv(file->encoding.converter, file->size ? &in : NULL, &file->size, &out, &room);
-        fault = result == (size_t)-1 ? errno : 0;
-        memmove(reader->block->bytes, in, file->size);
-        size_t count = READER_BLOCK - room / sizeof *reader->block->points;
-        count = normalize(&file->normalizer, reader->block->points, count, reader->block->normal);
-        TRY(draft_append(reader->draft, reader->block->normal, count, reader->error));
-    } while (fault == E2BIG);
-    if (!fault || (fault == EINVAL && !file->ended && file->size < READER_BLOCK))
+/* The first block shows how many characters a byte gives, and so whether the whole file can fit. */
+static Status check_room(const Reader *reader, const Decoder *decoder) {
+    const Source *source = &decoder->source;
+    if (decoder->ended || decoder->broken || source->expected <= source->delivered)
         return SCRAWL_OK;
-    /* Only the user knows which remedy is the right one. */
-    return FAIL(reader->error, SCRAWL_BAD_INPUT,
-                "%s is not valid %s at line %" PRIu64 ", byte offset %" PRIu64
-                " (0x%02X); %s only a few bytes are "
-                "damaged, drop them with iconv -c -f %s -t UTF-8 FILE > CLEAN",
-                file->source.name.text, file->encoding.name.text, file->normalizer.line_ends + 1,
-                file->source.delivered - file->size, (uint8_t)reader->block->bytes[0],
-                file->marked ? "its byte-order mark names that encoding, and overrules `encoding`; if"
-                             : "if it is in another encoding, name that with `encoding=NAME`; if",
-                file->encoding.name.text);
+    double whole = (double)decoder->pending / (double)source->delivered * (double)source->expected;
+    return draft_check_room(reader->draft, (size_t)MIN(whole, (double)(SIZE_MAX / 2)), reader->error);
 }
 
-static Status take_bytes(Reader *reader, File *file) {
-    size_t count = file->size;
-    for (size_t i = 0; i < count; i++)
-        reader->block->points[i] = (uint8_t)reader->block->bytes[i];
-    file->size = 0;
-    return draft_append(reader->draft, reader->block->points, count, reader->error);
+static void handle_boilerplate(Reader *reader, const char *name, size_t first) {
+    if (reader->options.bytes) {
+        if (boilerplate_present(reader->draft, first))
+            file_note(&reader->file_notes, "kept a Project Gutenberg header and licence",
+                      "%s keeps its Project Gutenberg header and licence: `tokenizer=byte` changes nothing",
+                      name);
+        return;
+    }
+    size_t dropped = boilerplate_drop(reader->draft, first);
+    if (dropped)
+        file_note(&reader->file_notes, "lost a Project Gutenberg header and licence",
+                  "%s: dropped the Project Gutenberg header and licence (%zu characters); `keep-boilerplate` "
+                  "keeps them",
+                  name, dropped);
 }
 
-static Status take_all(Reader *reader, File *file, Status (*take)(Reader *, File *)) {
-    TRY(take(reader, file));
-    /* The first block shows how many characters a byte gives, and so whether the whole file can fit. */
-    const Source *source = &file->source;
-    if (!file->ended && source->expected > source->delivered) {
-        double density = (double)(reader->draft->tokens.count - file->first) / (double)source->delivered;
-        double rest = density * (double)(source->expected - source->delivered);
-        TRY(draft_check_room(reader->draft, (size_t)MIN(rest, (double)(SIZE_MAX / 2)), reader->error));
+/* A file that is not one of records. */
+static Status read_text(Reader *reader, Decoder *decoder) {
+    Cutter *cutter = &reader->cutter;
+    size_t first = reader->draft->tokens.count;
+    bool streaming = cutter->visit && cutter->separator_size;
+    if (!streaming)
+        TRY(check_room(reader, decoder));
+    decoder->normalizer.uncomposed = reader->uncomposed;
+    for (size_t count; !decoder->finished;) {
+        TRY(decoder_next(decoder, &count, reader->error));
+        TRY(draft_append(reader->draft, decoder->block->normal, count, reader->error));
+        if (streaming)
+            TRY(cutter_advance(cutter, first));
     }
-    while (!file->ended) {
-        TRY(refill(reader, file));
-        TRY(take(reader, file));
-    }
-    return SCRAWL_OK;
+    if (!streaming && !reader->options.keep_boilerplate)
+        handle_boilerplate(reader, decoder->source.name.text, first);
+    if (keeps_released_lines(&reader->options))
+        return released_lines_tidy(reader->draft, first, reader->error);
+    return reader->documents || streaming ? cutter_finish(cutter, first, false, reader->error) : SCRAWL_OK;
+}
+
+static Status read_content(Reader *reader, Decoder *decoder, const Buffer *head) {
+    const char *name = decoder->source.name.text;
+    const TextOptions *options = &reader->options;
+    if (head->failed)
+        return FAIL_NO_MEMORY(reader->error, "reading the text");
+    bool dialogues = fields_are_dialogues(reader, head);
+    reader->documents |= dialogues;
+    reader->running |= !dialogues && !text_options_have_documents(options);
+    if (reader->documents && reader->running)
+        return FAIL(
+            reader->error, SCRAWL_BAD_USAGE,
+            "%s holds %s, and an earlier file does not; name files of one kind, or add `documents` to make "
+            "each plain file a document",
+            name, dialogues ? "dialogues" : "plain text");
+    if (dialogues || *options->field)
+        return fields_read(reader, decoder, head, dialogues);
+    fields_note_unused(reader, name, head);
+    return read_text(reader, decoder);
 }
 
 /* `format` is what the file is known to be. Without one, `control` is its first NUL or control byte. */
-static Status fail_as_binary(const Reader *reader, const char *name, const char *format,
+static Status fail_as_binary(const Reader *reader, const char *name, const Format *format,
                              const char *control) {
     if (format)
-        return FAIL(
-            reader->error, SCRAWL_BAD_INPUT,
-            "%s is %s, not plain text; give a text file, which may mean unpacking or converting this one",
-            name, format);
+        return FAIL(reader->error, SCRAWL_BAD_INPUT, "%s is %s, not plain text; %s", name, format->name,
+                    format->remedy);
     int line = 1;
     for (const char *at = reader->block->bytes; at < control; at++)
         line += *at == '\n';
@@ -149,63 +99,42 @@ static Status fail_as_binary(const Reader *reader, const char *name, const char 
         name, line, control - reader->block->bytes, *control);
 }
 
-static Status read_characters(Reader *reader, File *file, bool in_folder) {
-    const char *name = file->source.name.text;
-    file->marked = sniff_byte_order_mark(reader->block->bytes, file->size);
-    TRY(open_encoding(&file->encoding, file->marked ? file->marked : reader->options.encoding,
-                      reader->error));
-    const char *format = sniff_format(reader->block->bytes, file->size);
-    const char *control = file->encoding.wide ? NULL : sniff_binary(reader->block->bytes, file->size);
-    if ((format || control) && in_folder)
-        note(FEW_NOTES, "skipped %s: it is %s", name, format ? format : "a binary file");
-    if (format || control)
-        return in_folder ? SCRAWL_OK : fail_as_binary(reader, name, format, control);
-
-    TRY(take_all(reader, file, take_characters));
-    TRY(take_characters(reader, file));
-    size_t held = normalize_finish(&file->normalizer, reader->block->normal);
-    if (held != 1 || reader->block->normal[0] != DOS_END_OF_FILE)
-        TRY(draft_append(reader->draft, reader->block->normal, held, reader->error));
-    if (file->normalizer.zeros)
-        note(FEW_NOTES, "%s: dropped %" PRIu64 " NUL characters", name, file->normalizer.zeros);
-    size_t dropped = reader->options.keep_boilerplate ? 0 : boilerplate_drop(reader->draft, file->first);
-    if (dropped)
-        note(
-            FEW_NOTES,
-            "%s: dropped the Project Gutenberg header and licence (%zu characters); `keep-boilerplate` keeps "
-            "them",
-            name, dropped);
-    return SCRAWL_OK;
-}
-
-static Status read_file(Reader *reader, File *file, const TextSource *input, bool in_folder) {
-    const TextOptions *options = &reader->options;
-    const char *name = file->source.name.text;
+static Status read_file(Reader *reader, Decoder *decoder, const TextSource *input, bool in_folder) {
+    const char *name = decoder->source.name.text, *bytes = reader->block->bytes;
     if (!input->bytes && strcmp(input->path, "-") == 0 && isatty(STDIN_FILENO))
-        note(FEW_NOTES, "reading the text from the terminal; end it with Ctrl-D");
-    TRY(source_open(&file->source, input, options->bytes, reader->error));
-    TRY(refill(reader, file));
-    if (in_folder && sniff_own_output(reader->block->bytes, file->size)) {
-        note(FEW_NOTES, "skipped %s: scrawl wrote it", name);
+        note(reader->notes, "reading the text from the terminal; end it with Ctrl-D");
+    TRY(decoder_open(decoder, input, reader->options.encoding, reader->error));
+    bool own = in_folder && sniff_own_output(bytes, decoder->size);
+    const Format *format = decoder->raw ? NULL : sniff_format(bytes, decoder->size);
+    const char *control = decoder->raw || decoder->wide ? NULL : sniff_binary(bytes, decoder->size);
+    if (own)
+        file_note(&reader->file_notes, "that scrawl wrote were skipped", "skipped %s: scrawl wrote it", name);
+    else if ((format || control) && in_folder)
+        file_note_skipped(&reader->file_notes, name, format ? format->name : "a binary file");
+    if (own || format || control)
+        return in_folder ? SCRAWL_OK : fail_as_binary(reader, name, format, control);
+    if (decoder->size == 0)
         return SCRAWL_OK;
-    }
-    TRY(options->bytes ? take_all(reader, file, take_bytes) : read_characters(reader, file, in_folder));
-    if (options->bytes && !options->keep_boilerplate && boilerplate_present(reader->draft, file->first))
-        note(FEW_NOTES, "%s keeps its Project Gutenberg header and licence: `tokenizer=byte` changes nothing",
-             name);
-    if (options->lines)
-        TRY(lines_tidy(reader->draft, file->first, reader->error));
-    buffer_append(&reader->file_ends, &reader->draft->tokens.count, sizeof(size_t));
-    return reader->file_ends.failed ? FAIL_NO_MEMORY(reader->error, "the list of files") : SCRAWL_OK;
+
+    Buffer head = decoder_start(decoder);
+    Status status = read_content(reader, decoder, &head);
+    buffer_free(&head);
+    if (status == SCRAWL_OK && decoder->normalizer.zeros)
+        file_note(&reader->file_notes, "lost NUL characters", "%s: dropped %" PRIu64 " NUL characters", name,
+                  decoder->normalizer.zeros);
+    return status;
 }
 
 static Status append_file(Reader *reader, const TextSource *input, bool in_folder) {
-    File file = {.first = reader->draft->tokens.count};
-    Status status = read_file(reader, &file, input, in_folder);
-    source_close(&file.source);
-    if (file.encoding.converter)
-        iconv_close(file.encoding.converter);
-    return status;
+    /* Records are text, even for a model of bytes. */
+    Decoder decoder = {.block = reader->block, .raw = reader->options.bytes && !*reader->options.field};
+    size_t first = reader->draft->tokens.count;
+    Status status = read_file(reader, &decoder, input, in_folder);
+    decoder_close(&decoder);
+    TRY(status);
+    if (reader->draft->tokens.count > first)
+        buffer_append(&reader->file_ends, &reader->draft->tokens.count, sizeof(size_t));
+    return reader->file_ends.failed ? FAIL_NO_MEMORY(reader->error, "the list of files") : SCRAWL_OK;
 }
 
 static Status append_from_folder(void *reader, const char *path) {
@@ -216,29 +145,46 @@ static Status append_from_folder(void *reader, const char *path) {
 static Status append_source(Reader *reader, const TextSource *source, bool alone) {
     const char *path = source->path, *validation = reader->validation_path;
     if (!alone && !source->bytes && validation && path_is_same(path, validation)) {
-        note(FEW_NOTES, "skipped %s: it is the validation text", source_name(path).text);
+        file_note_skipped(&reader->file_notes, source_name(path).text, "the validation text");
         return SCRAWL_OK;
     }
-    size_t first = reader->draft->tokens.count;
+    size_t first = reader->draft->tokens.count, documents = reader->cutter.documents;
     bool folder = !source->bytes && strcmp(path, "-") != 0 && path_is_folder(path);
-    Walk walk = {append_from_folder, reader, validation, reader->options.skip_metrics, .notes = FEW_NOTES};
+    Walk walk = {append_from_folder, reader, validation, reader->options.skip_metrics,
+                 .notes = &reader->file_notes};
     TRY(folder ? folder_walk(&walk, path, reader->error) : append_file(reader, source, false));
-    if (reader->draft->tokens.count > first)
+    if (reader->draft->tokens.count > first || reader->cutter.documents > documents)
         return SCRAWL_OK;
     const char *fault = folder ? "is a folder with no text in it" : "is empty";
     if (alone)
         return FAIL(reader->error, SCRAWL_BAD_INPUT, "%s %s; give a file that holds some text",
                     source_name(path).text, fault);
-    note(FEW_NOTES, "%s %s", source_name(path).text, fault);
+    file_note(&reader->file_notes, "had no text", "%s %s", source_name(path).text, fault);
     return SCRAWL_OK;
 }
 
-Status reader_append(Reader *reader, const TextSource *sources, int count, TextInput *inputs) {
-    if (count < 1)
-        return FAIL(reader->error, SCRAWL_BAD_USAGE,
-                    "no text was given; name a file, a folder, or - for standard input");
+/* Gives a line break to each file from `first_file` on that lacks a final one. The files move up to make
+ * room, the last one first. */
+static Status end_files(Reader *reader, size_t first_file) {
     Draft *draft = reader->draft;
-    reader->note_count = 0;
+    size_t *ends = (size_t *)reader->file_ends.data, count = reader->file_ends.size / sizeof *ends, added = 0;
+    for (size_t i = first_file; i < count; i++)
+        if (draft_symbol(draft, ends[i] - 1) != '\n') {
+            TRY(draft_append_symbol(draft, '\n', reader->error));
+            added++;
+        }
+    for (size_t i = count - 1; added > 0; i--) {
+        size_t start = i ? ends[i - 1] : 0, end = ends[i];
+        ends[i] += added;
+        added -= draft_symbol(draft, end - 1) != '\n';
+        draft_move(draft, start + added, start, end);
+        token_set(&draft->tokens, ends[i] - 1, draft_id(draft, '\n'));
+    }
+    return SCRAWL_OK;
+}
+
+static Status append_sources(Reader *reader, const TextSource *sources, int count, TextInput *inputs) {
+    Draft *draft = reader->draft;
     for (int i = 0; i < count; i++) {
         size_t first = draft->tokens.count;
         TRY(append_source(reader, &sources[i], count == 1));
@@ -248,23 +194,66 @@ Status reader_append(Reader *reader, const TextSource *sources, int count, TextI
         if (inputs && !inputs[i].path)
             return FAIL_NO_MEMORY(reader->error, "the list of files");
     }
-    if (reader->note_count > NOTES_SHOWN)
-        note(reader->notes, "and %zu more notes about single files", reader->note_count - NOTES_SHOWN);
     return SCRAWL_OK;
 }
 
-Status reader_open(Reader *reader) {
+Status reader_append(Reader *reader, const TextSource *sources, int count, TextInput *inputs) {
     const TextOptions *options = &reader->options;
-    if (options->bytes && options->encoding && *options->encoding)
+    if (count < 1)
+        return FAIL(reader->error, SCRAWL_BAD_USAGE,
+                    "no text was given; name a file, a folder, or - for standard input");
+    size_t first_file = reader->file_ends.size / sizeof(size_t);
+    reader->cutter.separators = 0;
+    Status status = append_sources(reader, sources, count, inputs);
+    file_notes_sum_up(&reader->file_notes);
+    TRY(status);
+    if (*options->separator && !reader->cutter.separators)
+        note(reader->notes, "%s never has the separator '%s', so each file is one document",
+             sources_name(sources, count).text, printable(options->separator).text);
+    bool several = reader->file_ends.size / sizeof(size_t) > first_file + 1;
+    return several && !reader->documents && !options->bytes && !options->first_split
+               ? end_files(reader, first_file)
+               : SCRAWL_OK;
+}
+
+static Status check_options(const TextOptions *options, Error *error) {
+    if (options->bytes && *options->encoding)
         return FAIL(
-            reader->error, SCRAWL_BAD_USAGE,
+            error, SCRAWL_BAD_USAGE,
             "`tokenizer=byte` takes the bytes unchanged, so `encoding` cannot apply; drop one of them");
-    Encoding encoding;
-    TRY(open_encoding(&encoding, options->encoding, reader->error));
-    iconv_close(encoding.converter);
+    if (options->lines && (options->documents || *options->separator || *options->field))
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "`lines` makes each line a document, and `%s` each %s; drop one of them",
+                    *options->field       ? "field"
+                    : *options->separator ? "separator"
+                                          : "documents",
+                    *options->field       ? "record"
+                    : *options->separator ? "piece between separators"
+                                          : "file");
+    if (*options->separator && *options->field)
+        return FAIL(
+            error, SCRAWL_BAD_USAGE,
+            "`field` makes each record a document, so `separator` cannot apply, and a table's delimiter is "
+            "found without it; drop one of them");
+    return decoder_check_encoding(options->encoding, error);
+}
+
+Status reader_open(Reader *reader) {
+    TextOptions *options = &reader->options;
+    options->encoding = options->encoding ? options->encoding : "";
+    options->separator = options->separator ? options->separator : "";
+    options->field = options->field ? options->field : "";
+    TRY(check_options(options, reader->error));
+    reader->documents = text_options_have_documents(options) && !keeps_released_lines(options);
+    reader->no_dialogues |= options->first_split;
+    reader->file_notes.notes = reader->notes;
     if (!(reader->block = malloc(sizeof *reader->block)))
         return FAIL_NO_MEMORY(reader->error, "reading the text");
-    return draft_create(options->bytes, &reader->draft, reader->error);
+    TRY(draft_create(options->bytes, &reader->draft, reader->error));
+    reader->cutter.draft = reader->draft;
+    bool by_lines = reader->documents ? options->lines : reader->cutter.visit != NULL;
+    return cutter_set_separator(&reader->cutter, by_lines ? "\n" : options->separator, !reader->uncomposed,
+                                reader->error);
 }
 
 void reader_close(Reader *reader) {

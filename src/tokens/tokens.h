@@ -36,6 +36,15 @@ static inline int32_t token_at(const Tokens *tokens, size_t index) {
     return tokens->has_unknown && id == (1 << 8 * tokens->id_bytes) - 1 ? TOKEN_UNKNOWN : id;
 }
 
+static inline void token_set(const Tokens *tokens, size_t index, int32_t id) {
+    if (tokens->id_bytes == 1)
+        ((uint8_t *)tokens->ids)[index] = (uint8_t)id;
+    else if (tokens->id_bytes == 2)
+        ((uint16_t *)tokens->ids)[index] = (uint16_t)id;
+    else
+        ((int32_t *)tokens->ids)[index] = id;
+}
+
 /* Widens `count` ids from `first` on. */
 static inline void tokens_read(const Tokens *tokens, size_t first, size_t count, int32_t *ids) {
     for (size_t i = 0; i < count; i++)

@@ -21,13 +21,12 @@ static void keep_note(void *notes, const char *message) {
     buffer_printf(notes, "%s\n", message);
 }
 
-static char *spelled(const Tokenizer *tokenizer, const Tokens *tokens) {
+char *spelled(const Tokenizer *tokenizer, const Tokens *tokens) {
     Buffer text = {0};
     for (size_t i = 0; i < tokens->count; i++) {
-        int32_t id;
-        char bytes[TOKEN_MAX_BYTES];
-        tokens_read(tokens, i, 1, &id);
-        buffer_append(&text, bytes, (size_t)tokenizer_decode(tokenizer, id, bytes));
+        Spelling token = tokenizer_spell(tokenizer, token_at(tokens, i));
+        bool boundary = token_at(tokens, i) == tokenizer_boundary(tokenizer);
+        buffer_append(&text, boundary ? "|" : token.bytes, boundary ? 1 : token.size);
     }
     return keep_text(&text);
 }
@@ -95,7 +94,7 @@ char *repeated(const char *text, int times) {
 char *distinct_characters(int count) {
     Buffer all = {0};
     for (int i = 0; i < count; i++) {
-        char bytes[TOKEN_MAX_BYTES];
+        char bytes[SYMBOL_MAX_BYTES];
         buffer_append(&all, bytes, (size_t)symbol_spell(0xf0000 + (uint32_t)i, false, bytes));
     }
     return keep_text(&all);

@@ -16,6 +16,9 @@ typedef struct {
     Corpus corpus;
 } Loaded;
 
+/* The text of some tokens, with | for each boundary token. */
+char *spelled(const Tokenizer *tokenizer, const Tokens *tokens);
+
 /* corpus_load, with both texts spelled out again. */
 const Loaded *try_sources(const TextSource *sources, int count, CorpusOptions options);
 const Loaded *try_loading(const char *const *paths, CorpusOptions options);

@@ -23,7 +23,7 @@ START_TEST(files_come_sorted_and_each_skip_is_noted) {
     ck_assert_int_eq(symlink(temp_text("outside", "5"), temp_path("in/link")), 0);
 
     const Loaded *loaded = load(PATHS(folder), (CorpusOptions){0});
-    ck_assert_str_eq(loaded->training, "12345");
+    ck_assert_str_eq(loaded->training, "1\n2\n3\n4\n5\n");
     assert_contains(loaded->notes, ".hidden: it is hidden");
     assert_contains(loaded->notes, "paper.pdf: it is a PDF file");
     assert_contains(loaded->notes, "sound.wav: it is a binary file");
@@ -55,8 +55,16 @@ START_TEST(many_notes_are_summed_up) {
         temp_text(formatted("in/.%d", i), "no");
     assert_contains(refusal(PATHS(temp_path("in")), (CorpusOptions){0}, SCRAWL_BAD_INPUT),
                     "a folder with no text");
-    temp_text("in/text", "yes");
-    assert_contains(load(PATHS(temp_path("in")), (CorpusOptions){0})->notes, "and 30 more notes");
+    for (int i = 0; i < 12; i++)
+        temp_bytes(formatted("in/nul%d", i), formatted("%s%c", repeated("text ", 200), 0), 1001);
+    temp_text("in/paper.pdf", "%PDF-1.4");
+    temp_text("in/z.csv", "title,lyrics\nKettle,steam\n");
+    const char *notes = load(PATHS(temp_path("in")), (CorpusOptions){0})->notes;
+    assert_contains(notes, "skipped 40 more: each is hidden");
+    assert_contains(notes, "nul4: dropped 1 NUL");
+    assert_contains(notes, "2 more files lost NUL characters");
+    assert_contains(notes, "paper.pdf: it is a PDF file");
+    assert_contains(notes, "z.csv looks like a table");
 }
 END_TEST
 

@@ -7,8 +7,8 @@
 #include "text/loading.h"
 
 #include "base/sizes.h"
+#include "text/decoder.h"
 #include "text/limits.h"
-#include "tokens/reader.h"
 
 #define FORM(encoding, literal)                                                                              \
     { encoding, literal, sizeof(literal) - 1 }
@@ -51,14 +51,14 @@ START_TEST(every_way_of_saving_gives_the_clean_text) {
 END_TEST
 
 START_TEST(nothing_breaks_at_the_edge_of_a_block) {
-    for (int before = READER_BLOCK - 10; before <= READER_BLOCK; before++) {
+    for (int before = DECODER_BLOCK - 10; before <= DECODER_BLOCK; before++) {
         const char *padding = repeated("x", before);
         const char *path = temp_text("edge", formatted("%se\xcc\x81\r\n\xf0\x9f\x98\x80", padding));
         ck_assert_str_eq(read_back(path, (TextOptions){0}) + before, "\xc3\xa9\n\xf0\x9f\x98\x80");
     }
-    const char *path = temp_text("sjis", formatted("x%s", repeated("\x82\xa0", READER_BLOCK)));
+    const char *path = temp_text("sjis", formatted("x%s", repeated("\x82\xa0", DECODER_BLOCK)));
     ck_assert(strcmp(read_back(path, (TextOptions){.encoding = "shift_jis"}) + 1,
-                     repeated("あ", READER_BLOCK)) == 0);
+                     repeated("あ", DECODER_BLOCK)) == 0);
 }
 END_TEST
 

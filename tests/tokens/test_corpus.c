@@ -7,13 +7,14 @@ static const CorpusOptions TENTH = {.validation_fraction = 0.1};
 
 START_TEST(validation_is_the_end_of_each_file) {
     const Loaded *loaded = load(
-        PATHS(temp_text("a", "bbbbbbbbbA"), temp_text("none", ""), temp_text("b", "aaaaaaaaaaaaaaaaaaba")),
+        PATHS(temp_text("a", "bbbbbbbbbA"), temp_text("none", ""), temp_text("b", "aaaaaaaaaaaaaaaaaab\n")),
         TENTH);
     ck_assert_str_eq(loaded->training, "bbbbbbbbbaaaaaaaaaaaaaaaaaa");
-    ck_assert_str_eq(loaded->validation, "Aba");
-    ck_assert_int_eq(loaded->corpus.tokenizer.size, 3);
-    ck_assert_mem_eq(loaded->corpus.tokenizer.symbols, ((uint32_t[]){'A', 'a', 'b'}), 3 * sizeof(uint32_t));
-    ck_assert_uint_eq(loaded->corpus.unseen, 1);
+    ck_assert_str_eq(loaded->validation, "A\nb\n");
+    ck_assert_int_eq(loaded->corpus.tokenizer.size, 4);
+    ck_assert_mem_eq(loaded->corpus.tokenizer.symbols, ((uint32_t[]){'\n', 'A', 'a', 'b'}),
+                     4 * sizeof(uint32_t));
+    ck_assert_uint_eq(loaded->corpus.unseen, 3);
     assert_contains(loaded->notes, "none is empty");
 }
 END_TEST
@@ -126,10 +127,6 @@ START_TEST(scoring_marks_what_the_vocabulary_lacks) {
     ck_assert_int_eq(ids[0], TOKEN_UNKNOWN);
     ck_assert_int_eq(ids[1], size - 1);
     tokens_free(&tokens);
-    path = temp_text("c", "x");
-    ck_assert_int_eq(
-        text_load(&(TextSource){.path = path}, 1, &(TextOptions){0}, tokenizer, NULL, &tokens, &error),
-        SCRAWL_BAD_INPUT);
 }
 END_TEST
 

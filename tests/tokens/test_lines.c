@@ -6,7 +6,7 @@
 
 static const CorpusOptions LINES = {.text.lines = true, .validation_fraction = 0.1};
 
-enum { COUNT = 20000 }; /* enough to be shuffled in several piles */
+enum { COUNT = 20000 };
 
 static const char *sorted_list(void) {
     Buffer list = {0};
@@ -24,6 +24,7 @@ typedef struct {
 
 static Order tick_off(char *text, int *seen) {
     Order order = {0};
+    ck_assert(*text++ == '\n');
     for (long previous = 0; *text; text++) {
         long number = strtol(text, &text, 10);
         seen[number]++;
@@ -50,20 +51,34 @@ START_TEST(a_sorted_list_is_split_fairly_and_loses_no_line) {
 END_TEST
 
 START_TEST(blank_lines_go_and_files_do_not_run_together) {
-    const char *const *paths = PATHS(temp_text("a", "\r\nann \r\n \t\r\n\r\nann"), temp_text("b", "ann"));
+    const char *const *paths = PATHS(temp_text("a", "\r\nann \r\n \t\r\n\r\nann"), temp_text("b", "ann\nbo"));
     const Loaded *loaded = load(paths, LINES);
-    ck_assert_str_eq(loaded->training, "ann\nann\n");
-    ck_assert_str_eq(loaded->validation, "ann\n");
+    ck_assert_str_eq(loaded->training, "\nann\nann\nann\n");
+    ck_assert_str_eq(loaded->validation, "\nbo\n");
+    ck_assert(loaded->corpus.training.boundary == 0 && loaded->corpus.tokenizer.size == 5);
     assert_contains(refusal(PATHS(temp_text("c", "\n \n")), LINES, SCRAWL_BAD_INPUT), "is empty");
-    assert_contains(refusal(PATHS(temp_text("d", "one line only")), LINES, SCRAWL_BAD_INPUT), "too short");
+    assert_contains(refusal(PATHS(temp_text("d", "ann, bo, cleo\n")), LINES, SCRAWL_BAD_INPUT),
+                    "only one line");
+    assert_contains(refusal(PATHS(temp_text("e", "ann\nann\n")), LINES, SCRAWL_BAD_INPUT),
+                    "one distinct line");
+}
+END_TEST
+
+START_TEST(a_pasted_list_is_the_clean_one) {
+    const Loaded *clean = load(PATHS(temp_text("a", "Alder\nBirch\nRed\u00a0Oak\nYew\n")), LINES);
+    const char *text = "  Alder\u00a0\n\u00a0 Birch \n\u00a0\n\tRed\u00a0Oak\u200b\n\u3000Yew";
+    const Loaded *pasted = load(PATHS(temp_text("b", text)), LINES);
+    ck_assert_str_eq(pasted->training, clean->training);
+    ck_assert_str_eq(pasted->validation, clean->validation);
+    assert_contains(formatted("%s%s", pasted->training, pasted->validation), "\nRed\u00a0Oak\n");
 }
 END_TEST
 
 START_TEST(wide_ids_are_shuffled_whole) {
     const char *line = formatted("%s\n", distinct_characters(300));
-    const Loaded *loaded = load(PATHS(temp_text("a", repeated(line, 10))), LINES);
-    ck_assert(strcmp(loaded->training, repeated(line, 9)) == 0);
-    ck_assert(strcmp(loaded->validation, line) == 0);
+    const Loaded *loaded = load(PATHS(temp_text("a", formatted("%sab", repeated(line, 9)))), LINES);
+    ck_assert(strcmp(loaded->training, formatted("\n%s", repeated(line, 9))) == 0);
+    ck_assert_str_eq(loaded->validation, "\nab\n");
 }
 END_TEST
 
@@ -88,6 +103,7 @@ Suite *tokens_lines_suite(void) {
     TCase *tests = tcase_create("lines");
     tcase_add_test(tests, a_sorted_list_is_split_fairly_and_loses_no_line);
     tcase_add_test(tests, blank_lines_go_and_files_do_not_run_together);
+    tcase_add_test(tests, a_pasted_list_is_the_clean_one);
     tcase_add_test(tests, wide_ids_are_shuffled_whole);
     tcase_add_test(tests, scoring_a_validation_file_sees_the_same_order);
     suite_add_tcase(suite, tests);

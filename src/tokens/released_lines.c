@@ -1,4 +1,4 @@
-#include "tokens/lines.h"
+#include "tokens/released_lines.h"
 
 #include <string.h>
 
@@ -7,7 +7,7 @@
 
 enum { MOST_BUNDLES = 1 << 22 };
 
-Status lines_tidy(Draft *draft, size_t first, Error *error) {
+Status released_lines_tidy(Draft *draft, size_t first, Error *error) {
     TRY(draft_append(draft, &(uint32_t){'\n'}, 1, error));
     size_t kept = first, end = draft->tokens.count;
     for (size_t line = first, next; line < end; line = next) {
@@ -22,7 +22,7 @@ Status lines_tidy(Draft *draft, size_t first, Error *error) {
     return SCRAWL_OK;
 }
 
-size_t lines_count(const Draft *draft, size_t first, size_t end) {
+size_t released_lines_count(const Draft *draft, size_t first, size_t end) {
     size_t lines = 0;
     for (; first < end; first++)
         lines += draft_symbol(draft, first) == '\n';
@@ -49,7 +49,7 @@ static size_t deal(Draft *draft, size_t first, size_t end, uint64_t stream, uint
 /* Shuffles the lines of [first, end), by way of `scratch`, which has room for them. It is Fisher and
  * Yates's shuffle, from the inside out. */
 static bool shuffle_pile(Draft *draft, size_t first, size_t end, uint64_t stream, char *scratch) {
-    size_t lines = lines_count(draft, first, end), width = (size_t)draft->tokens.id_bytes, size = 0;
+    size_t lines = released_lines_count(draft, first, end), width = (size_t)draft->tokens.id_bytes, size = 0;
     size_t *starts = calloc(lines + 1, sizeof *starts);
     if (!starts)
         return false;
@@ -72,11 +72,11 @@ static bool shuffle_pile(Draft *draft, size_t first, size_t end, uint64_t stream
 
 /* Dealing the lines into random piles and shuffling each pile gives a uniform shuffle, and needs memory
  * for one pile at a time. Past MOST_BUNDLES characters, a few neighbours are dealt together. */
-Status lines_shuffle(Draft *draft, size_t first, size_t end, Error *error) {
+Status released_lines_shuffle(Draft *draft, size_t first, size_t end, Error *error) {
     size_t width = (size_t)draft->tokens.id_bytes;
     uint64_t stream = random_stream(0, "lines");
     /* Counted in characters, so that the order does not depend on the width of an id. */
-    size_t whole = end - first + lines_count(draft, first, end) * sizeof(uint64_t);
+    size_t whole = end - first + released_lines_count(draft, first, end) * sizeof(uint64_t);
     for (uint64_t piles = 1 + whole / MAX((end - first) / 3, 1 << 16); piles > 0; piles--) {
         uint64_t dealing = random_bits(stream, 2 * piles), shuffling = random_bits(stream, 2 * piles + 1);
         size_t length = deal(draft, first, end, dealing, piles, NULL);

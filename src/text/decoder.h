@@ -1,0 +1,57 @@
+/* One input as characters, a block at a time:  bytes -> code points -> normal form. */
+#ifndef TEXT_DECODER_H
+#define TEXT_DECODER_H
+
+#include <iconv.h>
+
+#include "text/normalize.h"
+#include "text/source.h"
+
+enum { DECODER_BLOCK = 1 << 15 }; /* bytes at a time */
+
+/* A decoder's memory, which may serve one input after another. */
+typedef struct DecoderBlock {
+    char bytes[DECODER_BLOCK];
+    uint32_t points[DECODER_BLOCK], normal[NORMAL_ROOM(DECODER_BLOCK)];
+} DecoderBlock;
+
+/* The caller sets the first two fields, and zeroes the rest. */
+typedef struct {
+    DecoderBlock *block;
+    bool raw; /* each byte is a symbol, and nothing is normalised */
+    Source source;
+    size_t size; /* of the block's bytes that are not yet code points */
+    bool ended;  /* no bytes come after them */
+
+    iconv_t converter;  /* writes uint32_t; NULL until it is open */
+    Printable encoding; /* as iconv spells it */
+    bool marked;        /* a byte-order mark chose it */
+    bool wide;          /* an ASCII letter takes more than a byte, as in UTF-16 */
+
+    size_t pending; /* the block's code points that are not yet normal */
+    bool broken;    /* the bytes after them do not fit the encoding */
+    bool flushed;   /* nothing comes after them */
+    Normalizer normalizer;
+    bool finished;
+} Decoder;
+
+/* Refuses an encoding that iconv does not know. */
+Status decoder_check_encoding(const char *encoding, Error *error);
+
+/* Reads the first bytes into the block, where they can be sniffed, and settles their encoding. Close the
+ * decoder even after a failure. */
+Status decoder_open(Decoder *decoder, const TextSource *input, const char *encoding, Error *error);
+
+/* Starts to decode, and gives the text of the first block to look at, with \n for each line end. It takes
+ * none of that text, so the normalizer may still be set. Call it once, and free the result. */
+Buffer decoder_start(Decoder *decoder);
+
+/* Puts the next `count` symbols, which may be none, in the block's `normal`. Call it until `finished`. */
+Status decoder_next(Decoder *decoder, size_t *count, Error *error);
+
+/* Appends the bytes of some of its symbols. */
+void decoder_spell(const Decoder *decoder, const uint32_t *symbols, size_t count, Buffer *out);
+
+void decoder_close(Decoder *decoder);
+
+#endif
