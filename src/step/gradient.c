@@ -59,11 +59,13 @@ static int shard_sequences(int sequences, int length, int workers, int most_rows
     return best;
 }
 
-/* A replica for each thread, unless a quarter of them would idle or the lanes would pass 1 GiB. */
-static void divide_work(Gradient *gradient, int length) {
-    int threads = gradient->machine.threads, sequences = (int)gradient->own.count;
+/* A replica for each thread, unless a quarter of them would idle or the lanes would pass 1 GiB. A
+ * pretrained model is wide enough for its ops to spread well, so its lanes get a quarter of that. */
+static void divide_work(Gradient *gradient, const Model *model) {
+    size_t lane_bytes = (size_t)1 << (model->pretrained ? 28 : 30);
+    int length = model->settings.context, threads = gradient->machine.threads, sequences = (int)gradient->own.count;
     bool busy_enough = sequences > 0 && sequences >= 0.75 * divide_up(sequences, threads) * threads;
-    bool small_enough = gradient->parameters->size * sizeof(float) <= ((size_t)1 << 30) / (threads + 1);
+    bool small_enough = gradient->parameters->size * sizeof(float) <= lane_bytes / (threads + 1);
     int workers = busy_enough && small_enough ? threads : 1;
     int size = shard_sequences(sequences, length, workers, SHARD_ROWS * (threads / workers));
     gradient->replicas = (Replicas){.count = workers, .sequences = size, .length = length};
@@ -116,7 +118,7 @@ Status gradient_create(Model *model, const Machine *machine, Team *team, size_t 
                        .lanes_lock = PTHREAD_MUTEX_INITIALIZER};
     made->sequences = model->settings.batch * model->settings.accumulate;
     made->own = team_slice(team, (size_t)made->sequences);
-    divide_work(made, model->settings.context);
+    divide_work(made, model);
     Status status = take_memory(made, model, other_bytes, error);
     if (status != SCRAWL_OK) {
         gradient_free(made);
