@@ -137,6 +137,8 @@ Status variants_expand(const Settings *base, const char *const *vary, int vary_c
         TRY(make_variant(&factors, i, base, arena, &list[i], error));
         if (token_shift_off)
             TRY(settings_set(&list[i].settings, "token-shift", "off", error));
+        if (pos_varies && !varies(&factors, "near-heads")) /* only RoPE would get this head start */
+            TRY(settings_set(&list[i].settings, "near-heads", "off", error));
         if (pos_varies && list[i].settings.ngram && !varies(&factors, "ngram")) {
             TRY(settings_set(&list[i].settings, "ngram", "0", error));
             counts_off = true;

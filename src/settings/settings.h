@@ -58,6 +58,7 @@ typedef struct scrawl_settings {
     int ngram;                 /* the longest context that is counted; 0: no counts */
     bool tied_head;            /* the output layer is the token table */
     bool zero_init;            /* each branch's output projection starts at zero */
+    bool near_heads;           /* some heads start by looking at the positions just before */
     double weight_scale;       /* standard deviation of the matrices' initial values */
     double embedding_scale;    /* standard deviation of the token table's initial values */
     int lora;               /* the rank of the adapters, beside which every other weight is frozen; 0: none */

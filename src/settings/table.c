@@ -78,6 +78,8 @@ static const Setting table[] = {
      INTEGER(0, MAX_NGRAM), OPTIONAL},
     {"tied-head", MODEL(tied_head), "on", "use the token table as the output layer", SWITCH},
     {"zero-init", MODEL(zero_init), "off", "start each branch's output projection at zero", SWITCH},
+    {"near-heads", MODEL(near_heads), "off",
+     "with `pos=rope`, start some heads looking at the characters just before", SWITCH, OPTIONAL},
     {"weight-scale", MODEL(weight_scale), "0.02", "standard deviation of the initial matrices",
      REAL(FLT_MAX)},
     {"embedding-scale", MODEL(embedding_scale), "0.02", "standard deviation of the initial token embeddings",

@@ -42,6 +42,15 @@ START_TEST(token_shift_is_off_only_when_pos_varies) {
 }
 END_TEST
 
+START_TEST(no_encoding_gets_a_head_start) {
+    base.near_heads = true;
+    assert_ok(expand("pos=rope,alibi", NULL), error);
+    ck_assert(!variants.list[0].settings.near_heads);
+    assert_ok(expand("layers=1,2", NULL), error);
+    ck_assert(variants.list[0].settings.near_heads);
+}
+END_TEST
+
 START_TEST(flags_and_other_values_override_a_varied_preset) {
     const char *deep = temp_text("deep", "layers = 9\nwidth = 32\nheads = 8\n");
     const char *shallow = temp_text("shallow", "layers = 2\n");
@@ -81,6 +90,7 @@ Suite *compare_variants_suite(void) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, two_settings_give_every_combination);
     tcase_add_test(tests, token_shift_is_off_only_when_pos_varies);
+    tcase_add_test(tests, no_encoding_gets_a_head_start);
     tcase_add_test(tests, flags_and_other_values_override_a_varied_preset);
     tcase_add_loop_test(tests, a_bad_list_is_refused, 0, COUNT_OF(REFUSED));
     suite_add_tcase(suite, tests);
