@@ -118,14 +118,6 @@ static Status read_first(const RunRequest *request, const Model *base, Run *run,
     return corpus_load(request->texts, request->text_count, &options, &request->notes, &run->loaded, error);
 }
 
-static Status count_text(const Corpus *corpus, int order, Ngrams **ngrams, Error *error) {
-    if (corpus->tokenizer.size > NGRAM_VOCABULARY)
-        return FAIL(error, SCRAWL_BAD_USAGE,
-                    "`ngram` counts a vocabulary of at most %d tokens, and this one has %d; use `ngram=0`",
-                    NGRAM_VOCABULARY, corpus->tokenizer.size);
-    return ngrams_count(&corpus->training, order, MOST_GRAMS, ngrams, error);
-}
-
 Status text_read(const RunRequest *request, Start *start, Run *run, Error *error) {
     Settings *settings = &run->record.settings;
     /* A corpus that the caller has read is not the text of an older run that split it in another way. */
@@ -139,9 +131,9 @@ Status text_read(const RunRequest *request, Start *start, Run *run, Error *error
     if (start->state)
         TRY(check_same(run, error));
     else if (settings->ngram)
-        TRY(count_text(run->corpus, settings->ngram, &start->ngrams, error));
+        TRY(ngrams_count(&run->corpus->training, settings->ngram, MOST_GRAMS, &start->ngrams, error));
     if (start->ngrams && start->ngrams->order < run->record.settings.ngram)
-        note(&request->notes, "to stay within 128 MB, the counts are of contexts up to %d characters",
-             start->ngrams->order);
+        note(&request->notes, "to stay within 128 MB, the counts are of contexts up to %d %s",
+             start->ngrams->order, settings->tokenizer == TOKENIZER_BPE ? "tokens" : "characters");
     return record_set_text(&run->record, run->corpus, error);
 }

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t breaks;      /* line breaks taken */
     uint64_t record_line; /* where the latest record starts, from 1 */
     bool in_array;
+    uint64_t short_rows, first_short_line; /* of a table: rows that have the column, but not every cell */
 } Records;
 
 /* Makes more than `known` bytes follow `at`, unless the file ends first. This may move the text. */

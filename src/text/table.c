@@ -204,6 +204,8 @@ static Status read_rows(Table *table, Buffer *header, const char *field, CellVis
                 "the row has %zu cell%s, and the header %zu; put quotes around a cell that holds "
                 "a delimiter or a line break, or delete the row",
                 table->count, table->count == 1 ? "" : "s", columns);
+        if (table->count < columns && !table->records->short_rows++)
+            table->records->first_short_line = table->records->record_line;
         const char *cell = table->cells.data;
         if (table->cells.size == header->size && memcmp(cell, header->data, header->size) == 0)
             continue;

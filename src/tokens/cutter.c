@@ -55,24 +55,39 @@ static Status close_document(Cutter *cutter, size_t *kept, size_t from, size_t e
     return SCRAWL_OK;
 }
 
-static bool separator_at(const Cutter *cutter, size_t at) {
-    for (size_t i = 0; i < cutter->separator_size; i++)
-        if (token_at(&cutter->draft->tokens, at + i) != cutter->separator[i])
-            return false;
-    return true;
+/* Where a separator that starts at `at` ends: 0 if none starts there, and past `end` if the text ends too
+ * soon to tell. Spaces that nobody sees, at the end of one of its lines, do not hide it. */
+static size_t separator_end(const Cutter *cutter, size_t at, size_t end) {
+    const Draft *draft = cutter->draft;
+    int32_t line_break = draft_id(draft, '\n');
+    for (size_t i = 0; i < cutter->separator_size; i++, at++) {
+        if (i > 0 && cutter->separator[i] == line_break && !draft->bytes &&
+            (cutter->separator[i - 1] == line_break || !is_space(draft, at - 1)))
+            while (at < end && token_at(&draft->tokens, at) != line_break && is_space(draft, at))
+                at++;
+        if (at == end)
+            return end + 1;
+        if (token_at(&draft->tokens, at) != cutter->separator[i])
+            return 0;
+    }
+    return at;
 }
 
 /* Closes each document that a separator before `end` follows, and moves `from` to the one after them. */
 static Status cut_at_separators(Cutter *cutter, size_t *kept, size_t *from, size_t end) {
     size_t at = *from + cutter->searched, size = cutter->separator_size;
-    while (size && at + size <= end) {
-        if (!separator_at(cutter, at)) {
+    /* Two separators that are whole lines may share the line break between them. */
+    int32_t line_break = draft_id(cutter->draft, '\n');
+    bool shares = size > 1 && !cutter->draft->bytes && cutter->separator[0] == line_break &&
+                  cutter->separator[size - 1] == line_break;
+    for (size_t after; size && (after = separator_end(cutter, at, end)) <= end;) {
+        if (!after) {
             at++;
             continue;
         }
         cutter->separators++;
         TRY(close_document(cutter, kept, *from, at));
-        *from = at += size;
+        *from = at = after - shares;
     }
     cutter->searched = at - *from;
     return SCRAWL_OK;

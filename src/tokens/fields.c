@@ -1,5 +1,6 @@
 #include "tokens/fields.h"
 
+#include <inttypes.h>
 #include <strings.h>
 
 #include "text/table.h"
@@ -184,6 +185,11 @@ Status fields_read(Reader *reader, Decoder *decoder, const Buffer *head, bool di
         file_note(&reader->file_notes, "had records without text",
                   "%s: '%s' is empty in %zu of its %zu records, which are left out", name,
                   printable(field).text, blank, fields.count);
+    if (fields.records.short_rows)
+        file_note(&reader->file_notes, "had rows with too few cells",
+                  "%s has fewer cells than its header in %" PRIu64 " of its rows, first at line %" PRIu64
+                  "; if a line break cut a cell there, put quotes around that cell",
+                  name, fields.records.short_rows, fields.records.first_short_line);
     if (dialogues)
         file_note(&reader->file_notes, "held dialogues",
                   "%s holds dialogues, so only its replies count in the loss", name);

@@ -49,6 +49,10 @@ static Status read_text(Reader *reader, Decoder *decoder) {
     bool streaming = cutter->visit && cutter->separator_size;
     if (!streaming)
         TRY(check_room(reader, decoder));
+    /* A separator that is a whole line is one on the first line too, and on an unended last one. */
+    bool framed = *reader->options.separator && !reader->options.bytes;
+    if (framed)
+        TRY(draft_append_symbol(reader->draft, '\n', reader->error));
     decoder->normalizer.uncomposed = reader->uncomposed;
     for (size_t count; !decoder->finished;) {
         TRY(decoder_next(decoder, &count, reader->error));
@@ -58,6 +62,8 @@ static Status read_text(Reader *reader, Decoder *decoder) {
     }
     if (!streaming && !reader->options.keep_boilerplate)
         handle_boilerplate(reader, decoder->source.name.text, first);
+    if (framed)
+        TRY(draft_append_symbol(reader->draft, '\n', reader->error));
     if (keeps_released_lines(&reader->options))
         return released_lines_tidy(reader->draft, first, reader->error);
     return reader->documents || streaming ? cutter_finish(cutter, first, false, reader->error) : SCRAWL_OK;
@@ -155,7 +161,9 @@ static Status append_source(Reader *reader, const TextSource *source, bool alone
     TRY(folder ? folder_walk(&walk, path, reader->error) : append_file(reader, source, false));
     if (reader->draft->tokens.count > first || reader->cutter.documents > documents)
         return SCRAWL_OK;
-    const char *fault = folder ? "is a folder with no text in it" : "is empty";
+    const char *fault = folder                   ? "is a folder with no text in it"
+                        : *reader->options.field ? "has no record with text in that field"
+                                                 : "is empty";
     if (alone)
         return FAIL(reader->error, SCRAWL_BAD_INPUT, "%s %s; give a file that holds some text",
                     source_name(path).text, fault);

@@ -1,6 +1,7 @@
 /* The reader as the program's users meet it. */
 #include <stdio.h>
 
+#include "scrawl/model.h"
 #include "store/examples.h"
 #include "support/program.h"
 #include "text/loading.h"
@@ -93,6 +94,74 @@ START_TEST(standard_input_that_is_used_up_is_called_empty) {
 }
 END_TEST
 
+START_TEST(one_collection_gives_the_same_weights_however_it_is_saved) {
+    const char *table = "Title;Verse\r\n", *lines = "", *pieces = "";
+    for (int i = 0; i < 12; i++) {
+        temp_text(formatted("in/%d.txt", i), formatted("Tide %d,\nso \"low\"\n", i));
+        table = formatted("%s%d;\"Tide %d,\r\nso \"\"low\"\"\"\r\n", table, i, i);
+        lines = formatted("%s{\"verse\": \"Tide %d,\\nso \\\"low\\\"\"}\n", lines, i);
+        pieces = formatted("%sTide %d,\nso \"low\"\n\n***\n\n", pieces, i);
+    }
+    temp_text("a.csv", table);
+    temp_text("a.jsonl", lines);
+    temp_text("a.txt", pieces);
+    const char *const ways[] = {"in --documents", "a.csv --field verse", "a.jsonl --field verse",
+                                "a.txt --separator '***'"};
+    Model *first = NULL;
+    for (int i = 0; i < 4; i++) {
+        assert_status(run_shell(formatted("scrawl train %s -o run%d" TINY, ways[i], i)), 0);
+        scrawl_model *model;
+        Error error;
+        assert_ok(scrawl_model_load(temp_path(formatted("run%d", i)), &model, &error), error);
+        first = first ? first : model;
+        ck_assert(model->parameters->size == first->parameters->size && model->settings.isolate);
+        ck_assert_mem_eq(model->parameters->values, first->parameters->values,
+                         first->parameters->size * sizeof(float));
+        if (model != first)
+            model_free(model);
+    }
+    model_free(first);
+}
+END_TEST
+
+/* Such a run's state has no "run.text_rules". A wrong split would not have the checksum that it stores. */
+START_TEST(a_run_from_before_documents_is_given_its_own_rules) {
+    temp_text("in/a", repeated("abc ", 30));
+    temp_text("in/b", repeated("def ", 30));
+    assert_status(run_shell("scrawl train in -o run" TINY), 0);
+    assert_status(run_shell("scrawl train -o run --resume --steps 3"), 0);
+    const char *state = temp_path("run/state.safetensors");
+    ck_assert_int_eq(rename(edited_copy(state, "\"run.text_rules\"", "\"unused\""), state), 0);
+    assert_contains(run_shell("scrawl train -o run --resume --steps 4").err, "the text has changed");
+}
+END_TEST
+
+START_TEST(dialogues_make_a_run_of_documents_that_resumes) {
+    const char *text = "";
+    for (int i = 0; i < 12; i++)
+        text = formatted(
+            "%s{\"prompt\": \"a prompt longer than the context, %d\", \"completion\": \" ok\"}\n", text, i);
+    temp_text("pairs", text);
+    assert_status(run_shell("scrawl train pairs -o run" TINY), 0);
+    assert_status(run_shell("scrawl train -o run --resume --steps 3"), 0);
+    assert_contains(read_whole(temp_path("run/model.safetensors"), NULL) + 8, "documents\":\"on\"");
+    assert_contains(run_shell("scrawl train pairs --vocab-size 300" TINY).err, "--tokenizer bpe");
+}
+END_TEST
+
+START_TEST(a_document_or_an_archive_is_refused_with_the_pipe_that_reads_it) {
+    const char *const files[][2] = {
+        {"%PDF-1.7", "pdftotext FILE - | scrawl train -"},
+        {"PK\3\4", "unzip -p FILE | scrawl train -"},
+        {"PK\3\4", "pandoc -t plain FILE | scrawl train -"},
+        {"PK\3\4..........................mimetypeapplication/epub+zip",
+         "an EPUB book, not plain text; pipe its text in, as in pandoc -t plain FILE"}};
+    for (int i = 0; i < 4; i++)
+        assert_contains(refusal(PATHS(temp_text("a", files[i][0])), (CorpusOptions){0}, SCRAWL_BAD_INPUT),
+                        files[i][1]);
+}
+END_TEST
+
 Suite *text_commands_suite(void) {
     Suite *suite = suite_create("text_commands");
     TCase *tests = tcase_create("commands");
@@ -103,6 +172,10 @@ Suite *text_commands_suite(void) {
     tcase_add_test(tests, the_command_that_an_error_offers_repairs_a_stray_byte);
     tcase_add_test(tests, standard_input_that_is_used_up_is_called_empty);
     tcase_add_loop_test(tests, what_scrawl_wrote_in_a_folder_is_not_read_back_as_text, 0, 2);
+    tcase_add_test(tests, one_collection_gives_the_same_weights_however_it_is_saved);
+    tcase_add_test(tests, a_run_from_before_documents_is_given_its_own_rules);
+    tcase_add_test(tests, dialogues_make_a_run_of_documents_that_resumes);
+    tcase_add_test(tests, a_document_or_an_archive_is_refused_with_the_pipe_that_reads_it);
     suite_add_tcase(suite, tests);
     return suite;
 }

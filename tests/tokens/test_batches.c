@@ -79,6 +79,64 @@ START_TEST(a_shuffled_pass_takes_each_window_once_in_a_new_order) {
 }
 END_TEST
 
+/* Four documents of one size, whose boundary is 0. */
+static Tokens documents(size_t size) {
+    Tokens tokens = counting(4 * size + 1);
+    for (size_t i = 0; i < tokens.count; i += size)
+        token_set(&tokens, i, 0);
+    tokens.documents = true;
+    return tokens;
+}
+
+START_TEST(windows_start_with_a_document_that_fits) {
+    Tokens tokens = documents(LENGTH);
+    Batches batches = {&tokens, LENGTH, 1, .shuffled = _i};
+    int starts[4] = {0};
+    for (int step = 0; step < 400; step++) {
+        size_t start = batches_start(&batches, step, 0);
+        ck_assert(start % LENGTH == 0 && start / LENGTH < 4);
+        starts[start / LENGTH]++;
+    }
+    for (int i = 0; i < 4; i++)
+        ck_assert_double_eq_tol(starts[i], 100, 35); /* four standard deviations */
+}
+END_TEST
+
+/* Uniform windows would see each token about 100 times. */
+START_TEST(long_documents_are_seen_whole_and_their_openings_more_often) {
+    enum { SIZE = 20 * LENGTH };
+    Tokens tokens = documents(SIZE);
+    Batches batches = {&tokens, LENGTH, 1, .shuffled = _i};
+    int seen[4 * SIZE + 1] = {0};
+    for (int step = 0; step < 100 * 4 * SIZE / LENGTH; step++)
+        for (size_t i = 1, start = batches_start(&batches, step, 0); i <= LENGTH; i++)
+            seen[start + i]++;
+    for (int i = 1; i <= 4 * SIZE; i++)
+        if (seen[i] < (i % SIZE == 1 ? 150 : 40) || seen[i] > 400)
+            ck_abort_msg("token %d is a target %d times", i, seen[i]);
+}
+END_TEST
+
+START_TEST(prompts_are_absent_targets_and_every_window_has_a_reply) {
+    enum { SIZE = 5 * LENGTH, REPLY = 3 };
+    Tokens tokens = documents(SIZE);
+    bool unscored[4 * SIZE + 1];
+    for (int i = 0; i <= 4 * SIZE; i++)
+        unscored[i] = (i + SIZE - 1) % SIZE < SIZE - REPLY;
+    tokens.unscored = unscored;
+    Batches batches = {&tokens, LENGTH, 1, .shuffled = _i};
+    for (int step = 0; step < 200; step++) {
+        int32_t inputs[LENGTH], targets[LENGTH], real = 0;
+        batches_fill(&batches, step, 0, 1, inputs, targets);
+        for (size_t i = 0, at = batches_start(&batches, step, 0) + 1; i < LENGTH; i++, at++) {
+            ck_assert(inputs[i] >= 0 && targets[i] == (unscored[at] ? TOKEN_ABSENT : token_at(&tokens, at)));
+            real += targets[i] >= 0;
+        }
+        ck_assert_int_gt(real, 0);
+    }
+}
+END_TEST
+
 Suite *tokens_batches_suite(void) {
     Suite *suite = suite_create("tokens_batches");
     TCase *tests = tcase_create("batches");
@@ -86,6 +144,9 @@ Suite *tokens_batches_suite(void) {
     tcase_add_loop_test(tests, every_start_is_reached_and_none_beyond, 0, 2);
     tcase_add_test(tests, random_starts_are_uniform);
     tcase_add_test(tests, a_shuffled_pass_takes_each_window_once_in_a_new_order);
+    tcase_add_loop_test(tests, windows_start_with_a_document_that_fits, 0, 2);
+    tcase_add_loop_test(tests, long_documents_are_seen_whole_and_their_openings_more_often, 0, 2);
+    tcase_add_loop_test(tests, prompts_are_absent_targets_and_every_window_has_a_reply, 0, 2);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -23,7 +23,11 @@ static uint32_t assert_counts(const Ngrams *table, const Gram *grams, const Refe
             gram[length - 1] =
                 token_at(&reference->text, (start + (size_t)length - 1) % reference->text.count);
             at = gram_child(grams, at, gram[length - 1]);
-            if (!at || (!seen[at] && grams[at].count != reference_count(reference, gram, length)))
+            ReferenceCounts rule =
+                *reference; /* a gram that opens a document is counted as the longest are */
+            if (rule.text.documents && gram[0] == rule.text.boundary && length > 1)
+                rule.order = length - 1;
+            if (!at || (!seen[at] && grams[at].count != reference_count(&rule, gram, length)))
                 ck_abort_msg("the gram of %d from %zu has %d", length, start, at ? grams[at].count : -1);
             distinct += !seen[at];
             seen[at] = true;
@@ -66,8 +70,11 @@ END_TEST
 /* Random windows overlap, and each step must undo the last. */
 START_TEST(the_training_counts_lack_the_targets_of_the_step_alone) {
     ReferenceCounts reference = {.text = phrases(300, 6, 1), .order = 4};
+    reference.text.documents = _i >= 2;
+    reference.text.boundary = token_at(&reference.text, 0);
     Ngrams *table = counted(&reference.text, 4, MOST_GRAMS);
-    Batches batches = {.tokens = &reference.text, .length = 30, .sequences = 6, .seed = 1, .shuffled = _i};
+    Batches batches = {
+        .tokens = &reference.text, .length = 30, .sequences = 6, .seed = 1, .shuffled = _i % 2};
     for (int step = 0; step < 4; step++) {
         bool targets[300] = {0};
         for (int i = 0; i < batches.sequences * batches.length; i++)
@@ -111,13 +118,16 @@ START_TEST(the_losses_are_those_of_kneser_ney) {
     ReferenceCounts reference = {.text = phrases(400, 6, 1), .order = 4};
     Tokens other = phrases(60, 7, 2);
     const int32_t *ids = other.ids;
+    other.documents = _i;
+    other.boundary = ids[0];
     Ngrams *table = counted(&reference.text, 4, MOST_GRAMS);
     double losses[MAX_NGRAM + 1], p[REFERENCE_VOCABULARY];
     ngrams_losses(table, 7, &other, losses);
     for (int longest = 0; longest <= 4; longest++) {
         double sum = 0;
-        for (int t = 0; t < 59; t++) {
-            reference_kneser_ney(&reference, table, ids, t, longest, 7, p);
+        for (int t = 0, first = 0; t < 59; t++) {
+            first = other.documents && ids[t] == other.boundary ? t : first;
+            reference_kneser_ney(&reference, table, ids + first, t - first, longest, 7, p);
             sum -= log(p[ids[t + 1]]);
         }
         ck_assert_double_eq_tol(losses[longest], sum / 59, 1e-9);
@@ -152,10 +162,10 @@ Suite *tokens_ngram_suite(void) {
     TCase *tests = tcase_create("ngram");
     tcase_add_loop_test(tests, the_table_holds_each_gram_of_the_text_and_no_other, 0, COUNT(TEXTS));
     tcase_add_test(tests, a_budget_lowers_the_order);
-    tcase_add_loop_test(tests, the_training_counts_lack_the_targets_of_the_step_alone, 0, 2);
+    tcase_add_loop_test(tests, the_training_counts_lack_the_targets_of_the_step_alone, 0, 4);
     tcase_add_test(tests, a_count_stays_at_its_limit);
     tcase_add_test(tests, the_discounts_are_those_of_chen_and_goodman);
-    tcase_add_test(tests, the_losses_are_those_of_kneser_ney);
+    tcase_add_loop_test(tests, the_losses_are_those_of_kneser_ney, 0, 2);
     tcase_add_test(tests, a_damaged_tree_is_refused);
     suite_add_tcase(suite, tests);
     return suite;
