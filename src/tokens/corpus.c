@@ -149,7 +149,7 @@ Status text_each(const TextSource *sources, int source_count, const TextOptions 
 static Status learn_and_encode(const Reader *reader, const Marks marks[2], Corpus *corpus, Error *error) {
     Draft *draft = reader->draft;
     Tokenizer *tokenizer = &corpus->tokenizer;
-    bool fixed = tokenizer_is_bpe(tokenizer);
+    bool fixed = tokenizer->bpe != NULL; /* it is BPE, and has been learned */
     TRY(tokenizer->kind->learn(tokenizer, draft, &corpus->training, error));
     if (reader->documents && !reader->options.lines && tokenizer_boundary(tokenizer) == TOKEN_UNKNOWN)
         return FAIL(
@@ -209,10 +209,9 @@ static Status load_validation(Reader *reader, const char *path, Corpus *corpus, 
 
 static Status check_documents(const Corpus *corpus, const TextOptions *options, const char *name,
                               bool validates, Error *error) {
-    size_t count = corpus->training_documents;
-    if (count == 0 || corpus->validation_documents)
+    if (corpus->training_documents != 1 || corpus->validation_documents)
         return SCRAWL_OK;
-    if (count == 1 && options->lines)
+    if (options->lines)
         return FAIL(
             error, SCRAWL_BAD_INPUT,
             "%s has only one line, and `lines` needs a list with each example on a line of its own; if "
@@ -220,12 +219,11 @@ static Status check_documents(const Corpus *corpus, const TextOptions *options, 
             name);
     if (!validates)
         return SCRAWL_OK;
-    return FAIL(error, SCRAWL_BAD_INPUT,
-                "%s has only one %s%s, and validation needs another; %s, or train without validation, with "
-                "`val-fraction=0`",
-                name, count > 1 ? "distinct " : "", options->lines ? "line" : "document",
-                count > 1 || *options->field ? "give more"
-                                             : "give several files, or cut this one with `separator=TEXT`");
+    return FAIL(
+        error, SCRAWL_BAD_INPUT,
+        "%s has only one document, and validation needs another; %s, or train without validation, with "
+        "`val-fraction=0`",
+        name, *options->field ? "give more" : "give several files, or cut this one with `separator=TEXT`");
 }
 
 static Status check_lengths(const Corpus *corpus, const char *name, const char *unit, bool validates,

@@ -2,9 +2,8 @@
 
 /* BPE could merge a line break with the stop before it, so it gets the boundary, which is replaced later. */
 static bool takes_line_breaks(const Marks *marks, const Tokenizer *tokenizer) {
-    return marks->by_lines &&
-           (tokenizer->kind != &BPE_TOKENS ||
-            (tokenizer_is_bpe(tokenizer) && tokenizer_boundary(tokenizer) == TOKEN_UNKNOWN));
+    bool lacks_boundary = tokenizer->bpe && tokenizer_boundary(tokenizer) == TOKEN_UNKNOWN;
+    return marks->by_lines && (!tokenizer_is_bpe(tokenizer) || lacks_boundary);
 }
 
 static bool is_switch(uint32_t symbol) {

@@ -124,11 +124,18 @@ static Status gather(const Items *items, bool held, Tokens *tokens, Error *error
     return SCRAWL_OK;
 }
 
-static Status split_documents(const Draft *draft, size_t first, size_t end, double fraction, Split *split,
-                              Error *error) {
+static Status split_documents(const Draft *draft, size_t first, size_t end, double fraction,
+                              const Notes *notes, Split *split, Error *error) {
     Items items = {.draft = draft, .first = first, .end = end};
     TRY(list_items(&items, error));
     split->validation_documents = choose(&items, fraction);
+    if (!split->validation_documents && fraction > 0 && items.count > 1) {
+        note(notes, "all %zu documents are the same, so the validation loss cannot show overfitting",
+             items.count);
+        split->validation_documents = items.count - MAX(training_share(items.count, fraction), 1);
+        for (size_t i = 0; i < split->validation_documents; i++)
+            items.each[i].key = true;
+    }
     split->training_documents = items.count - split->validation_documents;
     shuffle(&items);
     split->validation.id_bytes = draft->tokens.id_bytes;
@@ -141,14 +148,14 @@ static Status split_documents(const Draft *draft, size_t first, size_t end, doub
 
 Status split_shuffle(const Draft *draft, size_t first, size_t end, Tokens *tokens, Error *error) {
     Split split = {0};
-    Status status = split_documents(draft, first, end, 0, &split, error);
+    Status status = split_documents(draft, first, end, 0, NULL, &split, error);
     *tokens = split.training;
     return status;
 }
 
 static Status split_collection(Reader *reader, size_t boundary, double fraction, Split *split) {
     Draft *draft = reader->draft;
-    TRY(split_documents(draft, 0, boundary, fraction, split, reader->error));
+    TRY(split_documents(draft, 0, boundary, fraction, reader->notes, split, reader->error));
     if (boundary < draft->tokens.count) {
         split->validation_documents = reader->cutter.documents - split->training_documents;
         TRY(split_shuffle(draft, boundary, draft->tokens.count, &split->validation, reader->error));

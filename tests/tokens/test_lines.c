@@ -59,8 +59,9 @@ START_TEST(blank_lines_go_and_files_do_not_run_together) {
     assert_contains(refusal(PATHS(temp_text("c", "\n \n")), LINES, SCRAWL_BAD_INPUT), "is empty");
     assert_contains(refusal(PATHS(temp_text("d", "ann, bo, cleo\n")), LINES, SCRAWL_BAD_INPUT),
                     "only one line");
-    assert_contains(refusal(PATHS(temp_text("e", "ann\nann\n")), LINES, SCRAWL_BAD_INPUT),
-                    "one distinct line");
+    loaded = load(PATHS(temp_text("e", "ann\nann\n")), LINES);
+    ck_assert_str_eq(loaded->validation, "\nann\n");
+    assert_contains(loaded->notes, "all 2 documents are the same");
 }
 END_TEST
 
