@@ -113,10 +113,17 @@ const scrawl_model *scrawl_run_model(const scrawl_run *run) {
     return run ? run->run.model : NULL;
 }
 
+const char *scrawl_run_sample(const scrawl_run *run, int64_t *step) {
+    HistorySample sample = run ? record_latest_sample(&run->run.record) : (HistorySample){0};
+    if (step)
+        *step = sample.step;
+    return sample.text;
+}
+
 const char *scrawl_run_folder(const scrawl_run *run) {
     return run ? run->run.folder.path : NULL;
 }
 
 const char *scrawl_run_command(const scrawl_run *run) {
-    return run ? run->run.command.data : NULL;
+    return run ? run->run.lasting_command : NULL;
 }

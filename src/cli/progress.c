@@ -34,6 +34,7 @@ static bool locale_is_utf8(void) {
 
 bool progress_start(bool quiet) {
     const char *terminal = getenv("TERM");
+    memset(&bar, 0, sizeof bar);
     bar.quiet = quiet;
     bar.terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
     return bar.terminal;

@@ -6,7 +6,7 @@
 
 #include "base/status.h"
 
-/* Returns whether standard error is a terminal that can show a bar. */
+/* Begins a new piece of work, and returns whether standard error is a terminal that can show a bar. */
 bool progress_start(bool quiet);
 
 /* Call it as often as you like: a terminal is redrawn ten times a second, and a pipe gets a line for each

@@ -2,50 +2,22 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/shell.h"
-#include "cli/command.h"
+#include "cli/hub.h"
+#include "cli/open.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
+#include "cli/train_summary.h"
 
 typedef struct {
     const Invocation *invocation;
     scrawl_run *run;
-    bool terminal; /* standard error is one */
-    bool begun;    /* the folder holds a save of this run */
+    bool begun; /* the folder holds a save of this run */
     int64_t first_step;
     double first_seconds;
+    int64_t shown_step; /* that of the last sample that was shown */
+    bool shown_before;  /* the loss before training was shown */
 } Training;
-
-static double trained_with(const scrawl_run *run, const char *name) {
-    return scrawl_settings_number(scrawl_model_settings(scrawl_run_model(run)), name);
-}
-
-static void announce(const Training *training, const scrawl_progress *progress) {
-    char precision[16] = "";
-    (void)scrawl_settings_get(scrawl_model_settings(scrawl_run_model(training->run)), "precision", precision,
-                              sizeof precision, NULL);
-    bool narrow = strcmp(precision, "fp32") != 0;
-    int threads = (int)trained_with(training->run, "threads");
-    const char *folder = scrawl_run_folder(training->run);
-    char ranks[40] = "";
-    if (scrawl_team_size(training->invocation->team) > 1)
-        snprintf(ranks, sizeof ranks, " on each of %d ranks", scrawl_team_size(training->invocation->team));
-    if (progress->step > 0)
-        print_safely(stderr, "Resuming %s at step %lld of %lld\n", folder, (long long)progress->step,
-                     (long long)progress->steps);
-    else
-        print_safely(
-            stderr, "Training %s: %lld parameters, %lld distinct characters, %lld steps, %d thread%s%s%s%s\n",
-            folder, (long long)progress->parameters, (long long)progress->vocabulary_size,
-            (long long)progress->steps, threads, threads == 1 ? "" : "s", ranks, narrow ? ", in " : "",
-            narrow ? precision : "");
-}
-
-/* Beside a number of steps, a time is a limit. Otherwise it picks the steps. */
-static bool steps_are_fixed(const scrawl_settings *asked) {
-    return scrawl_settings_given(asked, "steps") && !isnan(scrawl_settings_number(asked, "steps"));
-}
 
 /* Under a time limit, the run ends with whichever comes first. */
 static double share_done(const Training *training, const scrawl_progress *progress) {
@@ -57,25 +29,72 @@ static double share_done(const Training *training, const scrawl_progress *progre
     return fmin(share, 1);
 }
 
+/* The last sample waits for the summary. */
+static void show_news(Training *training, const scrawl_progress *progress) {
+    if (training->first_step == 0 && !training->shown_before && isfinite(progress->initial_val_loss)) {
+        training->shown_before = true;
+        fprintf(stderr, "Before training, the validation loss is %.4f\n", progress->initial_val_loss);
+    }
+    int64_t step;
+    const char *sample = scrawl_run_sample(training->run, &step);
+    if (sample && step > training->shown_step && step < progress->steps) {
+        training->shown_step = step;
+        show_glimpse(sample, step);
+    }
+}
+
+static void show_bar(const Training *training, const scrawl_progress *progress) {
+    char validation[40] = "";
+    if (isfinite(progress->val_loss))
+        snprintf(validation, sizeof validation, "  val %.3f", progress->val_loss);
+    bool slow = progress->tokens_per_second < 1000;
+    progress_update(share_done(training, progress), "step %lld/%lld  loss %.3f%s  %.*f%s %s/s",
+                    (long long)progress->step, (long long)progress->steps, progress->train_loss, validation,
+                    !slow, progress->tokens_per_second / (slow ? 1 : 1000), slow ? "" : "k",
+                    run_has(training->run, "tokenizer", "bpe")    ? "tokens"
+                    : run_has(training->run, "tokenizer", "byte") ? "bytes"
+                                                                  : "chars");
+}
+
 static int on_progress(void *context, const scrawl_progress *progress) {
     Training *training = context;
+    bool quiet = training->invocation->quiet;
     if (!training->begun) {
         signals_defer();
         training->begun = true;
-        training->first_step = progress->step;
+        training->first_step = training->shown_step = progress->step;
         training->first_seconds = progress->seconds;
-        if (!training->invocation->quiet)
-            announce(training, progress);
+        if (!quiet)
+            announce(training->invocation, training->run);
     }
-    if (progress->step > training->first_step) {
-        char validation[40] = "";
-        if (isfinite(progress->val_loss))
-            snprintf(validation, sizeof validation, "  val %.3f", progress->val_loss);
-        progress_update(share_done(training, progress), "step %lld/%lld  loss %.3f%s  %.1fk chars/s",
-                        (long long)progress->step, (long long)progress->steps, progress->train_loss,
-                        validation, progress->tokens_per_second / 1000);
-    }
+    if (!quiet)
+        show_news(training, progress);
+    if (!quiet && progress->step > training->first_step)
+        show_bar(training, progress);
     return signals_received();
+}
+
+/* Without -o, a resume takes its first operand for the run, unless that is a file. */
+static bool operand_is_run(const Invocation *invocation) {
+    if (!flag_value(invocation, "resume") || flag_value(invocation, "output") ||
+        invocation->operand_count == 0)
+        return false;
+    const char *first = invocation->operands[0];
+    return path_is_folder(first) || (!path_exists(first) && strcmp(first, "-") != 0);
+}
+
+static Status set_start(const Training *training, const char *folder, Error *error) {
+    const Invocation *invocation = training->invocation;
+    const char *init = flag_value(invocation, "init");
+    if (!init && flag_value(invocation, "weights"))
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "--weights chooses among those of --init RUN; add that, or drop this");
+    if (!init) /* the run may have come from another machine, without the model that it adapts */
+        return folder && flag_value(invocation, "resume") ? hub_fetch(folder, invocation->quiet, error)
+                                                          : SCRAWL_OK;
+    Path located;
+    TRY(locate_model(invocation, init, &located, error));
+    return scrawl_run_set_init(training->run, located.text, error);
 }
 
 static Status set_up(Training *training, Error *error) {
@@ -86,95 +105,16 @@ static Status set_up(Training *training, Error *error) {
     TRY(scrawl_run_new(invocation->settings, scrawl_team_rank(invocation->team) == 0 ? &printed_notes : NULL,
                        &training->run, error));
     TRY(scrawl_run_set_team(training->run, invocation->team, error));
-    for (int i = 0; i < invocation->operand_count; i++)
+    bool named = operand_is_run(invocation);
+    const char *folder = named ? invocation->operands[0] : flag_value(invocation, "output");
+    for (int i = named; i < invocation->operand_count; i++)
         TRY(scrawl_run_add_text(training->run, invocation->operands[i], error));
-    if (flag_value(invocation, "init"))
-        TRY(scrawl_run_set_init(training->run, flag_value(invocation, "init"), error));
-    return scrawl_run_set_folder(training->run, flag_value(invocation, "output"),
+    TRY(set_start(training, folder, error));
+    return scrawl_run_set_folder(training->run, folder,
                                  resume  ? SCRAWL_FOLDER_RESUME
                                  : force ? SCRAWL_FOLDER_FORCE
                                          : SCRAWL_FOLDER_NEW,
                                  error);
-}
-
-/* A loss of a subset is no result. */
-static double whole_loss(const scrawl_progress *progress, double loss) {
-    return progress->val_is_subset ? NAN : loss;
-}
-
-static Status print_result_json(const scrawl_run *run, Error *error) {
-    const scrawl_progress *p = scrawl_run_progress(run);
-    const char *folder = scrawl_run_folder(run), *command = scrawl_run_command(run);
-    return print_json(json_pack("{sI sI sI sI so so so sI sf sf sb so so}",                    //
-                                "steps", (json_int_t)p->step,                                  //
-                                "tokens", (json_int_t)p->tokens,                               //
-                                "parameters", (json_int_t)p->parameters,                       //
-                                "vocab_size", (json_int_t)p->vocabulary_size,                  //
-                                "train_loss", json_finite(p->train_loss),                      //
-                                "val_loss", json_finite(whole_loss(p, p->val_loss)),           //
-                                "best_val_loss", json_finite(whole_loss(p, p->best_val_loss)), //
-                                "best_step", (json_int_t)p->best_step,                         //
-                                "seconds", p->seconds,                                         //
-                                "tokens_per_second", p->tokens_per_second,                     //
-                                "finished", (int)p->finished,                                  //
-                                "run", json_text(folder),                                      //
-                                "command", json_text(command)),
-                      error);
-}
-
-static void print_result(const scrawl_run *run) {
-    const scrawl_progress *progress = scrawl_run_progress(run);
-    printf("%lld steps in %s, at %.0f characters a second\n", (long long)progress->step,
-           duration(progress->seconds).text, progress->tokens_per_second);
-    if (isfinite(progress->train_loss))
-        printf("training loss    %.4f\n", progress->train_loss);
-    if (isfinite(progress->val_loss))
-        printf("validation loss  %.4f\n", progress->val_loss);
-    if (progress->best_val_loss < progress->val_loss)
-        printf("best validation  %.4f, at step %lld: these weights are kept\n", progress->best_val_loss,
-               (long long)progress->best_step);
-    print_safely(stdout, "saved in %s, with charts in report.html\n", scrawl_run_folder(run));
-}
-
-/* The run is saved by now, so a sample that fails is only left out. */
-static void show_sample(const scrawl_run *run) {
-    const scrawl_model *model = scrawl_run_model(run);
-    scrawl_sampler *sampler = NULL;
-    const char *text;
-    if (scrawl_sampler_new(model, NULL, NULL, &sampler, NULL) == SCRAWL_OK &&
-        scrawl_sampler_set(sampler, "length", "300", NULL) == SCRAWL_OK &&
-        scrawl_sampler_set(sampler, "count", trained_with(run, "lines") > 0 ? "8" : "1", NULL) == SCRAWL_OK &&
-        scrawl_sample(sampler, NULL, &text, NULL, NULL) == SCRAWL_OK)
-        print_safely(stderr, "\n%s\n\n", text);
-    scrawl_sampler_free(sampler);
-}
-
-static void suggest(const char *before, const scrawl_run *run, const char *after) {
-    Buffer folder = {0};
-    shell_path(&folder, scrawl_run_folder(run));
-    print_safely(stderr, "%s%s%s\n", before, folder.failed ? " RUN" : folder.data, after);
-    buffer_free(&folder);
-}
-
-static void show_next_steps(const Training *training) {
-    const scrawl_run *run = training->run;
-    const scrawl_settings *asked = training->invocation->settings;
-    double time = scrawl_settings_number(asked, "time");
-    if (!training->begun)
-        suggest("The run had finished already. To extend it: scrawl train -o", run, " --resume --steps MORE");
-    else if (time > 0 && !steps_are_fixed(asked) && training->first_step == 0)
-        print_safely(stderr, "To reproduce it: %s\n", scrawl_run_command(run));
-    if (training->invocation->quiet)
-        return;
-    if (training->terminal)
-        show_sample(run);
-    if (!flag_value(training->invocation, "preset") && training->begun && training->first_step == 0 &&
-        trained_with(run, "ngram") == 0)
-        fputs("This is a plain transformer, which exports. --preset quick or best gives a lower loss, "
-              "sooner.\n",
-              stderr);
-    bool lines = trained_with(run, "lines") > 0;
-    suggest("To write with it: scrawl sample", run, lines ? " --count 20" : " -n 1000");
 }
 
 static Status conclude(const Training *training, Status status, Error *error) {
@@ -185,7 +125,7 @@ static Status conclude(const Training *training, Status status, Error *error) {
         print_result(run);
     fflush(stdout); /* before the messages below; main reports a failure */
     if (status == SCRAWL_OK && !signals_received())
-        show_next_steps(training);
+        show_next_steps(training->invocation, run, training->begun ? training->first_step : -1);
     if (status != SCRAWL_OK) { /* here and not in main, so that the way to go on is the last line */
         print_message("scrawl", error->message);
         error->message[0] = '\0';
@@ -200,10 +140,11 @@ static Status conclude(const Training *training, Status status, Error *error) {
 }
 
 static Status run_train_command(Invocation *invocation, Error *error) {
-    Training training = {.invocation = invocation, .terminal = progress_start(invocation->quiet)};
+    Training training = {.invocation = invocation};
     signals_install();
     Status status = set_up(&training, error);
     if (status == SCRAWL_OK) {
+        progress_start(invocation->quiet);
         status = scrawl_run_train(training.run, on_progress, &training, error);
         progress_clear();
         if (scrawl_team_rank(invocation->team) == 0)
@@ -218,27 +159,33 @@ static Status run_train_command(Invocation *invocation, Error *error) {
 
 static const Flag flags[] = {
     {"output", 'o', "RUN", "the run's folder; else the first free runs/<text's name>-N"},
-    {"resume", 0, NULL, "continue the run in RUN, bit for bit; more --steps extends it"},
-    {"init", 0, "MODEL", "fine-tune this model: start from its weights and shape"},
+    {"resume", 0, NULL,
+     "continue the run in RUN, bit for bit; --time, or a larger total of --steps, extends it"},
+    {"init", 0, "MODEL", "fine-tune this run, model file, Hugging Face folder or hf:OWNER/NAME"},
     {"force", 0, NULL, "replace the run in RUN; other files there stay"},
     {0},
 };
 
 const Command train_command = {
     .name = "train",
-    .usage = "TEXT... [-o RUN] [SETTINGS] [--resume] [--init MODEL] [--force]",
-    .summary = "train a model on a text",
+    .usage = "TEXT... [-o RUN] [SETTINGS] [--init MODEL] [--force] | RUN --resume",
+    .summary = "train a model on a text, or fine-tune one",
     .description =
-        "Trains a model to predict the next character, and keeps the weights that do best on text that "
+        "Trains a model to predict what comes next, and keeps the weights that do best on text that "
         "is held out. A TEXT is a file, a folder, a .gz, a pipe, or - for standard input.\n"
-        "The run is saved at least once a minute, and at Ctrl-C. Alone, --time picks the steps that fit; "
-        "beside --steps or --resume it is a limit, at which the run stops and saves.",
+        "The run is saved about once a minute, and at Ctrl-C. Alone, --time picks the steps that fit; "
+        "beside --steps it is a limit, at which the run stops and saves. So it is beside --resume, where it "
+        "also trains a finished run on.\n"
+        "A pretrained model is tuned with LoRA, and with settings that suit it in place of a preset's. "
+        "--lora 0 trains all its weights.",
     .example = "scrawl train book.txt --preset quick -o runs/book\n"
-               "scrawl train -o runs/book --resume\n"
-               "scrawl train poems.txt --init runs/book --steps 300",
+               "scrawl train runs/book --resume --time 1m\n"
+               "scrawl train poems/ --documents --init runs/book --steps 300\n"
+               "scrawl train book.txt --init hf:HuggingFaceTB/SmolLM2-135M --time 10m",
     .max_operands = ANY_NUMBER,
     .flags = flags,
     .groups = SCRAWL_GROUP_ALL,
+    .takes_model = true,
     .on_every_rank = true,
     .run = run_train_command,
 };

@@ -16,6 +16,9 @@ static const double CLEAR_RISE = 0.02;
 /* A training loss below this share of the validation loss, and this far below it, is memory. */
 static const double MEMORISED_SHARE = 0.6, MEMORISED_GAP = 0.3;
 
+/* Two losses that differ by less than this share are as good as equal: another seed moves a loss as far. */
+static const double SAME_LOSS = 0.005;
+
 static const char STYLE[] =
     ".settings{columns:210px;column-gap:32px;margin:0;font-size:.92em}\n"
     ".settings div{display:flex;justify-content:space-between;gap:12px;padding:3px 0;break-inside:avoid;"
@@ -23,7 +26,13 @@ static const char STYLE[] =
     ".settings dt{color:var(--muted)}.settings dd{margin:0;overflow-wrap:anywhere}\n";
 
 static const char *unit(const RunRecord *record) {
-    return record->settings.tokenizer == TOKENIZER_BYTE ? "byte" : "character";
+    return record_loss_unit(&record->settings);
+}
+
+const char *run_report_verdict(double loss, double other) {
+    return fabs(loss - other) <= fmax(SAME_LOSS * other, 0.001) ? "about the same as"
+           : loss < other                                       ? "better than"
+                                                                : "worse than";
 }
 
 /* Overfitting ------------------------------------------------------------------------------------ */
@@ -60,21 +69,34 @@ bool run_report_overfitting(const RunRecord *record, Buffer *advice) {
     else
         return false;
     buffer_puts(advice, " More text helps most. Otherwise try");
+    int steps = best->step < last->step ? best->step : divide_up(last->step, 2);
+    if (record->init) { /* whose shape is not this run's to choose */
+        buffer_printf(advice, " `steps=%d`, or a lower `lr`.", steps);
+        return true;
+    }
     if (record->settings.dropout < 0.35)
         buffer_printf(advice, " `dropout=%.2g`,", fmax(record->settings.dropout + 0.1, 0.2));
-    buffer_printf(advice, " `steps=%d`, or a smaller `width` or fewer `layers`.",
-                  best->step < last->step ? best->step : divide_up(last->step, 2));
+    buffer_printf(advice, " `steps=%d`, or a smaller `width` or fewer `layers`.", steps);
     return true;
 }
 
 /* Appends what is wrong with a run that has not diverged, if anything is. */
 static bool find_trouble(const RunRecord *record, Buffer *trouble) {
-    if (!record_ran_away(record))
+    const scrawl_progress *progress = &record->progress;
+    if (record_ran_away(record))
+        buffer_printf(
+            trouble,
+            "The loss ran away: it is %.3g, and guessing would give %.3g. Train again with a lower `lr`.",
+            progress->train_loss, record_blind_guess(record));
+    else if (record->init && !progress->val_is_subset &&
+             progress->best_val_loss > progress->initial_val_loss + CLEAR_RISE)
+        buffer_printf(
+            trouble,
+            "Training made the model worse on this text: its validation loss rose from %.3f to %.3f. "
+            "Train again with a lower `lr`.",
+            progress->initial_val_loss, progress->best_val_loss);
+    else
         return run_report_overfitting(record, trouble);
-    buffer_printf(
-        trouble,
-        "The loss ran away: it is %.3g, and guessing would give %.3g. Train again with a lower `lr`.",
-        record->progress.train_loss, log((double)record->progress.vocabulary_size));
     return true;
 }
 
@@ -82,8 +104,9 @@ static bool find_trouble(const RunRecord *record, Buffer *trouble) {
 
 /* NaN where there is nothing to measure. */
 typedef struct {
-    double ngram_loss, copied;
-    int ngram_context; /* that gave the loss */
+    double ngram_loss;
+    int ngram_context;          /* that gave the loss */
+    double copied, kept_copied; /* of the history's last sample, and of the record's kept one */
 } Yardsticks;
 
 /* The lowest loss that counting alone gets, by the model's own counts if it has any. Otherwise they are of
@@ -101,37 +124,63 @@ static Status measure_counting(const Run *run, const Corpus *corpus, Yardsticks 
     for (int length = 0; length <= ngrams->order; length++)
         if (losses[length] < losses[yardsticks->ngram_context])
             yardsticks->ngram_context = length;
-    yardsticks->ngram_loss = losses[yardsticks->ngram_context];
+    size_t characters = 0, targets = 0;
+    for (; targets + 1 < validation.count; targets++)
+        characters += tokenizer_characters(&corpus->tokenizer, token_at(&validation, targets + 1));
+    yardsticks->ngram_loss = losses[yardsticks->ngram_context] * (double)targets / (double)MAX(1, characters);
     ngrams_free(ngrams);
     return SCRAWL_OK;
 }
 
+static Status measure_copying(const Run *run, const Corpus *corpus, const char *sample, double *share,
+                              Error *error) {
+    return sample ? copied_share(corpus, run->record.settings.lines, sample, strlen(sample), share, error)
+                  : SCRAWL_OK;
+}
+
+/* A pretrained model is held against its own start, and counts know nothing of targets that are left out. */
 static Status measure(const Run *run, const Corpus *corpus, Yardsticks *yardsticks, Error *error) {
     const RunRecord *record = &run->record;
-    *yardsticks = (Yardsticks){.ngram_loss = NAN, .copied = NAN};
-    if (isfinite(record->progress.best_val_loss))
+    const History *history = &record->history;
+    *yardsticks = (Yardsticks){.ngram_loss = NAN, .copied = NAN, .kept_copied = NAN};
+    if (isfinite(record->progress.best_val_loss) && !run->model->pretrained && !corpus->validation.unscored &&
+        corpus->tokenizer.size <= NGRAM_VOCABULARY)
         TRY(measure_counting(run, corpus, yardsticks, error));
-    if (record->history.sample_count == 0)
-        return SCRAWL_OK;
-    const char *sample = record->history.samples[record->history.sample_count - 1].text;
-    return copied_share(corpus, record->settings.lines, sample, strlen(sample), &yardsticks->copied, error);
+    TRY(measure_copying(run, corpus,
+                        history->sample_count ? history->samples[history->sample_count - 1].text : NULL,
+                        &yardsticks->copied, error));
+    return measure_copying(run, corpus, record->kept_sample, &yardsticks->kept_copied, error);
 }
 
 static void write_meaning(Buffer *page, const RunRecord *record, Yardsticks yardsticks) {
-    double loss = record->progress.best_val_loss, ngram = yardsticks.ngram_loss;
+    const scrawl_progress *progress = &record->progress;
+    double loss = progress->best_val_loss, ngram = yardsticks.ngram_loss, before = progress->initial_val_loss;
     if (!isfinite(loss)) {
         page_element(page, "p class=\"lead\"",
                      "This run has no validation loss, so nothing here shows how the model does on text it "
                      "has not seen.");
         return;
     }
-    page_printf(
-        page, "p class=\"lead\"",
-        "On text it has not seen, the model's loss is %.3f nats a %s (%.2f bits). That is %s the "
-        "%.3f of the best n-gram model, which only counts what follows each %d %ss. A blind guess gets "
-        "%.3f.",
-        loss, unit(record), loss / M_LN2, loss < ngram ? "better than" : "no better than", ngram,
-        yardsticks.ngram_context, unit(record), log((double)record->progress.vocabulary_size));
+    Buffer text = {0};
+    buffer_printf(&text,
+                  "On text that was held out, the kept weights, of step %" PRId64
+                  ", have a loss of %.3f nats a %s (%.2f bits).",
+                  progress->best_step, loss, unit(record), loss / M_LN2);
+    if (record->init && isfinite(before) && !progress->val_is_subset)
+        buffer_printf(&text, " That is %s the %.3f before training.", run_report_verdict(loss, before),
+                      before);
+    if (isfinite(ngram))
+        buffer_printf(
+            &text, " It is %s the %.3f of the best n-gram model, which only counts what follows each %d %ss.",
+            run_report_verdict(loss, ngram), ngram, yardsticks.ngram_context,
+            record_token_name(&record->settings));
+    buffer_printf(&text, " A blind guess gets %.3f.", record_blind_guess(record));
+    if (record->settings.val_limit && progress->val_share < 1)
+        buffer_printf(&text, " Validation losses are of a subset, %.2g%% of that text.",
+                      100 * progress->val_share);
+    page_element(page, "p class=\"lead\"", buffer_text(&text));
+    page->failed |= text.failed;
+    buffer_free(&text);
 }
 
 static void write_warnings(Buffer *page, const RunRecord *record, const char *diverged) {
@@ -153,18 +202,43 @@ static void write_loss_fact(Buffer *page, const char *label, double loss) {
         page_fact(page, label, "%.4f", loss);
 }
 
-static void write_facts(Buffer *page, const scrawl_progress *progress, Yardsticks yardsticks) {
+/* The history's last sample stands for the last weights only if it is theirs. */
+static bool last_is_sampled(const RunRecord *record) {
+    const History *history = &record->history;
+    return history->sample_count && history->samples[history->sample_count - 1].step == record->progress.step;
+}
+
+static void write_facts(Buffer *page, const RunRecord *record, Yardsticks yardsticks) {
+    const scrawl_progress *progress = &record->progress;
     buffer_puts(page, "<dl class=\"facts\">\n");
+    if (record->init)
+        write_loss_fact(page, "Before training", progress->initial_val_loss);
     write_loss_fact(page, "Best validation loss", progress->best_val_loss);
     write_loss_fact(page, "Last validation loss", progress->val_loss);
     write_loss_fact(page, "Training loss", progress->train_loss);
     write_loss_fact(page, "N-gram loss", yardsticks.ngram_loss);
-    if (isfinite(yardsticks.copied))
-        page_fact(page, "Copied", "%.0f%%", 100 * yardsticks.copied);
+    if (isfinite(yardsticks.kept_copied))
+        page_fact(page, "Copied", "%.0f%%", 100 * yardsticks.kept_copied);
+    if (last_is_sampled(record))
+        page_fact(page, progress->best_step < progress->step ? "Copied, last weights" : "Copied", "%.0f%%",
+                  100 * yardsticks.copied);
+    if (progress->documents)
+        page_fact(page, record->settings.lines ? "Lines" : "Documents", "%" PRId64,
+                  progress->documents + progress->val_documents);
     page_fact(page, "Parameters", "%" PRId64, progress->parameters);
+    if (progress->trained_parameters < progress->parameters)
+        page_fact(page, "Trained parameters", "%" PRId64, progress->trained_parameters);
     page_fact(page, "Steps", "%" PRId64, progress->step);
     page_fact(page, "Time", "%.1f s", progress->seconds);
     buffer_puts(page, "</dl>\n");
+    if (progress->best_step < progress->step)
+        page_printf(
+            page, "p",
+            "The best validation loss and the plain figure for copying are those of the kept weights, of "
+            "step %" PRId64
+            ", which sample and export use. The last validation loss and the training loss are those of "
+            "the last weights, of step %" PRId64 ", which --weights last chooses.",
+            progress->best_step, progress->step);
 }
 
 size_t run_report_curve(const RunRecord *record, Curve curve, Point *points) {
@@ -200,7 +274,7 @@ static void write_loss_chart(Buffer *page, const RunRecord *record, Point *point
     page_chart(page, &chart,
                record->subset_windows
                    ? "Lower is better. The validation curve is of a fixed part of the validation "
-                     "text; a finished run's figures above are of all of it."
+                     "text; a finished run's figures above are of more of it."
                    : "Lower is better.");
 }
 
@@ -228,26 +302,41 @@ static void write_curves(Buffer *page, const RunRecord *record, double ngram) {
     free(points);
 }
 
-static void write_samples(Buffer *page, const RunRecord *record, double copied) {
+static void write_sample(Buffer *page, HistorySample sample, const char *whose, double copied) {
+    buffer_puts(page, "<figure>");
+    page_printf(page, "h3", "Step %d%s", sample.step, whose);
+    page_element(page, "pre dir=\"auto\"", sample.text);
+    if (isfinite(copied))
+        page_printf(page, "figcaption", "%.0f%% is copied.", 100 * copied);
+    buffer_puts(page, "</figure>\n");
+}
+
+static void write_samples(Buffer *page, const RunRecord *record, Yardsticks yardsticks) {
     const History *history = &record->history;
     if (history->sample_count == 0)
         return;
     page_element(page, "h2", "Samples as training went on");
     if (record->settings.lines)
-        page_printf(page, "p", "%.0f%% of the last sample's lines are copied word for word from the text.",
-                    100 * copied);
+        page_element(page, "p",
+                     "Each is by the weights of its step. A line is copied if the text has it too.");
     else
-        page_printf(page, "p",
-                    "%.0f%% of the last sample is copied word for word from the text, counting runs of %d "
-                    "%ss or more.",
-                    100 * copied, COPIED_MIN_RUN, unit(record));
+        page_printf(
+            page, "p",
+            "Each is by the weights of its step%s. Copied are the runs of %d %ss or more that the text "
+            "has word for word.",
+            record->progress.documents ? ", and is one document, or the opening of a long one" : "",
+            COPIED_MIN_RUN, unit(record));
     buffer_puts(page, "<div class=\"grid\">\n");
-    for (int i = 0; i < history->sample_count; i++) {
-        buffer_puts(page, "<figure>");
-        page_printf(page, "h3", "Step %d", history->samples[i].step);
-        page_element(page, "pre dir=\"auto\"", history->samples[i].text);
-        buffer_puts(page, "</figure>\n");
-    }
+    int last = history->sample_count - 1;
+    for (int i = 0; i < last; i++)
+        write_sample(page, history->samples[i], "", NAN);
+    write_sample(page, history->samples[last],
+                 !last_is_sampled(record)                             ? ""
+                 : record->progress.best_step < record->progress.step ? ": the last weights"
+                                                                      : ": the kept weights",
+                 yardsticks.copied);
+    if (record->kept_sample)
+        write_sample(page, record_latest_sample(record), ": the kept weights", yardsticks.kept_copied);
     buffer_puts(page, "</div>\n");
 }
 
@@ -269,6 +358,10 @@ static void write_recipe(Buffer *page, const Run *run) {
     for (int i = 0; i < record->input_count; i++)
         page_printf(page, "li", "%s: %zu %ss, CRC-32 %08" PRIx32, record->inputs[i].path,
                     record->inputs[i].characters, unit(record), record->inputs[i].checksum);
+    if (run->model->pretrained)
+        page_element(
+            page, "li",
+            "A pretrained model may have seen a published text, and then its loss on it flatters it.");
     page_printf(page, "li", "The same text, thread count and kernel set (%s) give the same bits.",
                 record->kernels);
     buffer_puts(page, "</ul>\n");
@@ -284,9 +377,9 @@ Status run_report_write(const Run *run, const Corpus *corpus, const char *diverg
     page_element(&page, "p class=\"muted\"", run->folder.path);
     write_warnings(&page, record, diverged);
     write_meaning(&page, record, yardsticks);
-    write_facts(&page, &record->progress, yardsticks);
+    write_facts(&page, record, yardsticks);
     write_curves(&page, record, yardsticks.ngram_loss);
-    write_samples(&page, record, yardsticks.copied);
+    write_samples(&page, record, yardsticks);
     write_settings(&page, &record->settings);
     write_recipe(&page, run);
     page_end(&page);

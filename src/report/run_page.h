@@ -10,13 +10,16 @@
 Status run_train_and_report(const RunRequest *request, Run *run, Error *error);
 
 /* Writes the page of a finished, stopped or diverged run; `diverged` is NULL, or the message that says
- * so. The share of copied text is that of the history's last sample. */
+ * so. */
 Status run_report_write(const Run *run, const Corpus *corpus, const char *diverged, Error *error);
 
 typedef enum { CURVE_TRAINING, CURVE_VALIDATION, CURVE_RATE } Curve;
 
 /* Fills `points`, which has room for the whole history, with a curve by steps, and returns their number. */
 size_t run_report_curve(const RunRecord *record, Curve curve, Point *points);
+
+/* "better than", "worse than" or "about the same as". */
+const char *run_report_verdict(double loss, double other);
 
 /* If the run overfits, appends a few sentences that say so and what to change, and returns true. */
 bool run_report_overfitting(const RunRecord *record, Buffer *advice);

@@ -1,9 +1,12 @@
-/* Starting a run from the weights of another model. */
+#include "run/fine_tune.h"
+
 #include <string.h>
 
 #include "base/printable.h"
 #include "base/sizes.h"
-#include "run/stages.h"
+#include "run/recipe.h"
+
+/* The settings ----------------------------------------------------------------------------------- */
 
 typedef enum {
     OWN,       /* the new run's to choose */
@@ -11,41 +14,111 @@ typedef enum {
     FIXED      /* the model's: its weights mean nothing under another value */
 } Say;
 
-static Say say_in(const Setting *row) {
-    if (strcmp(row->name, "context") == 0 || strcmp(row->name, "lines") == 0)
-        return INHERITED;
-    if (strcmp(row->name, "tokenizer") == 0)
-        return FIXED;
-    return row->group == SCRAWL_GROUP_MODEL && strcmp(row->name, "dropout") != 0 ? FIXED : OWN;
+/* These say which adapters a model has, and what they mean. */
+static const char *const ADAPTERS[] = {"lora", "lora-alpha", "lora-targets", "train-blocks"};
+
+/* How weights that are already good are trained on. The rate follows from the width. A run on a CPU sees few
+ * tokens, and learns more from them in many small steps. The schedule is flat at first, which lets pace.c
+ * correct the number of steps. */
+static const struct {
+    const char *name, *value;
+    bool pretrained_only;
+} TUNING[] = {{"optimizer", "adamw", false}, {"muon-lr", "auto", false},   {"warmup", "8", false},
+              {"schedule", "linear", false}, {"cooldown", "0.7", false},   {"weight-decay", "0", false},
+              {"clip", "1", false},          {"grow-context", "0", false}, {"sampling", "shuffled", true},
+              {"dropout", "0", true},        {"batch", "2", true},         {"accumulate", "1", true},
+              {"steps", "auto", true},       {"budget", "131072", true}};
+
+enum { PRETRAINED_RANK = 16, PRETRAINED_CONTEXT = 256 };
+
+/* The best rate falls as the width grows, and is about ten times higher for adapters than for the weights. */
+static double rate_for(const Settings *settings) {
+    return (settings->lora ? 0.3 : 0.03) / settings->width;
 }
 
-Status fine_tune_settings(const RunRequest *request, const Model *base, Settings *settings, Error *error) {
+static Say say_in(const Setting *row, const Settings *base, const Settings *asked) {
+    for (size_t i = 0; i < COUNT_OF(ADAPTERS); i++)
+        if (strcmp(row->name, ADAPTERS[i]) == 0)
+            return base->lora && (asked->lora || !settings_given(asked, "lora")) ? INHERITED : OWN;
+    if (strcmp(row->name, "lines") == 0)
+        return settings_has_documents(asked) ? OWN : INHERITED;
+    if (strcmp(row->name, "context") == 0)
+        return INHERITED;
+    if (strcmp(row->name, "dropout") == 0 || strcmp(row->name, "isolate") == 0)
+        return OWN;
+    return row->group == SCRAWL_GROUP_MODEL || strcmp(row->name, "tokenizer") == 0 ? FIXED : OWN;
+}
+
+static Status take_shape(const Model *base, const char *name, Settings *settings, const Notes *notes,
+                         Error *error) {
     const Setting *row;
     for (int i = 0; (row = setting_at(i)); i++) {
         SettingText value = setting_format(row, &base->settings);
         Origin origin = settings_origin(settings, row->name);
-        bool differs = say_in(row) == FIXED && !setting_equal(row, settings, &base->settings);
+        Say say = say_in(row, &base->settings, settings);
+        bool differs = say == FIXED && !setting_equal(row, settings, &base->settings);
         if (differs && origin == FROM_CALLER)
             return FAIL(
                 error, SCRAWL_BAD_USAGE,
                 "`%s=%s` conflicts with the model in %s, which has %s; leave it out, since `init` keeps "
                 "the model's shape",
-                row->name, setting_format(row, settings).text, printable(request->init).text, value.text);
+                row->name, setting_format(row, settings).text, printable(name).text, value.text);
         if (differs && origin == FROM_FILE)
-            note(&request->notes, "the model keeps its `%s=%s`, though the preset file says %s", row->name,
-                 value.text, setting_format(row, settings).text);
-        if (say_in(row) == FIXED) /* as given, so that no rule changes it */
+            note(notes, "the model keeps its `%s=%s`, though the preset file says %s", row->name, value.text,
+                 setting_format(row, settings).text);
+        if (say == FIXED) /* as given, so that no rule changes it */
             TRY(settings_set(settings, row->name, value.text, error));
-        else if (say_in(row) == INHERITED && origin == FROM_PRESET)
+        else if (say == INHERITED && origin == FROM_PRESET)
             TRY(setting_parse(row, value.text, settings, error));
     }
     return model_check_context(&base->settings, settings->context, error);
 }
 
+static Status choose_tuning(bool pretrained, Settings *settings, Error *error) {
+    for (size_t i = 0; i < COUNT_OF(TUNING); i++)
+        if (!settings_given(settings, TUNING[i].name) && (pretrained || !TUNING[i].pretrained_only))
+            TRY(setting_parse(setting_find(TUNING[i].name), TUNING[i].value, settings, error));
+    if (!settings_given(settings, "lr")) /* to a round number */
+        settings->lr = (double)MAX(1, (int)(1e6 * rate_for(settings))) / 1e6;
+    return SCRAWL_OK;
+}
+
+Status fine_tune_settings(const Model *base, const char *name, Settings *settings, const Notes *notes,
+                          Error *error) {
+    TRY(take_shape(base, name, settings, notes, error));
+    if (base->pretrained && !settings_given(settings, "lora") && !settings->lora)
+        settings->lora = PRETRAINED_RANK;
+    if (base->pretrained && !settings_given(settings, "context"))
+        settings->context = MIN(settings->context, PRETRAINED_CONTEXT);
+    if (base->pretrained && settings->preset_named && settings->preset[0])
+        note(notes,
+             "the preset %s is made for training from nothing, so a pretrained model takes none of its "
+             "values",
+             settings->preset);
+    return base->pretrained || settings->lora ? choose_tuning(base->pretrained, settings, error) : SCRAWL_OK;
+}
+
+void fine_tune_pin(Settings *settings, bool pretrained) {
+    recipe_pin(settings, "context");
+    recipe_pin(settings, "lines");
+    recipe_pin(settings, "lora");
+    if (!pretrained && !settings->lora)
+        return;
+    for (size_t i = 0; i < COUNT_OF(TUNING); i++)
+        recipe_pin(settings, TUNING[i].name);
+    recipe_pin(settings, "lr");
+    recipe_pin(settings, "recompute");
+    recipe_pin(settings, "val-limit");
+}
+
+/* The weights ------------------------------------------------------------------------------------ */
+
 /* Where a row or column goes that stands for a token, or for something after the tokens. Ids shift as the
  * vocabulary grows. */
 static int moved(const Model *base, const Model *model, int index) {
     int old_size = base->tokenizer.size;
+    if (old_size == model->tokenizer.size)
+        return index;
     return index < old_size ? tokenizer_find(&model->tokenizer, base->tokenizer.symbols[index])
                             : index - old_size + model->tokenizer.size;
 }
@@ -65,19 +138,28 @@ static void copy_weight(const Model *base, const Parameter *from, Model *model, 
     }
 }
 
-Status fine_tune_copy(const Model *base, Model *model, const Notes *notes, Error *error) {
-    TRY(model_check_context(&base->settings, model->settings.context, error));
-    for (int i = 0; i < model->parameters->count; i++) {
-        const Parameter *to = &model->parameters->entries[i];
+static Status copy_model(const Model *base, const Settings *settings, const Tokenizer *tokenizer,
+                         Model **model, Error *error) {
+    TRY(model_create(settings, tokenizer, model, error));
+    for (int i = 0; i < (*model)->parameters->count; i++) {
+        const Parameter *to = &(*model)->parameters->entries[i];
         const Parameter *from = parameters_find(base->parameters, to->name);
         if (from)
-            copy_weight(base, from, model, to);
+            copy_weight(base, from, *model, to);
     }
-    if (base->ngrams)
-        note(notes, "the counts are made anew, from this text alone; to keep what the model has counted, "
-                    "name its text too");
-    if (model->tokenizer.size > base->tokenizer.size)
-        note(notes, "the vocabulary grows from %d to %d characters", base->tokenizer.size,
-             model->tokenizer.size);
     return SCRAWL_OK;
+}
+
+/* The base's adapters are trained on if the new model has just the same ones. Otherwise what they have
+ * learned goes into the weights first. */
+Status fine_tune_model(const Model *base, const Settings *settings, const Tokenizer *tokenizer, Model **model,
+                       Error *error) {
+    *model = NULL;
+    TRY(model_check_context(&base->settings, settings->context, error));
+    bool same_adapters = true;
+    for (size_t i = 0; i < COUNT_OF(ADAPTERS); i++)
+        same_adapters &= setting_equal(setting_find(ADAPTERS[i]), settings, &base->settings);
+    if (!base->settings.lora || same_adapters)
+        return copy_model(base, settings, tokenizer, model, error);
+    return FAIL(error, SCRAWL_BAD_USAGE, "the model has other adapters; leave out the settings of `lora`");
 }

@@ -22,7 +22,10 @@ Buffer metrics_lines(const RunRecord *record, int first) {
                       (json_int_t)(point->step * settings_step_tokens(&record->settings)), "train_loss",
                       point->train_loss, "lr", point->rate, "grad_norm", point->gradient_norm);
         char text[400];
-        bool whole = line && add_loss(line, "val_loss", point->val_loss) &&
+        bool pieces = record->settings.tokenizer == TOKENIZER_BPE;
+        double per_token = pieces ? point->train_loss * record_characters_a_token(record) : NAN;
+        bool whole = line && add_loss(line, "train_loss_per_token", per_token) &&
+                     add_loss(line, "val_loss", point->val_loss) &&
                      add_loss(line, "val_subset_loss", point->subset_loss);
         size_t size = whole ? json_dumpb(line, text, sizeof text, 0) : 0;
         json_decref(line);

@@ -3,17 +3,12 @@
 #include <string.h>
 
 #include "base/printable.h"
+#include "base/sizes.h"
 #include "kernels/parallel.h"
 #include "optim/schedule.h"
 #include "run/ranks.h"
 #include "run/recipe.h"
 #include "run/stages.h"
-
-/* Alone, a time picks the steps and is then spent. Beside steps, or new on a resume, it is a limit. */
-static double time_limit(const Settings *asked, const Settings *first) {
-    bool spent = asked->time == first->time && !steps_are_fixed(first) && !steps_are_fixed(asked);
-    return spent ? 0 : asked->time;
-}
 
 /* Stores the choices, so that a resume makes the same ones. `stored` is NULL for a new run. */
 static Status choose_machine(const RunRequest *request, const Settings *stored, RunRecord *record,
@@ -44,14 +39,33 @@ static Status choose_machine(const RunRequest *request, const Settings *stored, 
     return SCRAWL_OK;
 }
 
-static int validation_interval(const RunRecord *record, size_t whole, const Notes *notes) {
+/* The tokens of the validation text that the run's results cover. */
+static size_t scored_tokens(const Run *run) {
+    size_t limit = record_scored_windows(&run->record) * (size_t)run->record.settings.context;
+    size_t whole = run->corpus->validation.count;
+    return limit && limit + 1 < whole ? limit : whole;
+}
+
+void plan_validations(Trainer *trainer) {
+    const RunRecord *record = &trainer->run->record;
     size_t subset = record->subset_windows * (size_t)record->settings.context;
-    if (subset)
+    size_t scored = subset ? subset : scored_tokens(trainer->run);
+    trainer->validation_interval = scored ? schedule_validation_interval(&record->settings, scored) : 0;
+}
+
+static void note_subsets(const Run *run, const Notes *notes) {
+    const Settings *settings = &run->record.settings;
+    size_t subset = run->record.subset_windows * (size_t)settings->context;
+    size_t whole = run->corpus->validation.count;
+    if (scored_tokens(run) < whole)
+        note(notes, "validation losses are of a fixed subset, %zu of %zu %ss; `val-limit=0` scores them all",
+             scored_tokens(run), whole, record_token_name(settings));
+    else if (subset)
         note(notes,
-             "validation during training uses a fixed subset of %zu of its %zu characters; the final losses "
-             "cover all of them",
-             subset, whole);
-    return whole ? schedule_validation_interval(&record->settings, subset ? subset : whole) : 0;
+             "validation during training uses a fixed subset of %zu of its %zu %ss; the final losses cover "
+             "all "
+             "of them",
+             subset, whole, record_token_name(settings));
 }
 
 Status plan_run(const RunRequest *request, const Start *start, Run *run, Trainer *trainer, Error *error) {
@@ -61,24 +75,58 @@ Status plan_run(const RunRequest *request, const Start *start, Run *run, Trainer
     bool resuming = start->state != NULL;
     if (!resuming) {
         TRY(together_match_text(request->team, corpus, error));
-        Occasion occasion = {corpus->training.count, corpus->validation.count, corpus->tokenizer.size,
-                             start->time, request->keep_size};
+        Occasion occasion = {.training = corpus->training.count,
+                             .validation = corpus->validation.count,
+                             .vocabulary_size = corpus->tokenizer.size,
+                             .start_time = start->time,
+                             .keep_size = request->keep_size,
+                             .documents = corpus->training_documents,
+                             .base = start->base,
+                             .step_seconds = &trainer->pace.step_seconds};
         TRY(recipe_resolve(settings, occasion, request->team, &request->notes, error));
         settings->time = 0;
-        record->subset_windows = schedule_subset_windows(settings, corpus->validation.count);
+        record->subset_windows = schedule_subset_windows(settings, scored_tokens(run));
         record->best_score = record->progress.train_loss = record->progress.val_loss = NAN;
-        record->progress.best_val_loss = NAN;
+        record->progress.best_val_loss = record->progress.initial_val_loss = NAN;
     }
     if (corpus->training.count <= (size_t)settings->context)
-        return FAIL(
-            error, SCRAWL_BAD_INPUT,
-            "the text is too short: it has %zu characters to train on, and a context of %d needs more; add "
-            "text or lower `context`",
-            corpus->training.count, settings->context);
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "the text is too short: it has %zu %ss to train on, and a context of %d needs more; add "
+                    "text or lower `context`",
+                    corpus->training.count, record_token_name(settings), settings->context);
     TRY(choose_machine(request, resuming ? &run->model->settings : NULL, record, &trainer->machine, error));
     trainer->scoring = trainer->machine;
     trainer->scoring.precision = PRECISION_FP32;
-    trainer->time_limit = time_limit(&request->settings, &record->requested);
-    trainer->validation_interval = validation_interval(record, corpus->validation.count, &request->notes);
+    note_subsets(run, &request->notes);
+    plan_validations(trainer);
     return SCRAWL_OK;
+}
+
+static int64_t count_trained(const Parameters *parameters) {
+    size_t count = 0;
+    for (int i = 0; i < parameters->count; i++)
+        count += parameter_is_frozen(&parameters->entries[i]) ? 0 : parameter_size(&parameters->entries[i]);
+    return (int64_t)count;
+}
+
+Status plan_describe(Run *run, Error *error) {
+    const Corpus *corpus = run->corpus;
+    RunRecord *record = &run->record;
+    scrawl_progress *progress = &record->progress;
+    progress->steps = record->settings.steps;
+    progress->tokens =
+        (int64_t)fmin((double)progress->step * settings_step_tokens(&record->settings), 0x1p62);
+    progress->tokens_per_second = progress->seconds > 0 ? (double)progress->tokens / progress->seconds : 0;
+    progress->parameters = (int64_t)parameters_total(run->model->parameters);
+    progress->trained_parameters = count_trained(run->model->parameters);
+    progress->vocabulary_size = run->model->tokenizer.size;
+    progress->documents = (int64_t)corpus->training_documents;
+    progress->val_documents = (int64_t)corpus->validation_documents;
+    progress->characters_per_token = (double)corpus->training_characters / (double)corpus->training.count;
+    progress->val_share =
+        corpus->validation.count ? (double)scored_tokens(run) / (double)corpus->validation.count : 1;
+    buffer_free(&run->command);
+    record_write_command(record, run->model->pretrained, &run->command);
+    run->lasting_command = run->command.failed ? NULL : record_copy_text(record, run->command.data);
+    return run->lasting_command ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the run's command");
 }

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/shell.h"
+#include "run/fine_tune.h"
+#include "run/recipe.h"
 #include "settings/presets.h"
 
 char *record_copy_text(RunRecord *record, const char *text) {
@@ -24,16 +26,21 @@ Status record_add_point(RunRecord *record, HistoryPoint point, Error *error) {
     return SCRAWL_OK;
 }
 
-Status record_add_sample(RunRecord *record, int step, const char *text, Error *error) {
+Status record_add_sample(RunRecord *record, HistorySample sample, Error *error) {
     History *history = &record->history;
-    HistorySample sample = {step, record_copy_text(record, text)};
-    HistorySample *samples =
-        sample.text ? realloc(history->samples, ((size_t)history->sample_count + 1) * sizeof sample) : NULL;
+    HistorySample *samples = realloc(history->samples, ((size_t)history->sample_count + 1) * sizeof sample);
     if (!samples)
         return FAIL_NO_MEMORY(error, "the run's samples");
     history->samples = samples;
     samples[history->sample_count++] = sample;
     return SCRAWL_OK;
+}
+
+HistorySample record_latest_sample(const RunRecord *record) {
+    const History *history = &record->history;
+    if (record->kept_sample)
+        return (HistorySample){(int)record->progress.best_step, record->kept_sample};
+    return history->sample_count ? history->samples[history->sample_count - 1] : (HistorySample){0};
 }
 
 HistoryPoint *record_point(const RunRecord *record, int64_t step) {
@@ -56,7 +63,7 @@ Status record_set_text(RunRecord *record, const Corpus *corpus, Error *error) {
     return copied ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the names of the texts");
 }
 
-void record_write_command(const RunRecord *record, Buffer *command) {
+void record_write_command(const RunRecord *record, bool pretrained, Buffer *command) {
     Settings settings = record->settings;
     int texts = record_text_count(record);
     if (texts < record->input_count) /* it may have moved since the run began */
@@ -66,18 +73,23 @@ void record_write_command(const RunRecord *record, Buffer *command) {
     buffer_puts(command, "scrawl train");
     for (int i = 0; i < texts; i++)
         shell_path(command, record->inputs[i].path);
+    if (settings_has_documents(&settings))
+        recipe_pin(&settings, "isolate");
+    if (record->init)
+        fine_tune_pin(&settings, pretrained);
     presets_write_flags(&settings, command);
     if (!record->init)
         return;
-    /* These two would else come from that model, and not from the preset. */
-    setting_write_flag(setting_find("context"), &settings, command);
-    setting_write_flag(setting_find("lines"), &settings, command);
     shell_word(command, "--init");
     shell_path(command, record->init);
 }
 
+double record_blind_guess(const RunRecord *record) {
+    return log((double)record->progress.vocabulary_size) / record_characters_a_token(record);
+}
+
 bool record_ran_away(const RunRecord *record) {
-    double guess = log((double)record->progress.vocabulary_size), highest = record->progress.train_loss;
+    double guess = record_blind_guess(record), highest = record->progress.train_loss;
     for (int i = 0; i < record->history.point_count; i++)
         highest = fmax(highest, record->history.points[i].train_loss);
     return highest > 1.5 * guess + 1 && record->progress.train_loss > 0.99 * guess;

@@ -48,13 +48,13 @@ typedef struct {
     int input_count;
     uint32_t text_checksum;
     bool skip_metrics;   /* as in TextOptions */
-    bool old_text_rules; /* the run began before there were documents, and keeps that split and those batches
-                          */
+    bool old_text_rules; /* the run began before there were documents, and keeps its split */
 
     scrawl_progress progress; /* the result, once `finished` is set */
-    History history;
+    History history;          /* its samples are of the weights in training */
+    const char *kept_sample;  /* NULL, or at the end a sample of the kept weights, if they are not the last */
 
-    size_t subset_windows; /* that a validation during training scores; 0: the whole text */
+    size_t subset_windows; /* that a validation during training scores; 0: as many as the last one */
     double best_score;     /* the kept weights' loss in such a validation; NaN before the first */
     int stale_validations; /* since the best */
     bool validation_due;   /* the last point waits for a validation that a stop cut short */
@@ -62,6 +62,26 @@ typedef struct {
 
     Arena arena; /* holds the strings and the inputs */
 } RunRecord;
+
+/* What a loss is counted by, and what the model reads, in the singular. */
+static inline const char *record_loss_unit(const Settings *settings) {
+    return settings->tokenizer == TOKENIZER_BYTE ? "byte" : "character";
+}
+
+static inline const char *record_token_name(const Settings *settings) {
+    return settings->tokenizer == TOKENIZER_BPE ? "token" : record_loss_unit(settings);
+}
+
+/* In the training text. It turns a token's loss into a character's. */
+static inline double record_characters_a_token(const RunRecord *record) {
+    return record->settings.tokenizer == TOKENIZER_BPE ? record->progress.characters_per_token : 1;
+}
+
+/* The windows of the validation text that the run's results cover, at most; 0 for all. */
+static inline size_t record_scored_windows(const RunRecord *record) {
+    int limit = record->settings.val_limit, context = record->settings.context;
+    return limit > context ? (size_t)(limit / context) : limit > 0;
+}
 
 /* The inputs that are texts to train on. */
 static inline int record_text_count(const RunRecord *record) {
@@ -80,7 +100,12 @@ static inline bool record_at_end(const RunRecord *record) {
 char *record_copy_text(RunRecord *record, const char *text);
 
 Status record_add_point(RunRecord *record, HistoryPoint point, Error *error);
-Status record_add_sample(RunRecord *record, int step, const char *text, Error *error);
+
+/* The sample's text is from record_copy_text. */
+Status record_add_sample(RunRecord *record, HistorySample sample, Error *error);
+
+/* That of the kept weights if there is one, else the last. Its text is NULL if there is none at all. */
+HistorySample record_latest_sample(const RunRecord *record);
 
 /* The point of a step, or NULL. */
 HistoryPoint *record_point(const RunRecord *record, int64_t step);
@@ -89,7 +114,10 @@ HistoryPoint *record_point(const RunRecord *record, int64_t step);
 Status record_set_text(RunRecord *record, const Corpus *corpus, Error *error);
 
 /* Appends the `scrawl train` command that gives the run's bits again. It has no -o. */
-void record_write_command(const RunRecord *record, Buffer *command);
+void record_write_command(const RunRecord *record, bool pretrained, Buffer *command);
+
+/* The loss of taking every token to be as likely as any other. */
+double record_blind_guess(const RunRecord *record);
 
 /* Whether the training loss, though finite, went far above a blind guess and ends no better than one.
  * Weights that have grown huge can end at exactly that guess, when a norm overflows and puts out zeros. */

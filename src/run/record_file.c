@@ -93,6 +93,8 @@ static void code_progress(Codec *codec, RunRecord *record) {
     p->train_loss = real(AT("train_loss"), p->train_loss);
     p->val_loss = real(AT("val_loss"), p->val_loss);
     p->best_val_loss = real(AT("best_val_loss"), p->best_val_loss);
+    bool measured = is_there(AT("initial_val_loss"), isfinite(p->initial_val_loss));
+    p->initial_val_loss = measured ? real(codec, p->initial_val_loss) : NAN;
     p->seconds = real(AT("seconds"), p->seconds);
     p->val_is_subset = whole(AT("val_is_subset"), (double)p->val_is_subset, 1);
     p->finished = whole(AT("finished"), (double)p->finished, 1);
@@ -103,6 +105,8 @@ static void code_progress(Codec *codec, RunRecord *record) {
     record->pending_loss = real(AT("pending_loss"), record->pending_loss);
     if (is_there(AT("validation_due"), record->validation_due))
         record->validation_due = whole(codec, 1, 1);
+    if (is_there(AT("kept_sample"), record->kept_sample))
+        record->kept_sample = text(codec, record->kept_sample);
 }
 
 /* A state without a preset's name is from before there was that key, when these budgets told them apart. */
@@ -202,9 +206,9 @@ static void read_history(Codec *codec, RunRecord *record) {
     if (record->validation_due && (previous == 0 || previous != record->progress.step))
         refuse(codec);
     for (int i = 0; codec->status == SCRAWL_OK && AT("sample.%d.text", i)->cursor; i++) {
-        const char *sample = codec->cursor;
-        int step = (int)whole(AT("sample.%d.step", i), 0, (double)record->progress.step);
-        need_memory(codec, record_add_sample(record, step, sample, NULL) == SCRAWL_OK);
+        HistorySample sample = {.text = text(codec, NULL)};
+        sample.step = (int)whole(AT("sample.%d.step", i), 0, (double)record->progress.step);
+        need_memory(codec, record_add_sample(record, sample, NULL) == SCRAWL_OK);
     }
 }
 

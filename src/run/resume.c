@@ -1,7 +1,10 @@
 /* What a resume may change. The stored settings hold, whatever their preset has come to mean since. */
+#include <limits.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/printable.h"
+#include "run/recipe.h"
 #include "run/stages.h"
 
 static bool is_named(const Setting *row, const char *name) {
@@ -48,6 +51,36 @@ static Status conflict(const Run *run, const char *flag, const char *stored, con
         asked[0] ? printable(asked).text : "leaving it unset");
 }
 
+static Status refuse_fewer_steps(const Run *run, int asked, Error *error) {
+    int steps = run->record.settings.steps;
+    return FAIL(error, SCRAWL_BAD_USAGE,
+                "`steps` is a run's total, and can only grow: the run in %s has `steps=%d`, of which it has "
+                "taken %lld; for %d more than that total, give `steps=%lld`",
+                printable(run->folder.path).text, steps, (long long)run->record.progress.step, asked,
+                (long long)steps + asked);
+}
+
+/* A time asks a finished run for more, unless this is its first command again, as a script that retries would
+ * give it. */
+static bool asks_for_more_time(const RunRequest *request, const RunRecord *record) {
+    const Settings *asked = &request->settings;
+    bool repeated = request->text_count > 0 && asked->time == record->requested.time;
+    return request->mode == SCRAWL_FOLDER_RESUME && record->progress.finished && asked->time > 0 &&
+           !steps_are_fixed(asked) && !repeated;
+}
+
+/* The new total is as if given, so the time is also a limit, in case this sitting is slower than the others.
+ */
+static void add_steps_for(double seconds, RunRecord *record) {
+    const scrawl_progress *progress = &record->progress;
+    double more = fmax(1, STEPPING_SHARE * seconds * (double)progress->step / fmax(progress->seconds, 1e-6));
+    record->settings.steps =
+        (int)fmax(record->settings.steps, fmin(INT_MAX - 1, (double)progress->step + more));
+    record->requested.steps = record->settings.steps;
+    recipe_pin(&record->requested, "steps");
+    record->stale_validations = 0;
+}
+
 Status resume_settings(const RunRequest *request, Run *run, Error *error) {
     RunRecord *record = &run->record;
     const Settings *asked = &request->settings;
@@ -58,10 +91,13 @@ Status resume_settings(const RunRequest *request, Run *run, Error *error) {
             continue;
         SettingText value = setting_format(row, asked);
         if (!may_change(request, &record->settings, row)) {
-            if (!setting_equal(row, asked, &record->requested))
-                return conflict(run, row->name, setting_format(row, &record->settings).text, value.text,
-                                error);
-        } else if (settings_given(asked, row->name) && !is_named(row, "time") && !is_named(row, "val")) {
+            if (setting_equal(row, asked, &record->requested))
+                continue;
+            if (is_named(row, "steps") && steps_are_fixed(asked) && request->mode == SCRAWL_FOLDER_RESUME)
+                return refuse_fewer_steps(run, asked->steps, error);
+            return conflict(run, row->name, setting_format(row, &record->settings).text, value.text, error);
+        }
+        if (settings_given(asked, row->name) && !is_named(row, "time") && !is_named(row, "val")) {
             TRY(setting_parse(row, value.text, &record->settings, error));
             TRY(setting_choose(row, value.text, settings_origin(asked, row->name), &record->requested,
                                error));
@@ -69,6 +105,8 @@ Status resume_settings(const RunRequest *request, Run *run, Error *error) {
     }
     if (request->init && (!record->init || strcmp(request->init, record->init) != 0))
         return conflict(run, "init", record->init ? record->init : "", request->init, error);
+    if (asks_for_more_time(request, record))
+        add_steps_for(asked->time, record);
     if (record->settings.steps > steps && record->progress.finished)
         record->stale_validations = 0;
     record->progress.finished = record->progress.finished && record_at_end(record);

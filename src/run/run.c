@@ -1,12 +1,14 @@
 /* The way of a run. Everything that can be refused is, before the first file is written. */
 #include "run/run.h"
 
-#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/hub_name.h"
 #include "base/printable.h"
-#include "base/sizes.h"
+#include "interop/open.h"
+#include "run/fine_tune.h"
 #include "run/ranks.h"
 #include "run/stages.h"
 #include "store/model_file.h"
@@ -47,7 +49,22 @@ static Status read_state(void *context, const char *path, Error *error) {
 
 static Status read_base(void *context, const char *path, Error *error) {
     Start *start = context;
-    return model_file_load(path, start->recorder, &start->base, error);
+    return model_open(path, start->recorder, &start->base, error);
+}
+
+/* Rank 0 sends one of our files to the others. A pretrained model is a folder of large files that stay
+ * mapped, so each rank opens its own. */
+static Status open_base(const RunRequest *request, Start *start, Error *error) {
+    Team *team = request->team;
+    const char *name = request->init;
+    bool foreign = hub_repository(name) || path_exists(path_in(name, "config.json").text);
+    if (!team_any(team, team_leads(team) && foreign))
+        return team_read_file(team, name, MODEL_FILE_NAME, read_base, start, error);
+    TRY(read_base(start, name, error));
+    char fact[60];
+    snprintf(fact, sizeof fact, "a model with checksum %08x",
+             start->base->pretrained ? start->base->pretrained->hash : 0);
+    return team_match(team, fact, "copy the same model to every machine", error);
 }
 
 static Status settle_settings(const RunRequest *request, bool resuming, Run *run, Start *start,
@@ -62,15 +79,31 @@ static Status settle_settings(const RunRequest *request, bool resuming, Run *run
     if (!request->corpus && request->text_count == 0)
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "there is no text to train on; name a file, as in `scrawl train book.txt`");
+    if (request->settings.lora && !request->init)
+        return FAIL(
+            error, SCRAWL_BAD_USAGE,
+            "`lora` adapts weights that are trained already; name their model with `init`, or drop it");
     record->settings = record->requested = request->settings;
     if (request->init) {
-        TRY(team_read_file(request->team, request->init, MODEL_FILE_NAME, read_base, start, error));
-        TRY(fine_tune_settings(request, start->base, &record->settings, error));
+        TRY(open_base(request, start, error));
+        TRY(fine_tune_settings(start->base, request->init, &record->settings, &request->notes, error));
         if (!(record->init = record_copy_text(record, request->init)))
             return FAIL_NO_MEMORY(error, "a file's name");
     }
     settings_fit_mixer(&record->settings, &record->settings, &request->notes);
     return settings_check(&record->settings, error);
+}
+
+static void note_changes(const Model *base, const Model *model, const Notes *notes) {
+    if (base->ngrams)
+        note(notes, "the counts are made anew, from this text alone; to keep what the model has counted, "
+                    "name its text too");
+    if (model->tokenizer.size > base->tokenizer.size)
+        note(notes, "the vocabulary grows from %d to %d characters%s", base->tokenizer.size,
+             model->tokenizer.size,
+             model->settings.lora || model->settings.train_blocks
+                 ? ", but the new ones' embeddings are frozen; `lora=0` and `train-blocks=0` learn them too"
+                 : "");
 }
 
 static Status build_model(const RunRequest *request, const Start *start, Run *run, Trainer *trainer,
@@ -80,10 +113,12 @@ static Status build_model(const RunRequest *request, const Start *start, Run *ru
         run->model->settings = *settings;
         TRY(model_copy(run->model, &trainer->model, error));
     } else {
-        TRY(model_create(settings, &run->corpus->tokenizer, &trainer->model, error));
+        const Tokenizer *tokenizer = &run->corpus->tokenizer;
+        TRY(start->base ? fine_tune_model(start->base, settings, tokenizer, &trainer->model, error)
+                        : model_create(settings, tokenizer, &trainer->model, error));
         trainer->model->ngrams = ngrams_share(start->ngrams);
         if (start->base)
-            TRY(fine_tune_copy(start->base, trainer->model, &request->notes, error));
+            note_changes(start->base, trainer->model, &request->notes);
     }
     TRY(stepper_create(trainer->model, &trainer->machine, request->team, &trainer->stepper, error));
     size_t ids = (size_t)settings_step_tokens(settings);
@@ -93,19 +128,6 @@ static Status build_model(const RunRequest *request, const Start *start, Run *ru
         return FAIL_NO_MEMORY(error, "a batch");
     return start->state ? save_read_arrays(start->state, run->model, trainer->stepper, error)
                         : model_copy(trainer->model, &run->model, error);
-}
-
-/* Fills in what follows from the rest. */
-static Status describe(Run *run, Error *error) {
-    scrawl_progress *progress = &run->record.progress;
-    progress->steps = run->record.settings.steps;
-    progress->tokens =
-        (int64_t)fmin((double)progress->step * settings_step_tokens(&run->record.settings), 0x1p62);
-    progress->tokens_per_second = progress->seconds > 0 ? (double)progress->tokens / progress->seconds : 0;
-    progress->parameters = (int64_t)parameters_total(run->model->parameters);
-    progress->vocabulary_size = run->model->tokenizer.size;
-    record_write_command(&run->record, &run->command);
-    return run->command.failed ? FAIL_NO_MEMORY(error, "the run's command") : SCRAWL_OK;
 }
 
 static Status prepare(const RunRequest *request, bool hold, Run *run, Start *start, Trainer *trainer,
@@ -118,8 +140,9 @@ static Status prepare(const RunRequest *request, bool hold, Run *run, Start *sta
     if (!run->record.progress.finished) {
         TRY(plan_run(request, start, run, trainer, error));
         TRY(build_model(request, start, run, trainer, error));
+        pace_plan(start, trainer);
     }
-    return describe(run, error);
+    return plan_describe(run, error);
 }
 
 static Status train(const RunRequest *request, Run *run, Trainer *trainer, Error *error) {
@@ -128,7 +151,9 @@ static Status train(const RunRequest *request, Run *run, Trainer *trainer, Error
     bool force = request->mode == SCRAWL_FOLDER_FORCE;
     if (ranks_writes(request) && !run->folder.held)
         TRY(run_folder_make(&run->folder, run->record.inputs[0].path, force, error));
+    double before = clock_seconds();
     TRY(save_begin(trainer, error));
+    trainer->pace.save_seconds = clock_seconds() - before;
     return loop_train(trainer, error);
 }
 

@@ -26,12 +26,13 @@ typedef struct {
 
 typedef struct {
     RunRecord record;
-    Model *model;         /* the kept weights */
-    RunFolder folder;     /* its path is NULL where there is none */
-    Buffer command;       /* that reproduces the run */
-    const Corpus *corpus; /* until run_close: the request's, or ... */
-    Corpus loaded;        /* ... this one */
-    bool trained;         /* the loop has run; a run that was finished already is only read */
+    Model *model;                /* the kept weights */
+    RunFolder folder;            /* its path is NULL where there is none */
+    Buffer command;              /* that reproduces the run */
+    const char *lasting_command; /* the same, in memory that outlives a correction of the steps */
+    const Corpus *corpus;        /* until run_close: the request's, or ... */
+    Corpus loaded;               /* ... this one */
+    bool trained;                /* the loop has run; a run that was finished already is only read */
 } Run;
 
 /* Reads a text as the text settings say. `base` is NULL, or the vocabulary of a model to fine-tune. */

@@ -52,6 +52,9 @@ START_TEST(a_pipe_gets_plain_lines_and_folders_are_numbered) {
     Outcome trained = TRAIN_TINY(text, "--steps", "10");
     assert_status(trained, 0);
     assert_contains(trained.err, "\nstep 10/10  loss ");
+    assert_contains(trained.err, "\nstep 5 writes: ");
+    assert_contains(trained.err,
+                    "To train it for longer: scrawl train 'runs/fox tales-2' --resume --time 1m\n");
     assert_contains(trained.err, "scrawl sample 'runs/fox tales-2'");
     ck_assert(!strpbrk(trained.err, "\r\033"));
     assert_contains(trained.out, "validation loss");
@@ -84,7 +87,9 @@ START_TEST(a_terminal_gets_a_bar_that_fits_and_a_sample) {
     assert_contains(buffer_text(&screen), ". step 1/20  loss ");
     const char *bar = strstr(screen.data, "\n\r") + 2, *closing = strstr(screen.data, "To write with it");
     ck_assert_uint_lt(strcspn(bar, "\033"), 70);
-    ck_assert_int_gt(closing - strrchr(screen.data, '\033'), 300);
+    const char *sample = strstr(screen.data, "The weights of step 20 write:");
+    ck_assert(sample > strrchr(screen.data, '\033'));
+    ck_assert_int_gt(closing - sample, 150);
     buffer_free(&screen);
 }
 END_TEST
@@ -166,7 +171,11 @@ static const struct {
     {"text --preset quick -o text/run", "text/run", 1},
     {"text -o ''", "--output", 2},
     {"text --init nothing", "nothing", 1},
+    {"text --lora 4", "--init", 2},
+    {"text --weights last", "--init", 2},
     {"--resume", "add -o", 2},
+    {"text --resume", "add -o", 2},
+    {"run --resume", "run holds no run", 1},
     {"-o run --resume", "without --resume", 1},
     {"text -o run --resume --force", "choose one", 2},
 };
@@ -256,6 +265,22 @@ START_TEST(a_resume_takes_the_first_command_again_but_no_other_preset) {
 }
 END_TEST
 
+START_TEST(a_run_may_be_named_in_place_of_the_text_to_resume_it) {
+    assert_status(TRAIN_TINY(tiny_text("text", 3000, 1), "-o", "run", "--steps", "2"), 0);
+    Outcome idle = SCRAWL("train", "run", "--resume");
+    assert_status(idle, 0);
+    assert_contains(idle.err, "nothing was trained");
+    assert_contains(idle.err, "a total of more than --steps 2\n");
+    ck_assert_double_eq(number_in(SCRAWL("train", "run", "--resume", "--steps", "3", "--json").out, "steps"),
+                        3);
+    ck_assert_double_eq(
+        number_in(run_shell("mv text moved; scrawl train run moved --resume --steps 4 --json").out, "steps"),
+        4);
+    ck_assert_double_gt(number_in(SCRAWL("train", "run", "--resume", "--time", "0.2", "--json").out, "steps"),
+                        4);
+}
+END_TEST
+
 Suite *cli_train_suite(void) {
     TCase *tests = tcase_create("train");
     tcase_add_test(tests, json_is_one_object_and_quiet_is_silent);
@@ -271,6 +296,7 @@ Suite *cli_train_suite(void) {
     tcase_add_test(tests, auto_steps_leave_the_choice_to_the_time);
     tcase_add_test(tests, a_run_resumes_under_a_preset_that_has_come_to_grow_its_context);
     tcase_add_test(tests, a_resume_takes_the_first_command_again_but_no_other_preset);
+    tcase_add_test(tests, a_run_may_be_named_in_place_of_the_text_to_resume_it);
     Suite *suite = suite_create("cli_train");
     suite_add_tcase(suite, tests);
     return suite;

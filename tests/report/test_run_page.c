@@ -79,6 +79,31 @@ START_TEST(a_run_without_validation_claims_no_loss) {
 }
 END_TEST
 
+START_TEST(losses_that_hardly_differ_are_called_the_same) {
+    ck_assert_str_eq(run_report_verdict(1.481, 1.482), "about the same as");
+    ck_assert_str_eq(run_report_verdict(1.483, 1.482), "about the same as");
+    ck_assert_str_eq(run_report_verdict(0.0101, 0.0104), "about the same as");
+    ck_assert_str_eq(run_report_verdict(1.46, 1.482), "better than");
+    ck_assert_str_eq(run_report_verdict(1.5, 1.482), "worse than");
+}
+END_TEST
+
+START_TEST(documents_are_counted_and_sampled_whole) {
+    const char *text = "";
+    for (int i = 0; i < 50; i++)
+        text = formatted("%sabc %c%c END\n%%\n", text, 'k' + i % 7, 'k' + i / 7);
+    Outcome trained = TRAIN(temp_text("text", text), "--separator", "%", "--steps", "150", "--lr", "0.02",
+                            "--warmup", "10");
+    assert_status(trained, 0);
+    assert_contains(trained.out, "50 documents: 45 to train on, 5 to validate");
+    assert_contains(report(), "<dt>Documents</dt>\n<dd>50</dd>");
+    const char *sample = strstr(strstr(report(), ": the kept weights"), "\">") + 2;
+    char middle[3], ending[8];
+    ck_assert_msg(sscanf(sample, " abc %2s END %6s", middle, ending) == 2, "%.100s", sample);
+    ck_assert_str_eq(ending, "</pre>");
+}
+END_TEST
+
 Suite *report_run_page_suite(void) {
     Suite *suite = suite_create("report_run_page");
     TCase *tests = tcase_create("all");
@@ -86,6 +111,8 @@ Suite *report_run_page_suite(void) {
     tcase_add_test(tests, a_model_that_recites_is_found_out_and_its_text_stays_text);
     tcase_add_test(tests, a_run_that_overfits_says_so);
     tcase_add_test(tests, a_run_without_validation_claims_no_loss);
+    tcase_add_test(tests, losses_that_hardly_differ_are_called_the_same);
+    tcase_add_test(tests, documents_are_counted_and_sampled_whole);
     suite_add_tcase(suite, tests);
     return suite;
 }

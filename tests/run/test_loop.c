@@ -89,6 +89,13 @@ START_TEST(the_best_weights_are_kept_and_both_losses_cover_the_whole_text) {
     ck_assert_int_eq(scan_metrics(folder, "val_subset_loss", &least) > 0, _i);
     ck_assert_int_eq(strstr(result.notes, "fixed subset") != NULL, _i);
     assert_contains(result.notes, "overfits");
+
+    const char *page = read_whole(temp_path("run/report.html"), NULL);
+    assert_contains(page, "Step 400: the last weights");
+    assert_contains(page, formatted("Step %d: the kept weights", (int)result.progress.best_step));
+    assert_contains(page, "Copied, last weights");
+    ck_assert_int_eq(result.sample_step, result.progress.best_step);
+    ck_assert_int_eq(RESUME(.folder = folder).sample_step, result.progress.best_step);
 }
 END_TEST
 
@@ -281,6 +288,61 @@ START_TEST(misuse_of_the_api_is_an_error) {
 }
 END_TEST
 
+static void dawdle(void) {
+    usleep(900000);
+}
+
+/* The text is long enough for the time to pick the steps, and the run then loses nearly all of that time. */
+START_TEST(a_run_that_falls_behind_takes_fewer_steps_and_is_still_that_of_its_command) {
+    const char *text = tiny_text("text", 300000, 1),
+               *settings = TINY_SETTINGS "schedule=linear cooldown=0.5 val-fraction=0";
+    TinyResult timed =
+        TRAIN(formatted("%s time=1", settings), text, temp_path("timed"), .stop_at = 1, .meddle = dawdle);
+    assert_ended(timed, SCRAWL_OK);
+    ck_assert(timed.progress.finished);
+    ck_assert_int_lt(timed.progress.steps, timed.first_steps / 2);
+    Model *model = load_model(temp_path("timed"));
+    ck_assert_int_eq(model->settings.steps, timed.progress.steps);
+    model_free(model);
+    ck_assert_uint_eq(TRAIN(formatted("%s steps=%d", settings, (int)timed.progress.steps), text).weights,
+                      timed.weights);
+}
+END_TEST
+
+START_TEST(a_limit_scores_evenly_spaced_windows_and_says_how_much_that_is) {
+    const char *val = tiny_text("val", 1000, 2), *text = tiny_text("text", 3000, 1);
+    size_t size;
+    const char *start = read_whole(val, &size);
+    TinyResult result =
+        TRAIN(formatted(TINY_SETTINGS "steps=5 val-limit=20 val=%s", val), text, temp_path("run"));
+    assert_ended(result, SCRAWL_OK);
+    assert_contains(result.notes, "fixed subset, 16 of");
+    ck_assert_double_eq(result.progress.val_share, 16.0 / (double)size);
+    ck_assert_double_eq_tol(loss_of(load_model(temp_path("run")), temp_bytes("window", start, 17)),
+                            result.progress.val_loss, 1e-6);
+}
+END_TEST
+
+/* At a rate of zero the training text has one loss, however it is measured. A token's is several times that.
+ */
+START_TEST(the_losses_of_bpe_are_those_of_a_character) {
+    const char *text = tiny_text("text", 5000, 1), *folder = temp_path("run");
+    TinyResult result =
+        TRAIN(formatted(TINY_SETTINGS "steps=1 batch=40 lr=0 tokenizer=bpe vocab-size=300 val=%s", text),
+              text, folder);
+    assert_ended(result, SCRAWL_OK);
+    ck_assert_double_gt(result.progress.characters_per_token, 3);
+    ck_assert_double_eq_tol(result.progress.train_loss, result.progress.val_loss, 0.01);
+    double per_token;
+    ck_assert_int_eq(scan_metrics(folder, "train_loss_per_token", &per_token), 1);
+    ck_assert_double_eq_tol(per_token, log((double)result.progress.vocabulary_size), 0.05);
+    const char *page = read_whole(temp_path("run/report.html"), NULL);
+    assert_contains(page, " tokens. A blind guess");
+    assert_contains(page, formatted("guess gets %.3f", log((double)result.progress.vocabulary_size) /
+                                                           result.progress.characters_per_token));
+}
+END_TEST
+
 Suite *run_loop_suite(void) {
     TCase *tests = tcase_create("loop");
     tcase_add_test(tests, it_learns_and_needs_no_folder);
@@ -294,6 +356,9 @@ Suite *run_loop_suite(void) {
     tcase_add_test(tests, fine_tuning_grows_the_vocabulary_and_keeps_the_learned_rows);
     tcase_add_test(tests, two_threads_train_at_once_as_they_do_alone);
     tcase_add_test(tests, misuse_of_the_api_is_an_error);
+    tcase_add_test(tests, a_run_that_falls_behind_takes_fewer_steps_and_is_still_that_of_its_command);
+    tcase_add_test(tests, a_limit_scores_evenly_spaced_windows_and_says_how_much_that_is);
+    tcase_add_test(tests, the_losses_of_bpe_are_those_of_a_character);
     Suite *suite = suite_create("run_loop");
     suite_add_tcase(suite, tests);
     return suite;

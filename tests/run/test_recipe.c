@@ -80,7 +80,10 @@ START_TEST(a_time_sizes_a_named_preset_only_if_it_has_counts_and_is_not_in_a_stu
     for (int i = 0; i < 3; i++) {
         Settings settings = tiny(i ? "time=0.2 ngram=3" : "time=0.2");
         settings.preset_named = true;
-        Occasion occasion = {1000, 0, SMALL_VOCABULARY, clock_seconds(), .keep_size = i == 2};
+        Occasion occasion = {.training = 1000,
+                             .vocabulary_size = SMALL_VOCABULARY,
+                             .start_time = clock_seconds(),
+                             .keep_size = i == 2};
         ck_assert_int_eq(recipe_resolve(&settings, occasion, NULL, NULL, NULL), SCRAWL_OK);
         ck_assert_int_eq(settings.width, i == 1 ? 32 : 8);
     }
@@ -117,6 +120,73 @@ START_TEST(a_time_picks_the_size_only_if_none_is_given) {
 }
 END_TEST
 
+START_TEST(documents_are_isolated_unless_that_is_given_or_the_list_is_classic) {
+    const struct {
+        const char *preset, *changes;
+        bool isolate;
+    } cases[] = {{"small", "", false},           {"small", "lines=on", true},
+                 {"small", "field=text", true},  {"small", "documents=on isolate=off", false},
+                 {"classic", "lines=on", false}, {"classic", "separator=%", true}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Settings settings;
+        ck_assert_int_eq(presets_load(cases[i].preset, &settings, NULL), SCRAWL_OK);
+        apply_settings(&settings, cases[i].changes);
+        Occasion occasion = {.training = 100000, .vocabulary_size = SMALL_VOCABULARY};
+        ck_assert_int_eq(recipe_resolve(&settings, occasion, NULL, NULL, NULL), SCRAWL_OK);
+        ck_assert_msg(settings.isolate == cases[i].isolate, "%s %s", cases[i].preset, cases[i].changes);
+    }
+}
+END_TEST
+
+/* No machine scores a billion characters in a tenth of a second. */
+START_TEST(a_time_limits_a_validation_text_that_would_use_it_up) {
+    const struct {
+        const char *changes;
+        size_t validation;
+        bool study, limited;
+    } cases[] = {{"time=0.1", 1000000000, false, true},
+                 {"time=0.1", 250000, false, false},
+                 {"time=0.1", 1000000000, true, false},
+                 {"time=0.1 val-limit=0", 1000000000, false, false},
+                 {"steps=1", 1000000000, false, false}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Settings settings = tiny(cases[i].changes);
+        Occasion occasion = {.training = 1000000,
+                             .validation = cases[i].validation,
+                             .vocabulary_size = SMALL_VOCABULARY,
+                             .start_time = clock_seconds(),
+                             .keep_size = cases[i].study};
+        ck_assert_int_eq(recipe_resolve(&settings, occasion, NULL, NULL, NULL), SCRAWL_OK);
+        ck_assert_int_eq(settings.val_limit, cases[i].limited ? 262144 : 0);
+    }
+}
+END_TEST
+
+/* SmolLM2-135M with adapters: 0.36 GB of weights, and 0.4 GB more for 512 tokens, or 0.05 GB recomputed. */
+START_TEST(short_memory_costs_time_first_then_the_batch_then_the_context) {
+    const struct {
+        const char *changes;
+        double bytes;
+        bool recompute;
+        int batch, context;
+    } cases[] = {{"", 1e9, false, 2, 256},
+                 {"", 0.5e9, true, 2, 256},
+                 {"", 0.39e9, true, 1, 256},
+                 {"", 0.1e9, true, 1, 64},
+                 {"recompute=off context=256", 0.1e9, false, 1, 256}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Settings settings = tiny("layers=30 width=576 ffn-width=1536");
+        settings.batch = 2;
+        settings.context = 256;
+        apply_settings(&settings, cases[i].changes);
+        recipe_fit_memory(&settings, 4.9e6, 130e6, 2, cases[i].bytes);
+        ck_assert(settings.recompute == cases[i].recompute);
+        ck_assert_int_eq(settings.batch, cases[i].batch);
+        ck_assert_int_eq(settings.context, cases[i].context);
+    }
+}
+END_TEST
+
 Suite *run_recipe_suite(void) {
     Suite *suite = suite_create("run_recipe");
     TCase *tests = tcase_create("recipe");
@@ -127,6 +197,9 @@ Suite *run_recipe_suite(void) {
     tcase_add_test(tests, a_time_picks_the_size_only_if_none_is_given);
     tcase_add_test(tests, shorter_windows_get_a_larger_batch_under_a_preset_with_counts);
     tcase_add_test(tests, a_time_sizes_a_named_preset_only_if_it_has_counts_and_is_not_in_a_study);
+    tcase_add_test(tests, documents_are_isolated_unless_that_is_given_or_the_list_is_classic);
+    tcase_add_test(tests, a_time_limits_a_validation_text_that_would_use_it_up);
+    tcase_add_test(tests, short_memory_costs_time_first_then_the_batch_then_the_context);
     suite_add_tcase(suite, tests);
     return suite;
 }

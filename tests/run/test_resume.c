@@ -22,6 +22,9 @@ static const struct {
      200,
      {7, 8, 17, 20}},                                             /* the best lies behind */
     {TINY_SETTINGS "steps=12 patience=9", 100000, {1, 2, 6, 11}}, /* on a subset */
+    {TINY_SETTINGS "steps=12 eval-every=5 val-limit=100", 3000, {1, 5, 6, 10}},
+    {TINY_SETTINGS "steps=12 tokenizer=bpe vocab-size=280", 3000, {-1, 1, 6, 10}},
+    {TINY_SETTINGS "steps=12 separator=home. sampling=shuffled", 3000, {-1, 1, 6, 10}},
 };
 
 START_TEST(a_resumed_run_has_the_bits_of_an_unbroken_one) {
@@ -257,6 +260,36 @@ START_TEST(a_time_that_picked_the_steps_is_no_limit_when_the_command_is_repeated
 }
 END_TEST
 
+START_TEST(a_time_trains_a_finished_run_on_unless_it_repeats_the_first_command) {
+    const char *text = tiny_text("text", 3000, 1), *folder = temp_path("run");
+    const char *settings = TINY_SETTINGS "time=0.02";
+    TinyResult first = TRAIN(settings, text, folder);
+    ck_assert(first.progress.finished);
+    ck_assert_int_eq(RESUME(.settings = settings, .text = text, .folder = folder).calls, 0);
+    ck_assert_int_eq(TRAIN(settings, text, folder, SCRAWL_FOLDER_EITHER).calls, 0);
+
+    /* It is stopped at once, and so only the plan counts: a thousand times the time so far. */
+    TinyResult more = RESUME(.settings = formatted("time=%f", 1000 * first.progress.seconds),
+                             .folder = folder, .stop_at = -1);
+    assert_ended(more, SCRAWL_STOPPED);
+    ck_assert_int_gt(more.progress.steps, 900 * first.progress.steps);
+    ck_assert_int_lt(more.progress.steps, 1000 * first.progress.steps);
+    TinyResult on = RESUME(.folder = folder, .stop_at = (int)first.progress.steps + 2);
+    ck_assert_int_eq(on.progress.steps, more.progress.steps);
+    ck_assert_int_eq(on.calls, 3);
+}
+END_TEST
+
+START_TEST(too_few_steps_are_answered_with_the_total_that_was_meant) {
+    const char *folder = temp_path("run");
+    assert_ended(TRAIN(TINY_SETTINGS "steps=7", tiny_text("text", 3000, 1), folder), SCRAWL_OK);
+    TinyResult refused = RESUME(.settings = "steps=3", .folder = folder);
+    assert_ended(refused, SCRAWL_BAD_USAGE);
+    assert_contains(refused.error.message, "total");
+    assert_contains(refused.error.message, "give `steps=10`");
+}
+END_TEST
+
 Suite *run_resume_suite(void) {
     TCase *tests = tcase_create("resume");
     tcase_add_loop_test(tests, a_resumed_run_has_the_bits_of_an_unbroken_one, 0, COUNT_OF(RECIPES));
@@ -272,6 +305,8 @@ Suite *run_resume_suite(void) {
     tcase_add_test(tests, a_value_in_a_preset_file_acts_as_its_flag_on_a_resume);
     tcase_add_test(tests, fine_tuning_keeps_its_shape_under_a_preset_file_and_says_so);
     tcase_add_loop_test(tests, a_time_that_picked_the_steps_is_no_limit_when_the_command_is_repeated, 0, 2);
+    tcase_add_test(tests, a_time_trains_a_finished_run_on_unless_it_repeats_the_first_command);
+    tcase_add_test(tests, too_few_steps_are_answered_with_the_total_that_was_meant);
     Suite *suite = suite_create("run_resume");
     suite_add_tcase(suite, tests);
     return suite;

@@ -43,11 +43,13 @@ static void collect_note(void *context, const char *message) {
 typedef struct {
     TinyRun tiny;
     int calls;
+    int64_t first_steps;
 } Watcher;
 
 static int watch(void *context, const scrawl_progress *progress) {
     Watcher *watcher = context;
-    watcher->calls++;
+    if (watcher->calls++ == 0)
+        watcher->first_steps = progress->steps;
     TinyRun *tiny = &watcher->tiny;
     if (tiny->stop_at == 0 || progress->step < tiny->stop_at || tiny->passes-- > 0)
         return 0;
@@ -72,6 +74,8 @@ static scrawl_status drive(TinyRun tiny, scrawl_settings **settings, scrawl_run 
     Watcher watcher = {.tiny = tiny};
     scrawl_status status = scrawl_run_train(*run, watch, &watcher, error);
     result->calls = watcher.calls;
+    result->first_steps = watcher.first_steps;
+    (void)scrawl_run_sample(*run, &result->sample_step);
     result->progress = *scrawl_run_progress(*run);
     const Model *model = scrawl_run_model(*run);
     if (model)

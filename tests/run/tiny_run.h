@@ -36,8 +36,10 @@ typedef struct {
     scrawl_error error;
     scrawl_progress progress;
     char notes[2000];
-    uint32_t weights; /* a checksum of the kept model's */
-    int calls;        /* of the callback */
+    uint32_t weights;    /* a checksum of the kept model's */
+    int calls;           /* of the callback */
+    int64_t first_steps; /* that were planned at the first of those */
+    int64_t sample_step; /* that of the sample at the end */
 } TinyResult;
 
 /* Makes no assertion and takes no memory of its own, so any thread may call it, even while faults are

@@ -20,12 +20,12 @@
 typedef struct scrawl_run scrawl_run;
 
 /* Where a run stands, and afterwards its result. The library owns it, and may add fields at the end.
- * Losses are in nats a character, and NaN where there is none. */
+ * Losses are in nats a character whatever the tokenizer, and NaN where there is none. */
 typedef struct {
     int64_t step;      /* steps done, those before a resume included */
-    int64_t steps;     /* steps planned */
+    int64_t steps;     /* steps planned; where a time picks them, it corrects them early in the run */
     int64_t best_step; /* the step whose weights are kept */
-    int64_t tokens;    /* characters trained on so far */
+    int64_t tokens;    /* trained on so far: characters, bytes or BPE tokens */
     int64_t parameters;
     int64_t vocabulary_size;
     double train_loss;    /* mean over the last few steps: at most a hundredth of the run */
@@ -33,8 +33,14 @@ typedef struct {
     double best_val_loss; /* of the kept weights */
     double seconds;       /* of training, validating and saving, those before a resume included */
     double tokens_per_second;
-    int64_t val_is_subset; /* 1: both validation losses cover a fixed subset only; never so at the end */
+    int64_t val_is_subset; /* 1: both validation losses cover less than `val_share`; never so at the end */
     int64_t finished;      /* 1: the last step, or an early stop by `patience`, is reached and saved */
+    int64_t trained_parameters;       /* those that are not frozen */
+    int64_t documents, val_documents; /* to train and to validate on; 0 for a running text */
+    double characters_per_token;      /* in the training text */
+    double initial_val_loss;          /* of a fine-tune, before its first step */
+    double val_share; /* of the validation text that the results cover: 1, unless `val-limit` cuts it */
+    double expected_seconds; /* for a new run whose steps were timed, from its first callback on; else 0 */
 } scrawl_progress;
 
 /* Called before the first step, after each one, and now and then during a long validation, from the
@@ -67,13 +73,15 @@ SCRAWL_API scrawl_status scrawl_run_add_bytes(scrawl_run *run, const char *name,
 SCRAWL_API scrawl_status scrawl_run_set_team(scrawl_run *run, scrawl_team *team, scrawl_error *error);
 
 /* Saves the run in a folder; NULL is the first free runs/<text's name>-N. A run that never gets this call
- * writes nothing. On a resume the stored settings hold: `steps` may be raised, `time`, `patience`,
- * `save-every` and the machine settings may change, and any other difference is an error. */
+ * writes nothing. On a resume the stored settings hold: `steps`, which is a total, may be raised, `time`,
+ * `patience`, `save-every` and the machine settings may change, and any other difference is an error. With a
+ * `time` and no `steps`, a finished run trains on for about that long. */
 SCRAWL_API scrawl_status scrawl_run_set_folder(scrawl_run *run, const char *folder, scrawl_folder_mode mode,
                                                scrawl_error *error);
 
-/* Starts from the weights and the shape of a model file or run folder. Characters that it lacks are added
- * to its vocabulary. */
+/* Starts from the weights and the shape of any model that scrawl_model_load takes. Characters that it lacks
+ * are added to its vocabulary. A pretrained model gets LoRA and settings that suit it, in place of all that
+ * the caller did not set; `lora=0` trains its weights instead. */
 SCRAWL_API scrawl_status scrawl_run_set_init(scrawl_run *run, const char *model, scrawl_error *error);
 
 /* Loads the text and trains, once for each run. `callback` may be NULL.
@@ -85,13 +93,19 @@ SCRAWL_API scrawl_status scrawl_run_set_init(scrawl_run *run, const char *model,
 SCRAWL_API scrawl_status scrawl_run_train(scrawl_run *run, scrawl_progress_callback callback, void *context,
                                           scrawl_error *error);
 
-/* What follows belongs to the run, and lasts until it is freed. The last three are NULL until the callback
+/* What follows belongs to the run, and lasts until it is freed. All but the first are NULL until the callback
  * is first called, and the folder also where there is none. */
 
 SCRAWL_API const scrawl_progress *scrawl_run_progress(const scrawl_run *run);
 
-/* The weights that validated best; without validation, the last. */
+/* The weights that validated best; without validation, the last. To get the last in any case, load
+ * state.safetensors from the folder. */
 SCRAWL_API const scrawl_model *scrawl_run_model(const scrawl_run *run);
+
+/* The run's latest short sample, or NULL: only a run with a folder takes them. During training it is of the
+ * weights in training, and afterwards of the kept ones. `step`, unless it is NULL, gets the step of those
+ * weights. The text of a model of bytes may be invalid UTF-8. */
+SCRAWL_API const char *scrawl_run_sample(const scrawl_run *run, int64_t *step);
 
 /* It follows a folder that is moved or removed during training. */
 SCRAWL_API const char *scrawl_run_folder(const scrawl_run *run);
