@@ -4,11 +4,25 @@
 #include <string.h>
 
 #include "base/printable.h"
+#include "model/lora.h"
+#include "model/near_heads.h"
 #include "model/recorder.h"
+
+/* Whether a weight acts before the first block that is trained. */
+static bool precedes(const char *name, int block) {
+    static const char prefix[] = "blocks.";
+    if (strncmp(name, prefix, strlen(prefix)) == 0)
+        return strtol(name + strlen(prefix), NULL, 10) < block;
+    return strcmp(name, "tokens") == 0 || strcmp(name, "positions") == 0 || strcmp(name, "hints") == 0;
+}
 
 static Status freeze(Model *model, Error *error) {
     Settings copy = model->settings;
     Parameters *parameters = model->parameters;
+    for (Parameter *weight = parameters->entries; weight < parameters->entries + parameters->count; weight++)
+        if ((copy.lora && !lora_is_adapter(weight->name)) ||
+            (copy.train_blocks && precedes(weight->name, copy.layers - copy.train_blocks)))
+            parameters_view(parameters, weight, (View){0}); /* no view, so it gets memory of its own */
     char *rest;
     for (char *name = strtok_r(copy.freeze, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest))
         if (!parameters_freeze(parameters, name))
@@ -45,44 +59,58 @@ Status model_list_parameters(const Settings *settings, int vocabulary_size, Para
     return status;
 }
 
-static Status create(const Settings *settings, const Tokenizer *tokenizer, bool zeroed, Model **model,
-                     Error *error) {
-    *model = NULL;
-    Model *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_MEMORY(error, "the model");
-    made->settings = *settings;
-    Status status = tokenizer_copy(tokenizer, &made->tokenizer, error);
-    if (status == SCRAWL_OK)
-        status = declare(made, error);
-    if (status == SCRAWL_OK)
-        status = zeroed ? parameters_reserve(made->parameters, error)
-                        : parameters_allocate(made->parameters, false, error);
-    if (status == SCRAWL_OK)
-        *model = made;
-    else
-        model_free(made);
+/* Passes on `status`, and after a failure leaves no model. */
+static Status keep_if_ok(Status status, Model **model) {
+    if (status != SCRAWL_OK) {
+        model_free(*model);
+        *model = NULL;
+    }
     return status;
 }
 
+Status model_declare(const Settings *settings, const Tokenizer *tokenizer, Model **model, Error *error) {
+    if (!(*model = calloc(1, sizeof **model)))
+        return FAIL_NO_MEMORY(error, "the model");
+    (*model)->settings = *settings;
+    TRY(keep_if_ok(tokenizer_copy(tokenizer, &(*model)->tokenizer, error), model));
+    return keep_if_ok(declare(*model, error), model);
+}
+
 Status model_create(const Settings *settings, const Tokenizer *tokenizer, Model **model, Error *error) {
-    return create(settings, tokenizer, false, model, error);
+    TRY(model_declare(settings, tokenizer, model, error));
+    TRY(keep_if_ok(parameters_allocate((*model)->parameters, false, error), model));
+    near_heads_aim(*model);
+    return SCRAWL_OK;
 }
 
 Status model_create_zeroed(const Settings *settings, const Tokenizer *tokenizer, Model **model,
                            Error *error) {
-    return create(settings, tokenizer, true, model, error);
+    TRY(model_declare(settings, tokenizer, model, error));
+    return keep_if_ok(parameters_reserve((*model)->parameters, error), model);
 }
 
 Status model_copy(const Model *model, Model **copy, Error *error) {
-    TRY(model_create_zeroed(&model->settings, &model->tokenizer, copy, error));
+    TRY(model_declare(&model->settings, &model->tokenizer, copy, error));
     (*copy)->ngrams = ngrams_share(model->ngrams);
     (*copy)->pretrained = pretrained_share(model->pretrained);
-    const Parameters *from = model->parameters, *to = (*copy)->parameters;
+    const Parameters *from = model->parameters;
+    Parameters *to = (*copy)->parameters;
     for (int i = 0; i < from->count; i++)
-        memcpy(parameter_values(to, &to->entries[i]), parameter_values(from, &from->entries[i]),
-               parameter_size(&from->entries[i]) * sizeof(float));
+        if (parameter_is_view(&from->entries[i]))
+            parameters_view(to, &to->entries[i], from->entries[i].view);
+    TRY(keep_if_ok(parameters_reserve(to, error), copy));
+    for (int i = 0; i < from->count; i++)
+        if (!parameter_is_view(&from->entries[i]))
+            memcpy(parameter_values(to, &to->entries[i]), parameter_values(from, &from->entries[i]),
+                   parameter_size(&from->entries[i]) * sizeof(float));
     return SCRAWL_OK;
+}
+
+bool model_borrows(const Model *model) {
+    for (int i = 0; i < model->parameters->count; i++)
+        if (parameter_is_view(&model->parameters->entries[i]))
+            return true;
+    return false;
 }
 
 void model_free(Model *model) {

@@ -8,30 +8,22 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "tokens/chat.h"
 
 enum { MAX_END_TOKENS = 8 };
 
-typedef enum { CHAT_NONE, CHAT_CHATML, CHAT_OTHER } ChatKind;
-
-typedef struct {
-    ChatKind kind;
-    const char *name;     /* for messages: "ChatML", "Llama 3", "an unknown kind" */
-    const char *system;   /* the system prompt of a conversation that brings none, or "" */
-    const char *template; /* in Jinja, for exports, or "" */
-} Chat;
-
 /* No text here is NULL. */
 typedef struct {
-    const char *folder;   /* absolute */
-    const char *hub_name; /* "hf:OWNER/NAME" if the folder is in the cache of downloads, or "" */
-    uint32_t hash;        /* CRC-32 of the weights */
-    int context;          /* that the base was made for */
+    const char *folder;           /* absolute */
+    const char *hub_name;         /* "hf:OWNER/NAME" if the folder is in the cache of downloads, or "" */
+    uint32_t hash;                /* CRC-32 of the weights */
+    int context;                  /* that the base was made for */
     int32_t ends[MAX_END_TOKENS]; /* each of these tokens ends a text or a reply */
     int end_count;
     Chat chat;
 
     atomic_int owners;
-    Arena arena;     /* holds the texts, and any weights that cannot be used as they lie in their file */
+    Arena arena;     /* holds the texts */
     Buffer mappings; /* of files, into which frozen weights point */
 } Pretrained;
 
@@ -44,6 +36,9 @@ void pretrained_free(Pretrained *pretrained);
 
 /* Sets one of its texts to a copy of `text`. False without memory. */
 bool pretrained_set_text(Pretrained *pretrained, const char **field, const char *text);
+
+/* Keeps a chat template, which may be "", and works out the rest of `chat` from it. False without memory. */
+bool pretrained_set_template(Pretrained *pretrained, const char *template);
 
 /* Maps `size` bytes of an open file for reading, until the last owner is gone. NULL with errno on failure. */
 const char *pretrained_map(Pretrained *pretrained, int descriptor, size_t size);
