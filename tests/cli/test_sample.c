@@ -47,6 +47,8 @@ START_TEST(bad_requests_print_nothing) {
     assert_status(SAMPLE("--temperature", "-1"), 2);
     assert_status(SAMPLE("--top-p", "1.5"), 2);
     assert_status(SAMPLE("--seed", "x"), 2);
+    assert_status(SAMPLE("--unique"), 2);
+    assert_status(SAMPLE("--chat", "-p", "a"), 2);
     assert_status(SCRAWL("sample", "text.txt"), 1);
 }
 END_TEST
@@ -57,18 +59,92 @@ START_TEST(a_model_of_lines_prints_whole_lines) {
 }
 END_TEST
 
-START_TEST(interactive_continues_each_line_and_outlives_a_bad_one) {
-    tiny_run("abcde", "");
-    const char *command = "scrawl sample run --threads 1 --interactive -n 2 --temperature 0";
-    Outcome good = run_shell(formatted("printf 'ab\\r\\nd' | %s", command));
-    assert_status(good, 0);
-    ck_assert_str_eq(good.out, "abcd\ndea\n");
-    Outcome mixed = run_shell(formatted("printf 'Z\\nd\\n' | %s", command));
-    assert_status(mixed, 1);
-    assert_contains(mixed.err, "Z");
-    ck_assert_str_eq(mixed.out, "dea\n");
-    assert_status(run_shell(formatted("printf 'a\\000b\\n' | %s", command)), 1);
-    assert_lacks(run_shell(formatted("printf 'a\\n' | %s --stop Z", command)).err, "of the lines");
+START_TEST(with_no_prompt_and_no_length_a_sample_is_whole_paragraphs) {
+    const char *texts[][3] = {{"Ab c\nde.\n\n", "", "Ab c\nde.\n"},
+                              {"Ab c\nde.\n", "", "Ab c\nde.\n"},
+                              {"Ab\r\nc.\r\n\r\n", "--tokenizer byte", "Ab\r\nc.\r\n"},
+                              {"Ab cde. ", "", "Ab cde."}};
+    tiny_run(texts[_i][0], texts[_i][1]);
+    Outcome outcome = GREEDY("--quiet");
+    const char *paragraph = texts[_i][2];
+    ck_assert(outcome.out_size > 250 && outcome.out_size <= 500);
+    ck_assert_str_eq(formatted("%.*s", (int)strlen(paragraph), outcome.out), paragraph);
+    ck_assert_str_eq(outcome.out + outcome.out_size - strlen(paragraph), paragraph);
+    ck_assert_uint_eq(GREEDY("-n", "500").out_size, 500);
+}
+END_TEST
+
+START_TEST(a_prompt_comes_from_a_file_or_with_escapes_or_in_other_quotes) {
+    tiny_run("a’b\nc\td", "");
+    temp_text("prompt.txt", "\xEF\xBB\xBF"
+                            "b\r\nc\r\n");
+    ck_assert_str_eq(GREEDY("--prompt-file", "prompt.txt", "-n", "2").out, "b\nc\td");
+    ck_assert_str_eq(GREEDY("--prompt-file", "prompt.txt", "-n", "2", "--no-echo").out, "\td");
+    assert_status(GREEDY("--prompt-file", "missing.txt"), 1);
+    assert_status(GREEDY("--prompt-file", "prompt.txt", "-p", "a"), 2);
+
+    Outcome escaped = GREEDY("-p", "b\\nc", "--stop", "b\\n", "--escape");
+    ck_assert_str_eq(escaped.out, "b\nc\tda’b\n");
+    ck_assert_str_eq(escaped.err, "");
+    Outcome unescaped = GREEDY("-p", "b\\nc", "--stop", "b\\n");
+    ck_assert_str_eq(unescaped.out, escaped.out);
+    assert_contains(unescaped.err, "--escape");
+
+    Outcome quoted = GREEDY("-p", "a'", "-n", "1");
+    ck_assert_str_eq(quoted.out, "a’b");
+    assert_contains(quoted.err, "note: ");
+    assert_contains(SAMPLE("a b").err, "--prompt before");
+}
+END_TEST
+
+START_TEST(a_typed_backslash_gets_a_note_only_where_the_text_had_none) {
+    tiny_run("a\\nbt", "");
+    ck_assert_str_eq(GREEDY("-p", "a\\n", "-n", "1").err, "");
+    Outcome unusual = GREEDY("-p", "a\\t", "-n", "0");
+    ck_assert_str_eq(unusual.out, "a\\t");
+    assert_contains(unusual.err, "--escape");
+    ck_assert_str_eq(GREEDY("-p", "a\\\\n", "-n", "0", "--escape").out, "a\\n");
+    temp_text("prompt.txt", "a\\n");
+    ck_assert_str_eq(GREEDY("--prompt-file", "prompt.txt", "-n", "0", "--escape").out, "a\\n");
+}
+END_TEST
+
+START_TEST(the_default_cut_off_goes_with_the_default_temperature) {
+    tiny_run("abcdefg", "--steps 25");
+    const char *command = "scrawl sample run --threads 1 -p a -n 1000 --seed 1";
+    const char *plain = run_shell(formatted("%s --min-p 0", command)).out, *cut = run_shell(command).out;
+    ck_assert_str_ne(plain, cut);
+    ck_assert_str_eq(run_shell(formatted("%s --temperature 1", command)).out, plain);
+    ck_assert_str_eq(run_shell(formatted("%s --temperature 1 --min-p 0.07", command)).out, cut);
+}
+END_TEST
+
+START_TEST(a_list_gives_new_lines_or_says_how_many_it_found) {
+    tiny_run("ab\ncd\nefg\nhi\n", "--lines --val-fraction 0");
+    temp_text("old.txt", "\xEF\xBB\xBF AB \r\n");
+    temp_text("older.txt", "hi");
+    const char *command = "scrawl sample run --threads 1 --seed 1 --min-p 0.2 --count 9 --unique";
+    Outcome some = run_shell(formatted("%s --exclude old.txt --exclude older.txt | sort", command));
+    ck_assert_str_eq(some.out, "cd\nefg\n");
+    assert_contains(some.err, "found 2 of 9");
+    ck_assert_str_eq(run_shell(formatted("%s --min-length 3", command)).out, "efg\n");
+    ck_assert_str_eq(run_shell(formatted("%s --max-length 2 | sort", command)).out, "ab\ncd\nhi\n");
+    Outcome none = run_shell(formatted("%s --exclude text.txt", command));
+    assert_status(none, 1);
+    assert_contains(none.err, "found 0 of 9");
+    assert_status(SAMPLE("--min-length", "3", "--max-length", "2"), 2);
+    assert_status(SAMPLE("--exclude", "missing.txt"), 1);
+    assert_status(SAMPLE("--exclude", temp_text("empty.txt", "")), 0);
+}
+END_TEST
+
+START_TEST(a_model_of_documents_writes_whole_ones) {
+    tiny_run("ab\ncd\n%\nefg\n%\n", "--separator % --steps 150 --val-fraction 0");
+    Outcome outcome = SAMPLE("--count", "2", "--unique", "--min-p", "0.2", "--seed", "1", "--json");
+    assert_contains(outcome.out, "\"ab\\ncd\"");
+    assert_contains(outcome.out, "\"efg\"");
+    ck_assert_str_eq(GREEDY("-p", "e", "--count", "2").out, "efg\n-----\nefg\n");
+    assert_contains(SAMPLE("--exclude", "text.txt", "--min-p", "0.2").err, "found 0 of 1");
 }
 END_TEST
 
@@ -114,7 +190,12 @@ Suite *cli_sample_suite(void) {
     tcase_add_test(tests, only_a_seed_or_a_narrow_choice_repeats_a_sample);
     tcase_add_test(tests, bad_requests_print_nothing);
     tcase_add_test(tests, a_model_of_lines_prints_whole_lines);
-    tcase_add_test(tests, interactive_continues_each_line_and_outlives_a_bad_one);
+    tcase_add_loop_test(tests, with_no_prompt_and_no_length_a_sample_is_whole_paragraphs, 0, 4);
+    tcase_add_test(tests, a_prompt_comes_from_a_file_or_with_escapes_or_in_other_quotes);
+    tcase_add_test(tests, a_typed_backslash_gets_a_note_only_where_the_text_had_none);
+    tcase_add_test(tests, the_default_cut_off_goes_with_the_default_temperature);
+    tcase_add_test(tests, a_list_gives_new_lines_or_says_how_many_it_found);
+    tcase_add_test(tests, a_model_of_documents_writes_whole_ones);
     tcase_add_test(tests, a_closed_pipe_is_quiet_and_a_failed_write_is_not);
     tcase_add_test(tests, control_characters_reach_a_file_but_not_a_terminal);
     suite_add_tcase(suite, tests);

@@ -19,7 +19,9 @@ static void make_model(void) {
     settings.tied_head = false;
     settings.precision = PRECISION_FP32;
     assert_ok(machine_for_use(&settings, NULL, &machine, &error), error);
-    assert_ok(model_create(&settings, &(Tokenizer){symbols, 4, &CHARACTER_TOKENS}, &model, &error), error);
+    assert_ok(model_create(&settings, &(Tokenizer){.symbols = symbols, .size = 4, .kind = &CHARACTER_TOKENS},
+                           &model, &error),
+              error);
 }
 
 static void free_model(void) {
@@ -27,8 +29,12 @@ static void free_model(void) {
 }
 
 static SampleRequest request_for(const char *prompt, int length, int count) {
-    return (SampleRequest){
-        .prompt = prompt, .length = length, .count = count, .seed = 1, .choice = {1, 0, 1}};
+    return (SampleRequest){.prompt = prompt,
+                           .length = length,
+                           .count = count,
+                           .seed = 1,
+                           .echo = true,
+                           .choice = {1, 0, 1, 0, 1}};
 }
 
 typedef struct {
@@ -51,7 +57,7 @@ static Heard listen_until(SampleRequest request, int stop_after) {
     Heard heard = {.stop_after = stop_after};
     Sampler sampler = {.model = model, .machine = machine};
     heard.status = sampler_run(&sampler, &request, hear, &heard, &heard.error);
-    decoder_free(sampler.decoder);
+    sampler_close(&sampler);
     return heard;
 }
 
@@ -96,12 +102,45 @@ START_TEST(a_sample_depends_on_its_number_and_the_seed_but_not_on_the_count) {
 }
 END_TEST
 
-START_TEST(an_empty_prompt_is_an_unprinted_newline) {
-    Heard empty = listen_to(request_for(NULL, 20, 1)), spelled = listen_to(request_for("\n", 20, 1));
-    ck_assert_uint_eq(strlen(empty.samples[0]), 20);
-    ck_assert_str_eq(empty.samples[0], spelled.samples[0] + 1);
+START_TEST(an_empty_prompt_prints_only_new_characters_and_no_blank_line_first) {
+    Heard empty = listen_to(request_for(NULL, 20, 40));
+    for (int i = 0; i < 40; i++) {
+        ck_assert_uint_eq(strlen(empty.samples[i]), 20);
+        ck_assert_int_ne(empty.samples[i][0], '\n');
+    }
     Heard nothing_new = listen_to(request_for("abc", 0, 2));
     ck_assert_str_eq(nothing_new.samples[1], "abc");
+}
+END_TEST
+
+/* With every logit equal, the likeliest token is the lowest that is not among the recent ones. */
+START_TEST(the_repeat_penalty_covers_its_window_of_the_prompt_and_the_sample) {
+    Parameter *head = parameters_find(model->parameters, "head");
+    float *rows = parameter_values(model->parameters, head);
+    for (size_t i = (size_t)head->cols; i < parameter_size(head); i++)
+        rows[i] = rows[i - (size_t)head->cols];
+    SampleRequest request = request_for("c\n", 9, 1);
+    request.choice = (Choice){0, 0, 1, 0, 2};
+    request.repeat_window = 2;
+    Heard heard = listen_to(request);
+    ck_assert_str_eq(heard.samples[0], "c\nab\nab\nab\n");
+}
+END_TEST
+
+START_TEST(a_sieve_keeps_the_samples_that_pass_in_their_order) {
+    model->settings.lines = true;
+    Heard all = listen_to(request_for("a", 150, 40));
+    SampleRequest request = request_for("a", 150, 5);
+    request.echo = false;
+    request.sieve = (Sieve){.unique = true, .min_length = 2, .max_length = 4};
+    Heard kept = listen_to(request);
+    for (int i = 0, found = 0; found < 5; i++) {
+        bool passes = strlen(all.samples[i]) >= 2 && strlen(all.samples[i]) <= 4;
+        for (int earlier = 0; earlier < i; earlier++)
+            passes &= strcmp(all.samples[earlier], all.samples[i]) != 0;
+        if (passes)
+            ck_assert_str_eq(kept.samples[found++], all.samples[i] + 1);
+    }
 }
 END_TEST
 
@@ -142,15 +181,10 @@ START_TEST(the_first_sample_streams_and_the_writer_can_stop_it) {
 END_TEST
 
 START_TEST(a_bad_request_writes_nothing) {
-    SampleRequest bad[] = {request_for("aZ", 5, 1), request_for("a", 5, 1)};
-    bad[1].stop = "Z";
-    const char *named[] = {"the prompt has 'Z'", "the stop text has 'Z'"};
-    for (int i = 0; i < 2; i++) {
-        Heard heard = listen_until(bad[i], 0);
-        ck_assert_int_ne(heard.status, SCRAWL_OK);
-        ck_assert_int_eq(heard.pieces, 0);
-        assert_contains(heard.error.message, named[i]);
-    }
+    Heard heard = listen_until(request_for("aZ", 5, 1), 0);
+    ck_assert_int_ne(heard.status, SCRAWL_OK);
+    ck_assert_int_eq(heard.pieces, 0);
+    assert_contains(heard.error.message, "the prompt has 'Z'");
 }
 END_TEST
 
@@ -161,7 +195,7 @@ START_TEST(a_sampler_forgets_earlier_requests) {
     SampleRequest requests[3] = {request_for("c", 20, 3), request_for("bb", 5, 2), request_for("a", 20, 2)};
     for (int i = 0; i < 3; i++)
         assert_ok(sampler_run(&sampler, &requests[i], hear, &heard[i], &error), error);
-    decoder_free(sampler.decoder);
+    sampler_close(&sampler);
     Buffer fresh = {0};
     assert_ok(sample_text(model, &machine, &requests[2], &fresh, &error), error);
     ck_assert_str_eq(fresh.data, formatted("%s\n%s", heard[2].samples[0], heard[2].samples[1]));
@@ -175,7 +209,9 @@ Suite *sample_sampler_suite(void) {
     tcase_add_checked_fixture(tests, make_model, free_model);
     tcase_add_test(tests, greedy_sampling_follows_the_decoder_past_the_context);
     tcase_add_test(tests, a_sample_depends_on_its_number_and_the_seed_but_not_on_the_count);
-    tcase_add_test(tests, an_empty_prompt_is_an_unprinted_newline);
+    tcase_add_test(tests, an_empty_prompt_prints_only_new_characters_and_no_blank_line_first);
+    tcase_add_test(tests, the_repeat_penalty_covers_its_window_of_the_prompt_and_the_sample);
+    tcase_add_test(tests, a_sieve_keeps_the_samples_that_pass_in_their_order);
     tcase_add_test(tests, a_stop_text_ends_each_sample_at_its_first_new_occurrence);
     tcase_add_test(tests, a_lines_model_writes_whole_lines_and_no_empty_one);
     tcase_add_test(tests, the_first_sample_streams_and_the_writer_can_stop_it);

@@ -1,0 +1,47 @@
+#include "sample/request.h"
+
+#include "base/sizes.h"
+
+/* A line, document or reply that has not ended after this many characters is most likely in a loop. */
+enum { ITEM_LENGTH = 10000 };
+
+/* The default cut-off goes with the default temperature, so whoever gives a temperature starts without it. A
+ * list does too: every rare first letter would be lost, and more of the samples would be copies. */
+static double min_p_of(const Model *model, const Settings *settings) {
+    bool plain = model->settings.lines || settings_given(settings, "temperature");
+    return plain && !settings_given(settings, "min-p") ? 0 : settings->min_p;
+}
+
+SampleRequest sample_request(const Model *model, const Settings *settings, const Conversation *conversation) {
+    SampleRequest request = {.echo = true,
+                             .length = settings->length,
+                             .whole = !settings_given(settings, "length"),
+                             .count = settings->count,
+                             .seed = settings->seed,
+                             .choice = {.temperature = settings->temperature,
+                                        .top_k = settings->top_k,
+                                        .top_p = settings->top_p,
+                                        .min_p = min_p_of(model, settings),
+                                        .repeat_penalty = settings->repeat_penalty},
+                             .repeat_window = settings->repeat_penalty == 1 ? 0 : settings->repeat_window,
+                             .sieve = {.unique = settings->unique,
+                                       .min_length = settings->min_length,
+                                       .max_length = settings->max_length},
+                             .conversation = conversation};
+    if (request.whole && sample_is_item(model, &request))
+        request.length = ITEM_LENGTH;
+    if (request.whole)
+        request.length = MAX(request.length, 2 * settings->min_length);
+    /* One character too many is enough to drop a sample. */
+    if (settings->max_length && (request.whole || request.length > settings->max_length)) {
+        request.length = settings->max_length + 1;
+        request.whole = false;
+    }
+    return request;
+}
+
+SampleRequest sample_request_default(const Model *model) {
+    Settings settings;
+    settings_defaults(&settings);
+    return sample_request(model, &settings, NULL);
+}
