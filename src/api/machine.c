@@ -4,6 +4,8 @@
 #include "api/require.h"
 #include "base/memory.h"
 #include "base/sizes.h"
+#include "interop/open.h"
+#include "run/fine_tune.h"
 #include "run/ranks.h"
 #include "scrawl.h"
 #include "settings/machine.h"
@@ -34,25 +36,57 @@ const char *scrawl_version(void) {
     return SCRAWL_VERSION;
 }
 
-Status scrawl_bench_run(const Settings *settings, Team *team, const Notes *notes, Bench **bench,
-                        Error *error) {
+/* Of a new model, unless there is a base. */
+static Status time_steps(const Model *base, Settings *settings, Team *team, const Notes *notes, Bench **bench,
+                         Error *error) {
     enum { VOCABULARY = 65 }; /* that of tiny Shakespeare */
-    REQUIRE(error, bench);
-    *bench = NULL;
-    REQUIRE(error, settings);
-    Settings fitted = *settings;
-    settings_fit_mixer(&fitted, &fitted, notes);
-    TRY(settings_check(&fitted, error));
-    TRY(together_match_settings(team, &fitted, error));
+    settings_fit_mixer(settings, settings, notes);
+    TRY(settings_check(settings, error));
+    TRY(together_match_settings(team, settings, error));
     Machine machine;
-    TRY(together_choose_machine(team, &fitted, notes, &machine, error));
+    TRY(together_choose_machine(team, settings, notes, &machine, error));
     Bench result;
-    int steps = settings_given(&fitted, "steps") ? MAX(0, fitted.steps) : 0;
-    TRY(bench_steps(&fitted, VOCABULARY, &machine, team, steps, fitted.time > 0 ? fitted.time : 2, &result,
-                    error));
+    int steps = settings_given(settings, "steps") ? MAX(0, settings->steps) : 0;
+    double seconds = settings->time > 0 ? settings->time : 2;
+    if (base) {
+        Model *model;
+        Status status = team_agree(team, fine_tune_model(base, settings, &base->tokenizer, &model, error), error);
+        if (status == SCRAWL_OK)
+            status = bench_model(model, &machine, team, steps, seconds, &result, error);
+        model_free(model);
+        TRY(status);
+    } else {
+        TRY(bench_steps(settings, VOCABULARY, &machine, team, steps, seconds, &result, error));
+    }
     result.peak_flops = bench_peak(machine, team);
     if (!(*bench = malloc(sizeof result)))
         return FAIL_NO_MEMORY(error, "the timings");
     **bench = result;
     return SCRAWL_OK;
+}
+
+Status scrawl_bench_run(const Settings *settings, Team *team, const Notes *notes, Bench **bench,
+                        Error *error) {
+    REQUIRE(error, bench);
+    *bench = NULL;
+    REQUIRE(error, settings);
+    Settings fitted = *settings;
+    return time_steps(NULL, &fitted, team, notes, bench, error);
+}
+
+Status scrawl_bench_fine_tune(const char *init, const Settings *settings, Team *team, const Notes *notes,
+                              Bench **bench, Error *error) {
+    REQUIRE(error, bench);
+    *bench = NULL;
+    REQUIRE(error, init);
+    REQUIRE(error, settings);
+    Settings fitted = *settings;
+    Model *base = NULL;
+    Status status = team_agree(team, model_open(init, settings->recorder, &base, error), error);
+    if (status == SCRAWL_OK)
+        status = fine_tune_settings(base, init, &fitted, notes, error);
+    if (status == SCRAWL_OK)
+        status = time_steps(base, &fitted, team, notes, bench, error);
+    model_free(base);
+    return status;
 }

@@ -1,7 +1,7 @@
 /* scrawl bench */
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/open.h"
 #include "cli/output.h"
 
 static double gflops(const scrawl_bench *bench) {
@@ -22,13 +22,14 @@ static json_t *parts_as_json(const scrawl_bench *bench) {
 
 static json_t *bench_as_json(const scrawl_bench *bench, int ranks) {
     // clang-format off
-    return json_pack("{so so so so si sI ss ss si si so}",
+    return json_pack("{so so so so si sI sI ss ss si si so}",
                      "step_ms", json_finite(1e3 * bench->step_seconds),
                      "tokens_per_second", json_finite(bench->tokens / bench->step_seconds),
                      "gflops", json_finite(gflops(bench)),
                      "peak_gflops", json_finite(1e-9 * bench->peak_flops),
                      "steps", bench->steps,
                      "parameters", (json_int_t)bench->parameters,
+                     "trained_parameters", (json_int_t)bench->trained_parameters,
                      "kernels", bench->kernels,
                      "precision", bench->precision,
                      "threads", bench->threads,
@@ -54,10 +55,12 @@ static void print_parts(const scrawl_bench *bench) {
 }
 
 static void print_bench(const scrawl_bench *bench, const scrawl_settings *settings, int ranks) {
-    printf("model    layers %.0f, heads %.0f, width %.0f, context %.0f, batch %.0f: %lld parameters\n",
-           scrawl_settings_number(settings, "layers"), scrawl_settings_number(settings, "heads"),
-           scrawl_settings_number(settings, "width"), scrawl_settings_number(settings, "context"),
-           bench->tokens / scrawl_settings_number(settings, "context"), (long long)bench->parameters);
+    printf("model    layers %d, heads %d, width %d, context %d, batch %.0f: %lld parameters", bench->layers,
+           bench->heads, bench->width, bench->context, bench->tokens / bench->context,
+           (long long)bench->parameters);
+    if (bench->trained_parameters < bench->parameters)
+        printf(", %lld trained", (long long)bench->trained_parameters);
+    printf("\n");
     char products[16] = "";
     (void)scrawl_settings_get(settings, "products", products, sizeof products, NULL);
     printf("machine  %s kernels%s, %s, %d thread%s\n", bench->kernels,
@@ -65,19 +68,27 @@ static void print_bench(const scrawl_bench *bench, const scrawl_settings *settin
            bench->threads == 1 ? "" : "s");
     if (ranks > 1)
         printf("ranks    %d such machines; the ops below are those of rank 0\n", ranks);
-    printf("step     %.2f ms (median of %d), %.0f characters a second\n", 1e3 * bench->step_seconds,
+    printf("step     %.2f ms (median of %d), %.0f tokens a second\n", 1e3 * bench->step_seconds,
            bench->steps, bench->tokens / bench->step_seconds);
     printf("speed    %.1f GFLOP/s, %.0f%% of the measured peak of %.1f\n", gflops(bench),
            100 * gflops(bench) / (1e-9 * bench->peak_flops), 1e-9 * bench->peak_flops);
     print_parts(bench);
 }
 
+static Status time_steps(const Invocation *invocation, const scrawl_notes *notes, scrawl_bench **bench,
+                         Error *error) {
+    if (!flag_value(invocation, "init"))
+        return scrawl_bench_run(invocation->settings, invocation->team, notes, bench, error);
+    Path located;
+    TRY(locate_model(invocation, flag_value(invocation, "init"), &located, error));
+    return scrawl_bench_fine_tune(located.text, invocation->settings, invocation->team, notes, bench, error);
+}
+
 static Status run_bench(Invocation *invocation, Error *error) {
     bool leads = scrawl_team_rank(invocation->team) == 0;
     int ranks = scrawl_team_size(invocation->team);
     scrawl_bench *bench;
-    TRY(scrawl_bench_run(invocation->settings, invocation->team, leads ? &printed_notes : NULL, &bench,
-                         error));
+    TRY(time_steps(invocation, leads ? &printed_notes : NULL, &bench, error));
     Status status = SCRAWL_OK;
     if (leads && invocation->json)
         status = print_json(bench_as_json(bench, ranks), error);
@@ -87,15 +98,21 @@ static Status run_bench(Invocation *invocation, Error *error) {
     return status;
 }
 
+static const Flag flags[] = {
+    {"init", 0, "MODEL", "time the fine-tuning of this model, in the way that train would do it"},
+    {0},
+};
+
 const Command bench_command = {
     .name = "bench",
-    .usage = "[SETTINGS]",
+    .usage = "[--init MODEL] [SETTINGS]",
     .summary = "time a training step beside this CPU's peak",
     .description =
-        "Times whole training steps on random characters, op by op, and measures the peak speed of "
+        "Times whole training steps on random tokens, op by op, and measures the peak speed of "
         "the same cores. It runs for two seconds, unless --steps or --time is given, and writes no "
         "file.",
     .example = "scrawl bench --preset classic --threads 1",
+    .flags = flags,
     .groups = SCRAWL_GROUP_MODEL | SCRAWL_GROUP_TRAINING | SCRAWL_GROUP_MACHINE,
     .on_every_rank = true,
     .run = run_bench,

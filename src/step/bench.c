@@ -102,7 +102,10 @@ static void account(const Trial *trial, Bench *bench) {
     part_named(bench, "optimizer")->forward_seconds = trial->update_seconds / bench->steps;
     qsort(bench->parts, bench->part_count, sizeof *bench->parts, slower_first);
     bench->tokens = (double)trial->tokens;
-    bench->parameters = (int64_t)parameters_total(replicas->each[0].tape->parameters);
+    const Parameters *parameters = trial->model->parameters;
+    bench->parameters = (int64_t)parameters_total(parameters);
+    for (const Parameter *entry = parameters->entries; entry < parameters->entries + parameters->count; entry++)
+        bench->trained_parameters += parameter_is_frozen(entry) ? 0 : (int64_t)parameter_size(entry);
 }
 
 enum { BURN_ROUNDS = 100000, BURNS_A_THREAD = 32, BURN_TRIES = 5 };
@@ -130,7 +133,11 @@ Status bench_model(Model *model, const Machine *machine, Team *team, int steps, 
                    Error *error) {
     *bench = (Bench){.kernels = kernels_name(machine->kernels),
                      .precision = precision_name(machine->precision),
-                     .threads = machine->threads};
+                     .threads = machine->threads,
+                     .layers = model->settings.layers,
+                     .heads = model->settings.heads,
+                     .width = model->settings.width,
+                     .context = model->settings.context};
     Settings settings = model->settings;
     model->settings.grow_context = 0; /* a run's first steps would flatter it */
     Trial trial = {.model = model};

@@ -45,11 +45,35 @@ START_TEST(settings_that_clash_give_no_result) {
 }
 END_TEST
 
+START_TEST(adapters_on_a_stored_model_are_what_is_trained) {
+    scrawl_settings *settings;
+    assert_ok(scrawl_settings_new(temp_text("tuning", "lora = 2\nlora-targets = query\nsteps = 2\nthreads = 1"),
+                                  &settings, &error),
+              error);
+    const char *path = project_path("tests/store/stored/format-1-llama.safetensors");
+    scrawl_model *base;
+    scrawl_bench *bench;
+    assert_ok(scrawl_model_load(path, &base, &error), error);
+    assert_ok(scrawl_bench_fine_tune(path, settings, NULL, NULL, &bench, &error), error);
+    ck_assert_int_eq(bench->width, scrawl_settings_number(scrawl_model_settings(base), "width"));
+    ck_assert_int_eq(bench->layers, scrawl_settings_number(scrawl_model_settings(base), "layers"));
+    ck_assert_int_eq(bench->trained_parameters, (int64_t)bench->layers * 2 * (bench->width + bench->width));
+    ck_assert_int_gt(bench->parameters, bench->trained_parameters);
+    scrawl_free(bench);
+    ck_assert_int_ne(scrawl_bench_fine_tune(temp_path("absent"), settings, NULL, NULL, &bench, &error), SCRAWL_OK);
+    assert_contains(error.message, "absent");
+    ck_assert_ptr_null(bench);
+    scrawl_model_free(base);
+    scrawl_settings_free(settings);
+}
+END_TEST
+
 Suite *api_bench_suite(void) {
     Suite *suite = suite_create("api_bench");
     TCase *tests = tcase_create("all");
     tcase_add_test(tests, the_counts_follow_from_the_settings);
     tcase_add_test(tests, settings_that_clash_give_no_result);
+    tcase_add_test(tests, adapters_on_a_stored_model_are_what_is_trained);
     suite_add_tcase(suite, tests);
     return suite;
 }

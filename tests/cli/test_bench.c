@@ -24,6 +24,17 @@ START_TEST(the_table_shows_the_peak_and_each_op) {
 }
 END_TEST
 
+START_TEST(init_gives_the_shape) {
+    const char *path = project_path("tests/store/stored/format-1-llama.safetensors");
+    Outcome outcome = SCRAWL("bench", "--init", path, "--lora", "2", "--steps", "2", "--threads", "1");
+    assert_status(outcome, 0);
+    assert_contains(outcome.out, " trained\n");
+    outcome = SCRAWL("bench", "--init", path, "--layers", "9");
+    assert_status(outcome, 2);
+    assert_contains(outcome.err, "--layers");
+}
+END_TEST
+
 START_TEST(a_model_beyond_memory_is_refused) {
     Outcome outcome = SCRAWL("bench", "--layers", "1000", "--heads", "2", "--width", "65536");
     ck_assert_int_gt(outcome.status, 0);
@@ -37,6 +48,7 @@ Suite *cli_bench_suite(void) {
     tcase_add_test(tests, the_json_has_the_promised_keys);
     tcase_add_test(tests, the_table_shows_the_peak_and_each_op);
     tcase_add_test(tests, a_model_beyond_memory_is_refused);
+    tcase_add_test(tests, init_gives_the_shape);
     suite_add_tcase(suite, tests);
     return suite;
 }
