@@ -1,10 +1,14 @@
 #include "scrawl/score.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "api/require.h"
+#include "base/sizes.h"
 #include "settings/machine.h"
 #include "step/evaluate.h"
+#include "step/evaluate_items.h"
 #include "tokens/corpus.h"
 
 /* What can be settled, and refused, before any text is read. */
@@ -24,12 +28,106 @@ static Status plan_scoring(const Model *model, const Settings *asked, const Note
     return machine_for_use(asked, notes, &plan->machine, error);
 }
 
-static Status score_tokens(const Model *model, const Plan *plan, const Tokens *tokens, scrawl_score *score,
-                           Error *error) {
-    Evaluation result;
-    TRY(evaluate(model, &plan->machine, tokens, (EvaluateOptions){.context = plan->context}, &result, error));
-    *score = (scrawl_score){result.loss, (int64_t)result.characters, (int64_t)result.unknown};
+/* The defaults, under the text settings that were asked for. */
+static Status settle_reading(const Model *model, const Settings *asked, Settings *reading, Error *error) {
+    settings_defaults(reading);
+    if (asked)
+        settings_override(reading, asked, SCRAWL_GROUP_TEXT);
+    if (tokenizer_is_bytes(&model->tokenizer) && reading->encoding[0])
+        return FAIL(error, SCRAWL_BAD_USAGE, "this model takes bytes unchanged; drop `encoding`");
     return SCRAWL_OK;
+}
+
+static bool asks_how_to_cut(const Settings *asked) {
+    return asked && (settings_given(asked, "lines") || settings_given(asked, "documents") ||
+                     settings_given(asked, "separator") || settings_given(asked, "field"));
+}
+
+static bool named_as_records(const char *path) {
+    static const char *const endings[] = {".csv", ".tsv", ".json", ".jsonl", ".ndjson"};
+    size_t size = strlen(path);
+    size -= size > 3 && strcasecmp(path + size - 3, ".gz") == 0 ? 3 : 0;
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        size_t length = strlen(endings[i]);
+        if (size > length && strncasecmp(path + size - length, endings[i], length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A model of the lyrics in a CSV file is tried on more such files, and as often on a song in a plain one. */
+static void cut_as_trained(const Settings *trained, const TextSource *sources, int count,
+                           TextOptions *options) {
+    bool records = true;
+    for (int i = 0; i < count; i++)
+        records = records && named_as_records(sources[i].path);
+    options->lines = trained->lines;
+    options->documents = !trained->lines && settings_has_documents(trained);
+    options->separator = trained->separator;
+    options->field = records ? trained->field : NULL;
+}
+
+static Status score_tokens(const Model *model, const Plan *plan, const Tokens *tokens, Evaluation *result,
+                           Error *error) {
+    TRY(evaluate(model, &plan->machine, tokens, (EvaluateOptions){.context = plan->context}, result, error));
+    if (!result->characters)
+        return FAIL(error, SCRAWL_BAD_INPUT, "the text has no character to predict; give a longer one");
+    return SCRAWL_OK;
+}
+
+static scrawl_evaluation published(Evaluation result) {
+    return (scrawl_evaluation){.loss = result.characters ? result.loss : NAN,
+                               .characters = (int64_t)result.characters,
+                               .unknown = (int64_t)result.unknown,
+                               .tokens = (int64_t)result.tokens,
+                               .loss_per_token = result.tokens ? result.loss_per_token : NAN};
+}
+
+static bool hand_over(const void *context, Evaluation result, const char *text, size_t size) {
+    const scrawl_evaluate_options *options = context;
+    scrawl_evaluation item = published(result);
+    item.text = text;
+    item.text_size = size;
+    return options->each(options->context, &item);
+}
+
+static Status score_sources(const Model *model, const Settings *asked, const scrawl_evaluate_options *options,
+                            const TextSource *sources, int count, Evaluation *result, Error *error) {
+    Plan plan;
+    Settings reading;
+    TRY(plan_scoring(model, asked, &options->notes, &plan, error));
+    TRY(settle_reading(model, asked, &reading, error));
+    Chat chat = model_chat(model);
+    TextOptions text = text_options(&reading);
+    text.chat = &chat;
+    if (!asks_how_to_cut(asked))
+        cut_as_trained(&model->settings, sources, count, &text);
+    if (options->each) {
+        ItemScoring scoring = {model, &plan.machine, plan.context, hand_over, options};
+        return evaluate_items(&scoring, sources, count, &text, &options->notes, result, error);
+    }
+    Tokens tokens;
+    TRY(text_load(sources, count, &text, &model->tokenizer, &options->notes, &tokens, error));
+    Status status = score_tokens(model, &plan, &tokens, result, error);
+    tokens_free(&tokens);
+    return status;
+}
+
+static Status score_options(const Model *model, const Settings *asked, const scrawl_evaluate_options *options,
+                            Evaluation *result, Error *error) {
+    if (options->text) {
+        TextSource source = {"the text", options->text, strlen(options->text)};
+        return score_sources(model, asked, options, &source, 1, result, error);
+    }
+    TextSource *sources;
+    TRY(sources_of_paths(options->paths, options->path_count, &sources, error));
+    Status status = score_sources(model, asked, options, sources, options->path_count, result, error);
+    free(sources);
+    return status;
+}
+
+static scrawl_score in_short(Evaluation result) {
+    return (scrawl_score){result.loss, (int64_t)result.characters, (int64_t)result.unknown};
 }
 
 Status scrawl_score_files(const Model *model, const char *const *paths, int path_count,
@@ -37,26 +135,12 @@ Status scrawl_score_files(const Model *model, const char *const *paths, int path
     REQUIRE(error, model, score);
     for (int i = 0; i < path_count; i++)
         REQUIRE(error, paths, paths[i]);
-    Plan plan;
-    TRY(plan_scoring(model, settings, notes, &plan, error));
-    Settings reading;
-    settings_defaults(&reading);
-    if (settings)
-        settings_override(&reading, settings, SCRAWL_GROUP_TEXT);
-    if (tokenizer_is_bytes(&model->tokenizer) && reading.encoding[0])
-        return FAIL(error, SCRAWL_BAD_USAGE, "this model takes bytes unchanged; drop `encoding`");
-    TextOptions options = {.encoding = reading.encoding,
-                           .keep_boilerplate = reading.keep_boilerplate,
-                           .lines = model->settings.lines};
-    Tokens tokens;
-    TextSource *sources;
-    TRY(sources_of_paths(paths, path_count, &sources, error));
-    Status status = text_load(sources, path_count, &options, &model->tokenizer, notes, &tokens, error);
-    free(sources);
-    TRY(status);
-    status = score_tokens(model, &plan, &tokens, score, error);
-    tokens_free(&tokens);
-    return status;
+    scrawl_evaluate_options options = {
+        .paths = paths, .path_count = path_count, .notes = notes ? *notes : (Notes){0}};
+    Evaluation result;
+    TRY(score_options(model, settings, &options, &result, error));
+    *score = in_short(result);
+    return SCRAWL_OK;
 }
 
 Status scrawl_score_string(const Model *model, const char *text, const Settings *settings, const Notes *notes,
@@ -68,8 +152,56 @@ Status scrawl_score_string(const Model *model, const char *text, const Settings 
     size_t count;
     TRY(tokenizer_encode(&model->tokenizer, text, "the text", &ids, &count, error));
     Tokens tokens = {.ids = ids, .count = count, .id_bytes = sizeof *ids};
-    Status status = count < 2 ? FAIL(error, SCRAWL_BAD_INPUT, "a text to score needs at least two characters")
-                              : score_tokens(model, &plan, &tokens, score, error);
+    Evaluation result;
+    Status status = count < 2 ? FAIL(error, SCRAWL_BAD_INPUT, "a text to score needs at least two %s",
+                                     tokenizer_is_bpe(&model->tokenizer) ? "tokens" : "characters")
+                              : score_tokens(model, &plan, &tokens, &result, error);
     free(ids);
+    if (status == SCRAWL_OK)
+        *score = in_short(result);
     return status;
+}
+
+Status scrawl_evaluate(const Model *model, const Settings *settings, const scrawl_evaluate_options *options,
+                       scrawl_evaluation **result, Error *error) {
+    REQUIRE(error, result);
+    *result = NULL;
+    REQUIRE(error, model, options);
+    REQUIRE_SIZE(error, options);
+    if (!options->text == (options->path_count < 1))
+        return FAIL(error, SCRAWL_BAD_USAGE, "%s: give either paths or a text in `options`", __func__);
+    for (int i = 0; i < options->path_count; i++)
+        REQUIRE(error, options->paths, options->paths[i]);
+    Evaluation whole;
+    TRY(score_options(model, settings, options, &whole, error));
+    if (!(*result = malloc(sizeof **result)))
+        return FAIL_NO_MEMORY(error, "the score");
+    **result = published(whole);
+    return SCRAWL_OK;
+}
+
+Status scrawl_tokenize_files(const Model *model, const char *const *paths, int path_count,
+                             const Settings *settings, const Notes *notes, int32_t **ids, size_t *count,
+                             Error *error) {
+    REQUIRE(error, ids, count);
+    *ids = NULL;
+    *count = 0;
+    REQUIRE(error, model);
+    for (int i = 0; i < path_count; i++)
+        REQUIRE(error, paths, paths[i]);
+    Settings reading;
+    TextSource *sources;
+    TRY(settle_reading(model, settings, &reading, error));
+    TRY(sources_of_paths(paths, path_count, &sources, error));
+    TextOptions options = {.encoding = reading.encoding, .keep_boilerplate = true};
+    Tokens tokens;
+    Status status = text_load(sources, path_count, &options, &model->tokenizer, notes, &tokens, error);
+    free(sources);
+    TRY(status);
+    if ((*ids = calloc(tokens.count + 1, sizeof **ids))) {
+        *count = tokens.count;
+        tokens_read(&tokens, 0, *count, *ids);
+    }
+    tokens_free(&tokens);
+    return *ids ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the ids");
 }

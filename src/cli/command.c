@@ -6,9 +6,17 @@
 #include "base/sizes.h"
 #include "cli/hints.h"
 
-const Command *const commands[] = {
-    &train_command,  &sample_command, &eval_command,  &compare_command, &inspect_command,
-    &export_command, &info_command,   &bench_command, &help_command,    NULL};
+const Command *const commands[] = {&train_command,
+                                   &sample_command,
+                                   &eval_command,
+                                   &tokenize_command,
+                                   &compare_command,
+                                   &inspect_command,
+                                   &export_command,
+                                   &info_command,
+                                   &bench_command,
+                                   &help_command,
+                                   NULL};
 
 static const struct {
     unsigned bit;

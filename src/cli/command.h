@@ -39,8 +39,8 @@ typedef struct {
     Status (*run)(Invocation *invocation, Error *error);
 } Command;
 
-extern const Command train_command, sample_command, eval_command, compare_command, inspect_command,
-    export_command, info_command, bench_command, help_command;
+extern const Command train_command, sample_command, eval_command, tokenize_command, compare_command,
+    inspect_command, export_command, info_command, bench_command, help_command;
 
 /* In the order of help; ends with NULL. */
 extern const Command *const commands[];

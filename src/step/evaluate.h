@@ -1,5 +1,6 @@
-/* The loss of a text: consecutive windows of `context` inputs, each character after the first
- * predicted once, with dropout off. */
+/* The loss of a text: consecutive windows of `context` inputs, each token after the first predicted once,
+ * with dropout off. Absent targets are passed over. The sum of the losses is divided by the characters that
+ * the targets spell, so that models with different tokenizers compare on one text. */
 #ifndef STEP_EVALUATE_H
 #define STEP_EVALUATE_H
 
@@ -8,23 +9,34 @@
 #include "tokens/tokens.h"
 
 typedef struct {
-    int context;         /* 0: the model's */
-    size_t max_windows;  /* if not 0 and the text has more: score this many, evenly spaced */
-    double *by_position; /* if not NULL, gets the mean loss at each of `context` positions; NaN for none */
-    Team *team;          /* if not NULL, the ranks share the windows, in a meeting that starts with a check */
-    /* If not NULL, it is asked several times a second during a long text. True ends it with SCRAWL_STOPPED.
-     */
+    int context;        /* 0: the model's */
+    size_t max_windows; /* if not 0 and the text has more: score this many, evenly spaced */
+    /* If not NULL, it gets the loss a character at each of `context` positions; NaN for none. */
+    double *by_position;
+    Team *team; /* if not NULL, the ranks share the windows, in a meeting that starts with a check */
+    /* If not NULL, it is asked often during a long text. True ends it with SCRAWL_STOPPED. */
     bool (*stop)(void *context);
     void *stop_context;
 } EvaluateOptions;
 
+/* A mean over nothing is 0. */
 typedef struct {
     double loss;       /* nats a character */
-    size_t characters; /* predicted */
+    size_t characters; /* predicted, as tokenizer_characters counts them */
     size_t unknown;    /* of those, outside the vocabulary: each costs ln(vocabulary size) */
+    size_t tokens;     /* predicted */
+    double loss_per_token;
 } Evaluation;
 
 Status evaluate(const Model *model, const Machine *machine, const Tokens *text, EvaluateOptions options,
                 Evaluation *result, Error *error);
+
+/* Scores `count` texts together, with a result for each as evaluate would give it. They lie one after another
+ * in `texts`, and stop at `ends`. */
+Status evaluate_each(const Model *model, const Machine *machine, int context, const Tokens *texts,
+                     const size_t *ends, size_t count, Evaluation *results, Error *error);
+
+/* The result for two texts together. */
+Evaluation evaluation_add(Evaluation a, Evaluation b);
 
 #endif

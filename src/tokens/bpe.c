@@ -44,7 +44,7 @@ const BpeMerge *bpe_merges(const Tokenizer *tokenizer, size_t *count) {
 }
 
 const char *bpe_pre_tokenizer(const Tokenizer *tokenizer) {
-    const Cut *cut = tokenizer->bpe->cutter.cut;
+    const Cut *cut = tokenizer->bpe->splitter.cut;
     return cut->whole_words == tokenizer->bpe->whole_words ? cut->name : NULL;
 }
 
@@ -59,7 +59,7 @@ void bpe_release(Bpe *bpe) {
     free(bpe->merges);
     keys_free(&bpe->pairs);
     free(bpe->ranks);
-    cutter_free(&bpe->cutter);
+    splitter_free(&bpe->splitter);
     free(bpe);
 }
 

@@ -121,7 +121,7 @@ Status bpe_encode(const Tokenizer *tokenizer, Draft *draft, Tokens *tokens, Erro
     Encoding encoding = {.tokenizer = tokenizer,
                          .id_bytes = MAX(2, tokens_id_bytes(tokenizer->bpe->count + 1))};
     WordTaker taker = {&encoding, put_word, put_id, put_mark};
-    Status status = cutter_cut(&tokenizer->bpe->cutter, draft, tokens, &taker, error);
+    Status status = splitter_split(&tokenizer->bpe->splitter, draft, tokens, &taker, error);
     if (status == SCRAWL_OK && encoding.ids.failed)
         status = FAIL_NO_MEMORY(error, "the text's tokens");
     free(tokens->ids);

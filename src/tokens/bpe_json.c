@@ -120,7 +120,7 @@ static Status read_pre_tokenizer(const Reading *reading, json_t *stage) {
     else if (count > 1)
         return UNSUPPORTED(reading, "its own sequence of %zu pre-tokenizers, with %s before ByteLevel", count,
                            text_of(first, "type"));
-    return cutter_create(&CUTS[cut], &reading->bpe->cutter, reading->error);
+    return splitter_create(&CUTS[cut], &reading->bpe->splitter, reading->error);
 }
 
 /* Appends the bytes that a name stands for. False, with nothing appended, if it is not all stand-ins. */
@@ -165,8 +165,8 @@ static Status read_spelled_token(const Reading *reading, const json_t *token, co
         return UNSUPPORTED(reading, "the added token \"%.100s\" with \"%s\"", printable(name).text, option);
     if (strlen(name) > ADDED_MAX_BYTES)
         return UNSUPPORTED(reading, "an added token of more than %d bytes", ADDED_MAX_BYTES);
-    return cutter_add(&reading->bpe->cutter, name, strlen(name), !json_is_false(member(token, "normalized")),
-                      id, reading->error);
+    return splitter_add(&reading->bpe->splitter, name, strlen(name),
+                        !json_is_false(member(token, "normalized")), id, reading->error);
 }
 
 /* Whatever id is written, the library gives an added token that of its name in the vocabulary, or else the

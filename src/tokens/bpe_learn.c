@@ -194,10 +194,11 @@ static Status read_back(Learning *learning, Tokenizer *tokenizer, Error *error) 
     return status;
 }
 
-static Status learn(Learning *learning, Cutter *cutter, const Draft *draft, const Tokens *tokens,
+static Status learn(Learning *learning, Splitter *splitter, const Draft *draft, const Tokens *tokens,
                     Tokenizer *tokenizer, Error *error) {
-    TRY(cutter_create(&CUTS[CUT_GPT2], cutter, error));
-    TRY(cutter_cut(cutter, draft, tokens, &(WordTaker){.context = learning, .word = count_word}, error));
+    TRY(splitter_create(&CUTS[CUT_GPT2], splitter, error));
+    TRY(splitter_split(splitter, draft, tokens, &(WordTaker){.context = learning, .word = count_word},
+                       error));
     TRY(link_words(learning, error));
     make_tokens(learning, tokenizer->size - 1);
     return read_back(learning, tokenizer, error);
@@ -207,9 +208,9 @@ Status bpe_learn(Tokenizer *tokenizer, Draft *draft, const Tokens *tokens, Error
     if (tokenizer->bpe)
         return SCRAWL_OK;
     Learning learning = {.vocabulary = json_object(), .merges = json_array()};
-    Cutter cutter;
-    Status status = learn(&learning, &cutter, draft, tokens, tokenizer, error);
-    cutter_free(&cutter);
+    Splitter splitter;
+    Status status = learn(&learning, &splitter, draft, tokens, tokenizer, error);
+    splitter_free(&splitter);
     keys_free(&learning.words);
     buffer_free(&learning.counts);
     free(learning.links);

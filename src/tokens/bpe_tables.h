@@ -30,7 +30,7 @@ typedef struct Bpe {
     Keys pairs;
     int32_t *ranks; /* by number in `pairs` */
 
-    Cutter cutter;
+    Splitter splitter;
     bool composes;
     bool whole_words; /* a word that is a token is taken as it is, without merging */
 } Bpe;

@@ -33,45 +33,47 @@ const Cut CUTS[CUT_COUNT] = {
     [CUT_LLAMA3] = {WRITTEN_AND_OURS("\\p{N}{1,3}"), "llama-bpe", true},
 };
 
-Status cutter_create(const Cut *cut, Cutter *cutter, Error *error) {
+Status splitter_create(const Cut *cut, Splitter *splitter, Error *error) {
     int problem;
     PCRE2_SIZE offset;
-    *cutter = (Cutter){.cut = cut};
-    cutter->code = pcre2_compile((PCRE2_SPTR)cut->pattern, PCRE2_ZERO_TERMINATED,
-                                 PCRE2_UTF | PCRE2_UCP | PCRE2_ANCHORED, &problem, &offset, NULL);
-    if (!cutter->code)
+    *splitter = (Splitter){.cut = cut};
+    splitter->code = pcre2_compile((PCRE2_SPTR)cut->pattern, PCRE2_ZERO_TERMINATED,
+                                   PCRE2_UTF | PCRE2_UCP | PCRE2_ANCHORED, &problem, &offset, NULL);
+    if (!splitter->code)
         return FAIL(error, SCRAWL_NO_MEMORY,
                     "PCRE2 cannot compile the pattern for words (error %d); it needs memory, and to be built "
                     "with Unicode",
                     problem);
-    pcre2_jit_compile(cutter->code, PCRE2_JIT_COMPLETE); /* where this fails, PCRE2 interprets the pattern */
+    pcre2_jit_compile(splitter->code,
+                      PCRE2_JIT_COMPLETE); /* where this fails, PCRE2 interprets the pattern */
     return SCRAWL_OK;
 }
 
-void cutter_free(Cutter *cutter) {
-    pcre2_code_free(cutter->code);
-    keys_free(&cutter->edges);
-    buffer_free(&cutter->ids);
-    *cutter = (Cutter){0};
+void splitter_free(Splitter *splitter) {
+    pcre2_code_free(splitter->code);
+    keys_free(&splitter->edges);
+    buffer_free(&splitter->ids);
+    *splitter = (Splitter){0};
 }
 
-Status cutter_add(Cutter *cutter, const char *text, size_t size, bool normalized, int32_t id, Error *error) {
+Status splitter_add(Splitter *splitter, const char *text, size_t size, bool normalized, int32_t id,
+                    Error *error) {
     int32_t node = normalized;
     for (size_t i = 0; i < size; i++) {
-        int32_t edge = keys_add_pair(&cutter->edges, node, (uint8_t)text[i]);
-        if ((size_t)edge == cutter->ids.size / sizeof id)
-            buffer_append(&cutter->ids, &(int32_t){TOKEN_UNKNOWN}, sizeof id);
-        if (cutter->edges.failed || cutter->ids.failed)
+        int32_t edge = keys_add_pair(&splitter->edges, node, (uint8_t)text[i]);
+        if ((size_t)edge == splitter->ids.size / sizeof id)
+            buffer_append(&splitter->ids, &(int32_t){TOKEN_UNKNOWN}, sizeof id);
+        if (splitter->edges.failed || splitter->ids.failed)
             return FAIL_NO_MEMORY(error, "the added tokens");
         node = edge + 2;
     }
-    ((int32_t *)cutter->ids.data)[node - 2] = id;
-    cutter->opens[normalized][(uint8_t)text[0]] = true;
+    ((int32_t *)splitter->ids.data)[node - 2] = id;
+    splitter->opens[normalized][(uint8_t)text[0]] = true;
     return SCRAWL_OK;
 }
 
 typedef struct {
-    const Cutter *cutter;
+    const Splitter *splitter;
     const WordTaker *taker;
     pcre2_match_data *match;
     pcre2_match_context *limits;
@@ -82,7 +84,7 @@ typedef struct {
 static Status cut_words(const Cutting *cutting, const char *text, size_t size) {
     const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(cutting->match);
     for (size_t at = 0; at < size; at = ends[1]) {
-        int result = pcre2_match(cutting->cutter->code, (PCRE2_SPTR)text, size, at, PCRE2_NO_UTF_CHECK,
+        int result = pcre2_match(cutting->splitter->code, (PCRE2_SPTR)text, size, at, PCRE2_NO_UTF_CHECK,
                                  cutting->match, cutting->limits);
         if (result < 0 || ends[1] - at > INT32_MAX)
             return FAIL(cutting->error, SCRAWL_BAD_INPUT,
@@ -93,12 +95,12 @@ static Status cut_words(const Cutting *cutting, const char *text, size_t size) {
 }
 
 /* The size of the longest added token of a round that the text starts with, or 0. */
-static size_t added_at(const Cutter *cutter, int round, const char *text, size_t size, int32_t *id) {
-    const int32_t *ids = (const int32_t *)cutter->ids.data;
+static size_t added_at(const Splitter *splitter, int round, const char *text, size_t size, int32_t *id) {
+    const int32_t *ids = (const int32_t *)splitter->ids.data;
     size_t longest = 0;
     int32_t node = round;
-    for (size_t i = 0; i < size && cutter->opens[round][(uint8_t)text[0]]; i++) {
-        int32_t edge = keys_find_pair(&cutter->edges, node, (uint8_t)text[i]);
+    for (size_t i = 0; i < size && splitter->opens[round][(uint8_t)text[0]]; i++) {
+        int32_t edge = keys_find_pair(&splitter->edges, node, (uint8_t)text[i]);
         if (edge == KEY_ABSENT)
             break;
         if (ids[edge] != TOKEN_UNKNOWN) {
@@ -111,12 +113,12 @@ static size_t added_at(const Cutter *cutter, int round, const char *text, size_t
 }
 
 static Status cut_passage(const Cutting *cutting, int round, const char *text, size_t size) {
-    if (round == 2 || !cutting->cutter->edges.count)
+    if (round == 2 || !cutting->splitter->edges.count)
         return cut_words(cutting, text, size);
     size_t start = 0;
     for (size_t at = 0; at < size;) {
         int32_t id = TOKEN_UNKNOWN;
-        size_t length = added_at(cutting->cutter, round, text + at, size - at, &id);
+        size_t length = added_at(cutting->splitter, round, text + at, size - at, &id);
         if (length) {
             TRY(cut_passage(cutting, round + 1, text + start, at - start));
             cutting->taker->added(cutting->taker->context, id);
@@ -157,9 +159,9 @@ static Status cut_draft(const Cutting *cutting, const Draft *draft, const Tokens
     return SCRAWL_OK;
 }
 
-Status cutter_cut(const Cutter *cutter, const Draft *draft, const Tokens *tokens, const WordTaker *taker,
-                  Error *error) {
-    Cutting cutting = {cutter, taker, pcre2_match_data_create(1, NULL), pcre2_match_context_create(NULL),
+Status splitter_split(const Splitter *splitter, const Draft *draft, const Tokens *tokens,
+                      const WordTaker *taker, Error *error) {
+    Cutting cutting = {splitter, taker, pcre2_match_data_create(1, NULL), pcre2_match_context_create(NULL),
                        error};
     Buffer passage = {0};
     Status status = cut_draft(&cutting, draft, tokens, &passage);

@@ -20,7 +20,7 @@ extern const Cut CUTS[CUT_COUNT];
 /* Bytes of an added token that a text can spell. Finding them costs up to this much at each byte. */
 enum { ADDED_MAX_BYTES = 256 };
 
-/* Any number of threads may cut with one Cutter. */
+/* Any number of threads may cut with one Splitter. */
 typedef struct {
     const Cut *cut;
     void *code; /* the compiled pattern */
@@ -29,15 +29,16 @@ typedef struct {
     Keys edges;
     Buffer ids; /* int32_t for each edge: the token that ends with it, or TOKEN_UNKNOWN */
     bool opens[2][256];
-} Cutter;
+} Splitter;
 
-/* Free the cutter even after a failure. */
-Status cutter_create(const Cut *cut, Cutter *cutter, Error *error);
-void cutter_free(Cutter *cutter);
+/* Free the splitter even after a failure. */
+Status splitter_create(const Cut *cut, Splitter *splitter, Error *error);
+void splitter_free(Splitter *splitter);
 
 /* Adds a token that is cut out whole wherever a text spells it. The library looks for those that it calls
  * normalized only in what the others leave. */
-Status cutter_add(Cutter *cutter, const char *text, size_t size, bool normalized, int32_t id, Error *error);
+Status splitter_add(Splitter *splitter, const char *text, size_t size, bool normalized, int32_t id,
+                    Error *error);
 
 /* Takes the parts of a text in order. A taker that has no use for added tokens or marks leaves those NULL. */
 typedef struct {
@@ -48,7 +49,7 @@ typedef struct {
 } WordTaker;
 
 /* `tokens` hold the ids of a draft of characters. No word crosses a mark. */
-Status cutter_cut(const Cutter *cutter, const Draft *draft, const Tokens *tokens, const WordTaker *taker,
-                  Error *error);
+Status splitter_split(const Splitter *splitter, const Draft *draft, const Tokens *tokens,
+                      const WordTaker *taker, Error *error);
 
 #endif

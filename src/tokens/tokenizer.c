@@ -3,33 +3,8 @@
 #include <string.h>
 
 #include "base/printable.h"
-#include "base/sizes.h"
 #include "text/normalize.h"
 #include "tokens/bpe_tables.h"
-
-/* Hands over the draft's text as the tokenizer's ids, unless `status` is a failure. Frees the draft. */
-static Status finish(const Tokenizer *tokenizer, Draft *draft, Status status, Tokens *tokens, Error *error) {
-    *tokens = draft->tokens;
-    if (status == SCRAWL_OK)
-        status = tokenizer->kind->encode(tokenizer, draft, tokens, error);
-    free(draft);
-    return status;
-}
-
-Status tokenizer_encode_verbatim(const Tokenizer *tokenizer, const char *text, size_t size, bool ended,
-                                 Tokens *tokens, Error *error) {
-    Draft *draft;
-    TRY(draft_create(tokenizer_is_bytes(tokenizer), &draft, error));
-    Status status = SCRAWL_OK;
-    for (size_t at = 0; at < size + ended && status == SCRAWL_OK;) {
-        uint32_t symbol = '\n';
-        int length = at < size ? symbol_parse(text + at, size - at, draft->bytes, &symbol) : 1;
-        /* No text of characters has a NUL. */
-        status = draft_append(draft, &(uint32_t){length ? symbol : 0}, 1, error);
-        at += (size_t)MAX(length, 1);
-    }
-    return finish(tokenizer, draft, status, tokens, error);
-}
 
 /* The `tokenizers` library changes nothing in a string but its accents, and those only where the file asks.
  */
@@ -69,10 +44,12 @@ Status tokenizer_encode(const Tokenizer *tokenizer, const char *text, const char
     *ids = NULL;
     *count = 0;
     Draft *draft;
-    Tokens tokens;
     TRY(draft_create(tokenizer_is_bytes(tokenizer), &draft, error));
-    Status status =
-        finish(tokenizer, draft, read_string(tokenizer, text, what, draft, error), &tokens, error);
+    Status status = read_string(tokenizer, text, what, draft, error);
+    Tokens tokens = draft->tokens;
+    if (status == SCRAWL_OK)
+        status = tokenizer->kind->encode(tokenizer, draft, &tokens, error);
+    free(draft);
     if (status == SCRAWL_OK && !(*ids = calloc(tokens.count + 1, sizeof **ids)))
         status = FAIL_NO_MEMORY(error, what);
     *count = *ids ? tokens.count : 0;

@@ -65,11 +65,6 @@ static inline bool tokenizer_is_bpe(const Tokenizer *tokenizer) {
 Status tokenizer_encode(const Tokenizer *tokenizer, const char *text, const char *what, int32_t **ids,
                         size_t *count, Error *error);
 
-/* The tokens of `size` bytes as they stand, with a line's end after them if `ended`. What the vocabulary
- * lacks becomes TOKEN_UNKNOWN. Free the tokens even after a failure. */
-Status tokenizer_encode_verbatim(const Tokenizer *tokenizer, const char *text, size_t size, bool ended,
-                                 Tokens *tokens, Error *error);
-
 /* The Spelling of an id, which lasts to the end of the caller's block. An id that no token has, where a
  * model's table is longer than its vocabulary, is special and has no bytes. */
 #define tokenizer_spell(tokenizer, id)                                                                       \

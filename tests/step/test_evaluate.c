@@ -122,9 +122,9 @@ START_TEST(what_cannot_be_scored_is_refused) {
     Evaluation result;
     Error error;
     for (size_t count = 0; count < 2; count++)
-        ck_assert(evaluate(model, &machine, &(Tokens){ids, count, 1, false}, (EvaluateOptions){0}, &result,
+        ck_assert(evaluate(model, &machine, &(Tokens){ids, count, .id_bytes = 1}, (EvaluateOptions){0}, &result,
                            &error));
-    ck_assert_int_eq(evaluate(model, &machine, &(Tokens){ids, 20, 1, false}, (EvaluateOptions){.context = 6},
+    ck_assert_int_eq(evaluate(model, &machine, &(Tokens){ids, 20, .id_bytes = 1}, (EvaluateOptions){.context = 6},
                               &result, &error),
                      SCRAWL_BAD_USAGE);
     assert_contains(error.message, "context");

@@ -28,7 +28,7 @@ END_TEST
 static const char *refused(const char *text, bool bytes, Error *error) {
     int32_t *ids;
     size_t count;
-    ck_assert_int_eq(tokenizer_encode(&(Tokenizer){symbols, 3, tokenizer_kind(bytes)}, text, "the prompt",
+    ck_assert_int_eq(tokenizer_encode(&(Tokenizer){symbols, 3, tokenizer_kind(bytes), NULL}, text, "the prompt",
                                       &ids, &count, error),
                      SCRAWL_BAD_INPUT);
     return error->message;

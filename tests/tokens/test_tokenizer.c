@@ -38,7 +38,7 @@ static Status encode(const Tokenizer *tokenizer, Draft *draft, Tokens *tokens, E
             ids[count++] = id;
     }
     tokens_free(tokens);
-    *tokens = (Tokens){ids, count, tokens_id_bytes(SIZE), true};
+    *tokens = (Tokens){ids, count, .id_bytes = tokens_id_bytes(SIZE), .has_unknown = true};
     return SCRAWL_OK;
 }
 
