@@ -19,20 +19,20 @@ typedef struct DecoderBlock {
 typedef struct {
     DecoderBlock *block;
     bool raw; /* each byte is a symbol, and nothing is normalised */
-    Source source;
-    size_t size; /* of the block's bytes that are not yet code points */
-    bool ended;  /* no bytes come after them */
 
+    bool ended;    /* no bytes come after those in the block */
+    bool broken;   /* the bytes after the pending code points do not fit the encoding */
+    bool flushed;  /* nothing comes after those */
+    bool finished; /* and they have been given out */
+    bool marked;   /* a byte-order mark chose the encoding */
+    bool wide;     /* in it, an ASCII letter takes more than a byte, as in UTF-16 */
+
+    Source source;
+    size_t size;        /* of the block's bytes that are not yet code points */
     iconv_t converter;  /* writes uint32_t; NULL until it is open */
     Printable encoding; /* as iconv spells it */
-    bool marked;        /* a byte-order mark chose it */
-    bool wide;          /* an ASCII letter takes more than a byte, as in UTF-16 */
-
-    size_t pending; /* the block's code points that are not yet normal */
-    bool broken;    /* the bytes after them do not fit the encoding */
-    bool flushed;   /* nothing comes after them */
+    size_t pending;     /* the block's code points that are not yet normal */
     Normalizer normalizer;
-    bool finished;
 } Decoder;
 
 /* Refuses an encoding that iconv does not know. */

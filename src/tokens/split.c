@@ -150,6 +150,7 @@ Status split_shuffle(const Draft *draft, size_t first, size_t end, Tokens *token
     Split split = {0};
     Status status = split_documents(draft, first, end, 0, NULL, &split, error);
     *tokens = split.training;
+    tokens_free(&split.validation);
     return status;
 }
 
