@@ -50,7 +50,8 @@ static Status time_steps(const Model *base, Settings *settings, Team *team, cons
     double seconds = settings->time > 0 ? settings->time : 2;
     if (base) {
         Model *model;
-        Status status = team_agree(team, fine_tune_model(base, settings, &base->tokenizer, &model, error), error);
+        Status status =
+            team_agree(team, fine_tune_model(base, settings, &base->tokenizer, &model, error), error);
         if (status == SCRAWL_OK)
             status = bench_model(model, &machine, team, steps, seconds, &result, error);
         model_free(model);

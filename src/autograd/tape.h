@@ -45,8 +45,8 @@ struct scrawl_tensor {
 
     /* The plan's findings. Times count forward steps and then backward ones. */
     bool is_read, reaches_loss, pinned;
-    bool widened; /* a view that some op can only read as floats, which the tape then holds */
-    int last_read_at[2]; /* as forward made it, and as its maker's repeat did */
+    bool widened;                /* a view that some op can only read as floats, which the tape then holds */
+    int last_read_at[2];         /* as forward made it, and as its maker's repeat did */
     const Node *gradient_opener; /* the first node to add to the gradient */
 };
 
@@ -89,7 +89,7 @@ struct Node {
     bool repeats;         /* see tape_recompute */
     double flops;         /* in the forward pass's products */
     double spared_flops;  /* by how much backward's fall short of twice that, thanks to fixed inputs */
-    double seconds[2]; /* spent forward and backward, if the tape is timed */
+    double seconds[2];    /* spent forward and backward, if the tape is timed */
 
     /* The plan's findings. */
     int backward_at, repeated_at;     /* times; the second is 0 if it runs forward only once */

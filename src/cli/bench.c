@@ -68,8 +68,8 @@ static void print_bench(const scrawl_bench *bench, const scrawl_settings *settin
            bench->threads == 1 ? "" : "s");
     if (ranks > 1)
         printf("ranks    %d such machines; the ops below are those of rank 0\n", ranks);
-    printf("step     %.2f ms (median of %d), %.0f tokens a second\n", 1e3 * bench->step_seconds,
-           bench->steps, bench->tokens / bench->step_seconds);
+    printf("step     %.2f ms (median of %d), %.0f tokens a second\n", 1e3 * bench->step_seconds, bench->steps,
+           bench->tokens / bench->step_seconds);
     printf("speed    %.1f GFLOP/s, %.0f%% of the measured peak of %.1f\n", gflops(bench),
            100 * gflops(bench) / (1e-9 * bench->peak_flops), 1e-9 * bench->peak_flops);
     print_parts(bench);

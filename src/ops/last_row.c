@@ -12,7 +12,8 @@ static void forward(const Node *node) {
     const Tensor *x = node->inputs[0];
     size_t n = x->shape.cols;
     for (size_t b = 0; b < (size_t)x->shape.batch; b++)
-        memcpy(node->output->values + b * n, x->values + ((b + 1) * x->shape.rows - 1) * n, n * sizeof(float));
+        memcpy(node->output->values + b * n, x->values + ((b + 1) * x->shape.rows - 1) * n,
+               n * sizeof(float));
 }
 
 static const Op last = {"last_row", forward, NULL, ALL_INPUTS | OUTPUT};

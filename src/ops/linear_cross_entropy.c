@@ -36,9 +36,9 @@ typedef struct {
     size_t n;
     int count, tasks;
     Scored *scored;
-    float *others; /* [count, n]: the sum in dx, or NULL if no one wants it */
-    float *x;      /* [count, n] */
-    float *z;      /* [count, LOGIT_CHUNK] */
+    float *others;    /* [count, n]: the sum in dx, or NULL if no one wants it */
+    float *x;         /* [count, n] */
+    float *z;         /* [count, LOGIT_CHUNK] */
     int first, width; /* of the chunk under way */
 } Head;
 
@@ -175,7 +175,8 @@ static void backward(const Node *node) {
         const Scored *scored = &head.scored[i];
         float g = node->output->gradient[scored->row], *dx = node->inputs[X]->gradient + scored->row * n;
         float missing = (float)-expm1(scored->target_logit - scored->log_sum); /* 1 - p_t */
-        node_kernels(node)->widen(view_from(tensor_view(weight), scored->target, 0), 1, (int)n, target_row, n);
+        node_kernels(node)->widen(view_from(tensor_view(weight), scored->target, 0), 1, (int)n, target_row,
+                                  n);
         node_kernels(node)->combine(target_row, g, head.others + i * n, -g * missing, target_row, n);
         node_accumulate(node, dx, target_row, n);
     }

@@ -104,7 +104,8 @@ static void account(const Trial *trial, Bench *bench) {
     bench->tokens = (double)trial->tokens;
     const Parameters *parameters = trial->model->parameters;
     bench->parameters = (int64_t)parameters_total(parameters);
-    for (const Parameter *entry = parameters->entries; entry < parameters->entries + parameters->count; entry++)
+    for (const Parameter *entry = parameters->entries; entry < parameters->entries + parameters->count;
+         entry++)
         bench->trained_parameters += parameter_is_frozen(entry) ? 0 : (int64_t)parameter_size(entry);
 }
 

@@ -63,7 +63,8 @@ static int shard_sequences(int sequences, int length, int workers, int most_rows
  * pretrained model is wide enough for its ops to spread well, so its lanes get a quarter of that. */
 static void divide_work(Gradient *gradient, const Model *model) {
     size_t lane_bytes = (size_t)1 << (model->pretrained ? 28 : 30);
-    int length = model->settings.context, threads = gradient->machine.threads, sequences = (int)gradient->own.count;
+    int length = model->settings.context, threads = gradient->machine.threads,
+        sequences = (int)gradient->own.count;
     bool busy_enough = sequences > 0 && sequences >= 0.75 * divide_up(sequences, threads) * threads;
     bool small_enough = gradient->parameters->size * sizeof(float) <= lane_bytes / (threads + 1);
     int workers = busy_enough && small_enough ? threads : 1;

@@ -47,9 +47,10 @@ END_TEST
 
 START_TEST(adapters_on_a_stored_model_are_what_is_trained) {
     scrawl_settings *settings;
-    assert_ok(scrawl_settings_new(temp_text("tuning", "lora = 2\nlora-targets = query\nsteps = 2\nthreads = 1"),
-                                  &settings, &error),
-              error);
+    assert_ok(
+        scrawl_settings_new(temp_text("tuning", "lora = 2\nlora-targets = query\nsteps = 2\nthreads = 1"),
+                            &settings, &error),
+        error);
     const char *path = project_path("tests/store/stored/format-1-llama.safetensors");
     scrawl_model *base;
     scrawl_bench *bench;
@@ -60,7 +61,8 @@ START_TEST(adapters_on_a_stored_model_are_what_is_trained) {
     ck_assert_int_eq(bench->trained_parameters, (int64_t)bench->layers * 2 * (bench->width + bench->width));
     ck_assert_int_gt(bench->parameters, bench->trained_parameters);
     scrawl_free(bench);
-    ck_assert_int_ne(scrawl_bench_fine_tune(temp_path("absent"), settings, NULL, NULL, &bench, &error), SCRAWL_OK);
+    ck_assert_int_ne(scrawl_bench_fine_tune(temp_path("absent"), settings, NULL, NULL, &bench, &error),
+                     SCRAWL_OK);
     assert_contains(error.message, "absent");
     ck_assert_ptr_null(bench);
     scrawl_model_free(base);

@@ -119,7 +119,8 @@ END_TEST
 static Settings settings_with(const char *changes) {
     Settings settings;
     settings_defaults(&settings);
-    apply_settings(&settings, "layers=2 heads=2 width=8 context=5 batch=2 dropout=0 steps=100 weight-scale=0.3");
+    apply_settings(&settings,
+                   "layers=2 heads=2 width=8 context=5 batch=2 dropout=0 steps=100 weight-scale=0.3");
     apply_settings(&settings, changes);
     return settings;
 }

@@ -38,7 +38,7 @@ typedef struct {
     const char *kernels, *precision;
     int threads; /* of each rank */
     int part_count;
-    scrawl_bench_part parts[32]; /* slowest first */
+    scrawl_bench_part parts[32];       /* slowest first */
     int layers, heads, width, context; /* of the model that was timed */
     int64_t trained_parameters;
 } scrawl_bench;
@@ -50,8 +50,8 @@ SCRAWL_API scrawl_status scrawl_bench_run(const scrawl_settings *settings, scraw
                                           const scrawl_notes *notes, scrawl_bench **bench,
                                           scrawl_error *error);
 
-/* The same for the steps of a run that starts from `init`, which is anything that scrawl_model_load takes. The
- * settings become what scrawl_run_set_init makes of them. It also has the errors of those two. */
+/* The same for the steps of a run that starts from `init`, which is anything that scrawl_model_load takes.
+ * The settings become what scrawl_run_set_init makes of them. It also has the errors of those two. */
 SCRAWL_API scrawl_status scrawl_bench_fine_tune(const char *init, const scrawl_settings *settings,
                                                 scrawl_team *team, const scrawl_notes *notes,
                                                 scrawl_bench **bench, scrawl_error *error);

@@ -204,8 +204,8 @@ static void multiply(const Product *product, float *scratch) {
             int next_col = col + cols < product->n ? col + cols : 0, next_k0 = next_col ? k0 : k0 + depth;
             Ahead ahead = {0};
             if (product->b_view.data && next_k0 < product->k)
-                ahead = ahead_of(view_from(product->b_view, next_k0, next_col), MIN(depth, product->k - next_k0),
-                                 MIN(width, product->n - next_col),
+                ahead = ahead_of(view_from(product->b_view, next_k0, next_col),
+                                 MIN(depth, product->k - next_k0), MIN(width, product->n - next_col),
                                  divide_up(product->m, TILE_ROWS) * divide_up(cols, PANEL_WIDTH));
             multiply_block(product, k0, MIN(depth, product->k - k0), col, cols, ahead.lines ? &ahead : NULL,
                            scratch);
