@@ -90,7 +90,7 @@ Status fine_tune_settings(const Model *base, const char *name, Settings *setting
         settings->lora = PRETRAINED_RANK;
     if (base->pretrained && !settings_given(settings, "context"))
         settings->context = MIN(settings->context, PRETRAINED_CONTEXT);
-    if (base->pretrained && settings->preset_named && settings->preset[0])
+    if (base->pretrained && settings->preset_named && !settings_given(settings, "lr") && settings->preset[0])
         note(notes,
              "the preset %s is made for training from nothing, so a pretrained model takes none of its "
              "values",
@@ -102,6 +102,8 @@ void fine_tune_pin(Settings *settings, bool pretrained) {
     recipe_pin(settings, "context");
     recipe_pin(settings, "lines");
     recipe_pin(settings, "lora");
+    for (size_t i = 0; settings->lora && i < COUNT_OF(ADAPTERS); i++)
+        recipe_pin(settings, ADAPTERS[i]);
     if (!pretrained && !settings->lora)
         return;
     for (size_t i = 0; i < COUNT_OF(TUNING); i++)
@@ -150,16 +152,21 @@ static Status copy_model(const Model *base, const Settings *settings, const Toke
     return SCRAWL_OK;
 }
 
-/* The base's adapters are trained on if the new model has just the same ones. Otherwise what they have
- * learned goes into the weights first. */
+/* model_derive carries adapters on or merges them, but can change neither the vocabulary nor the columns that
+ * depend on the context, as our own models need. */
 Status fine_tune_model(const Model *base, const Settings *settings, const Tokenizer *tokenizer, Model **model,
                        Error *error) {
     *model = NULL;
     TRY(model_check_context(&base->settings, settings->context, error));
-    bool same_adapters = true;
-    for (size_t i = 0; i < COUNT_OF(ADAPTERS); i++)
-        same_adapters &= setting_equal(setting_find(ADAPTERS[i]), settings, &base->settings);
-    if (!base->settings.lora || same_adapters)
+    if (base->pretrained)
+        return model_derive(base, settings, model, error);
+    if (!base->settings.lora)
         return copy_model(base, settings, tokenizer, model, error);
-    return FAIL(error, SCRAWL_BAD_USAGE, "the model has other adapters; leave out the settings of `lora`");
+    Settings same_shape = *settings;
+    same_shape.context = base->settings.context;
+    Model *derived;
+    TRY(model_derive(base, &same_shape, &derived, error));
+    Status status = copy_model(derived, settings, tokenizer, model, error);
+    model_free(derived);
+    return status;
 }

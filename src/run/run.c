@@ -71,8 +71,8 @@ static Status settle_settings(const RunRequest *request, bool resuming, Run *run
                               Error *error) {
     RunRecord *record = &run->record;
     if (resuming) {
-        TRY(team_read_file(request->team, run->folder.paths[RUN_STATE], STATE_FILE_NAME, read_state, start,
-                           error));
+        TRY(team_read_file(request->team, run->folder.paths[RUN_STATE], STATE_FILE_NAME, read_state,
+                           start, error));
         TRY(metrics_read_earlier(run, error));
         return resume_settings(request, run, error);
     }

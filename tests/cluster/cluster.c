@@ -153,6 +153,33 @@ END_TEST
 
 #define COMPARE "compare ../text" TINY_LAYERS "--threads 1 --steps 20 --vary layers=1,2 --quiet "
 
+START_TEST(every_rank_opens_a_pretrained_model_and_they_must_agree) {
+    const char *stored = project_path("tests/interop/stored");
+    const char *flags = "--context 16 --batch 4 --threads 1 --steps 12 --eval-every 4";
+    assert_status(plainly(formatted("train ../text %s --init %s/llama -o one", flags, stored)), 0);
+    assert_status(on_ranks(2, formatted("train ../text %s --init %s/llama -o two", flags, stored)), 0);
+    assert_same_losses("one", "two", 12);
+    assert_status(on_ranks(2, "train two --resume --steps 14"), 0);
+    assert_status(on_ranks(2, "train ../text --init two --time 0.5 --threads 1 -o three"), 0);
+    assert_others_left_nothing(2);
+
+    assert_status(run_shell(formatted("ln -s %s/qwen2 base0 && ln -s %s/qwen3 base1", stored, stored)), 0);
+    Outcome refused = on_ranks(2, "train ../text --init ../base$R");
+    ck_assert_int_ne(refused.status, 0);
+    assert_contains(refused.err, "copy the same model");
+}
+END_TEST
+
+START_TEST(ranks_correct_the_steps_of_a_time_together) {
+    Outcome timed =
+        on_ranks(2, "train ../text" TINY "--threads 1 --schedule linear --time 0.3 --json -o timed");
+    assert_status(timed, 0);
+    int steps = (int)result(timed, "steps");
+    assert_contains(timed.out, formatted(" --steps %d ", steps));
+    assert_contains(timed.out, "\"finished\": true");
+}
+END_TEST
+
 START_TEST(compare_gives_whole_runs_to_ranks) {
     Outcome plain = plainly(COMPARE "--seeds 3 -o plain --json");
     assert_status(on_ranks(3, COMPARE "--seeds 2 -o shared"), 0);
@@ -392,6 +419,8 @@ static Suite *cluster_suite(void) {
     tcase_add_test(sharing, a_run_resumes_on_any_number_of_ranks);
     tcase_add_test(sharing, a_run_resumes_bit_for_bit_on_the_same_ranks);
     tcase_add_test(sharing, only_rank_0_needs_the_model_to_fine_tune);
+    tcase_add_test(sharing, every_rank_opens_a_pretrained_model_and_they_must_agree);
+    tcase_add_test(sharing, ranks_correct_the_steps_of_a_time_together);
     tcase_add_test(sharing, compare_gives_whole_runs_to_ranks);
     tcase_add_test(sharing, rank_0_alone_runs_the_other_commands);
     tcase_add_test(binding, ranks_share_the_cores);

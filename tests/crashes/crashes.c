@@ -17,7 +17,11 @@
 #include "support/models.h"
 #include "support/program.h"
 
-enum { KILLS = 200 };
+enum { KILLS = 100 }; /* of each of two runs */
+
+static const char *pretrained(void) {
+    return project_path("tests/interop/stored/llama");
+}
 
 static const char *const FILES[] = {"model.safetensors", "metrics.jsonl", "report.html", "state.safetensors",
                                     ".scrawl-lock"};
@@ -46,18 +50,21 @@ static void assert_model_loads(const char *folder) {
     scrawl_model_free(model);
 }
 
+/* A new model, and adapters on a pretrained one. */
 START_TEST(sigkills_at_random_moments) {
-#define ARGUMENTS                                                                                            \
-    "train", "text", TINY_FLAGS, "--steps", "40", "--eval-every", "6", "--save-every", "9", "--lr", "0.1",   \
-        "-o"
+#define COMMON "train", "text", "--steps", "40", "--eval-every", "6", "--save-every", "9", "--lr", "0.1"
+#define START(folder)                                                                                        \
+    (_i ? SCRAWL_START((Launch){0}, COMMON, "--init", pretrained(), "--context", "16", "--threads", "1",     \
+                       "-o", folder)                                                                         \
+        : SCRAWL_START((Launch){0}, COMMON, TINY_FLAGS, "-o", folder))
     tiny_text("text", 300, 1);
     double start = clock_seconds();
-    assert_status(SCRAWL(ARGUMENTS, "whole"), 0);
+    assert_status(process_finish(START("whole")), 0);
     double span = clock_seconds() - start;
     int kills = 0, before_any_state = 0;
     for (uint64_t draw = 0; kills < KILLS; draw++) {
         clear_folder(temp_path("run"));
-        Process process = SCRAWL_START((Launch){0}, ARGUMENTS, "run");
+        Process process = START("run");
         while (!path_exists(temp_path("run"))) /* a kill before that would test nothing */
             usleep(200);
         usleep((useconds_t)(1e6 * span * random_uniform(1, draw)));
@@ -72,7 +79,7 @@ START_TEST(sigkills_at_random_moments) {
         if (!path_exists(temp_path("run/state.safetensors"))) {
             assert_contains(resumed.err, "without --resume");
             before_any_state++;
-            resumed = SCRAWL(ARGUMENTS, "run");
+            resumed = process_finish(START("run"));
         }
         assert_status(resumed, 0);
         ck_assert_msg(same_run(temp_path("whole"), temp_path("run")), "kill %d changed the result", kills);
@@ -97,6 +104,10 @@ static const struct {
     {"a forced fine-tuning",
      true,
      {SETTINGS "steps=1 seed=2", "other", "run", SCRAWL_FOLDER_FORCE, .init = "before"}},
+    {"adapters on a pretrained model",
+     true,
+     {"context=16 threads=1 lora=1 lora-targets=value steps=3 save-every=2", "text", "run",
+      SCRAWL_FOLDER_FORCE, .init = "pretrained"}},
 };
 
 static const char *const FAULT_NAMES[] = {"", "failed allocations", "failed writes", "full disks",
@@ -181,6 +192,7 @@ START_TEST(a_fault_at_each_call) {
     TinyRun faulty = run;
     faulty.stop_at = fault == FAULT_ALLOCATION && SCENES[scene].starts_with_a_run ? -1 : 0;
     ck_assert_int_eq(chdir(temp_path("")), 0);
+    ck_assert_int_eq(symlink(pretrained(), "pretrained"), 0);
     tiny_text("text", 400, 1);
     temp_text("other", formatted("%s Z\xc3\xa9l\xc3\xa9", read_whole("text", NULL)));
     assert_ended(TRAIN(SETTINGS "steps=2", "text", "before"), SCRAWL_OK);
@@ -249,7 +261,7 @@ int main(void) {
     Suite *suite = suite_create("crashes");
     TCase *kills = tcase_create("kills"), *allocations = tcase_create("allocations"),
           *writes = tcase_create("writes");
-    tcase_add_test(kills, sigkills_at_random_moments);
+    tcase_add_loop_test(kills, sigkills_at_random_moments, 0, 2);
     tcase_add_loop_test(writes, a_fault_at_each_call, COUNT_OF(SCENES), COUNT_OF(SCENES) * FAULT_KILL);
     tcase_add_test(writes, every_file_is_written_synced_renamed_and_synced);
     tcase_add_loop_test(allocations, a_fault_at_each_call, 0, COUNT_OF(SCENES));
