@@ -5,6 +5,7 @@
 
 #include "api/require.h"
 #include "base/sizes.h"
+#include "interop/import.h"
 #include "interop/open.h"
 #include "store/model_file.h"
 
@@ -15,9 +16,31 @@ Status scrawl_model_load(const char *path, Model **model, Error *error) {
     return model_open(path, NULL, model, error);
 }
 
+Status scrawl_model_check(const char *folder, Error *error) {
+    REQUIRE(error, folder);
+    return import_check(folder, error);
+}
+
+Status scrawl_model_base(const char *path, char *name, size_t room, Error *error) {
+    REQUIRE(error, path, name);
+    Path place;
+    TRY(model_find_base(path, &place, error));
+    if ((size_t)snprintf(name, room, "%s", place.text) >= room)
+        return FAIL(error, SCRAWL_BAD_USAGE, "the base's name needs %zu bytes; give more room",
+                    strlen(place.text) + 1);
+    return SCRAWL_OK;
+}
+
+/* An imported model has trained nothing, so its file holds all of its weights. */
 Status scrawl_model_save(const Model *model, const char *path, Error *error) {
     REQUIRE(error, model, path);
-    return model_file_save(model, place_of(path), error);
+    if (model->parameters->size > 0)
+        return model_file_save(model, place_of(path), error);
+    Model *whole;
+    TRY(model_derive(model, &model->settings, &whole, error));
+    Status status = model_file_save(whole, place_of(path), error);
+    model_free(whole);
+    return status;
 }
 
 void scrawl_model_free(Model *model) {
@@ -34,6 +57,27 @@ size_t scrawl_model_parameter_count(const Model *model) {
 
 int scrawl_model_vocabulary_size(const Model *model) {
     return model ? model->tokenizer.size : 0;
+}
+
+size_t scrawl_model_trained_count(const Model *model) {
+    size_t count = 0;
+    for (int i = 0; model && i < model->parameters->count; i++)
+        if (!parameter_is_frozen(&model->parameters->entries[i]))
+            count += parameter_size(&model->parameters->entries[i]);
+    return count;
+}
+
+int32_t scrawl_model_boundary(const Model *model) {
+    return model ? model_boundary(model) : TOKEN_UNKNOWN;
+}
+
+const char *scrawl_model_origin(const Model *model) {
+    const Pretrained *base = model ? model->pretrained : NULL;
+    return !base ? NULL : base->hub_name[0] ? base->hub_name : base->folder;
+}
+
+const char *scrawl_model_chat(const Model *model) {
+    return model && model_chat(model).kind != CHAT_NONE ? model_chat(model).name : NULL;
 }
 
 Status scrawl_tokenize(const Model *model, const char *text, int32_t *ids, size_t room, size_t *count,
@@ -62,11 +106,10 @@ Status scrawl_detokenize(const Model *model, const int32_t *ids, size_t count, c
     TRY(check_ids(model, ids, count, error));
     *size = 0;
     for (size_t i = 0; i < count; i++) {
-        char bytes[TOKEN_MAX_BYTES];
-        size_t length = (size_t)tokenizer_decode(&model->tokenizer, ids[i], bytes);
+        Spelling token = tokenizer_spell(&model->tokenizer, ids[i]);
         if (text && *size < room)
-            memcpy(text + *size, bytes, MIN(length, room - *size));
-        *size += length;
+            memcpy(text + *size, token.bytes, MIN(token.size, room - *size));
+        *size += token.size;
     }
     return SCRAWL_OK;
 }

@@ -3,6 +3,7 @@
 #include "base/printable.h"
 #include "base/sizes.h"
 #include "cli/command.h"
+#include "cli/open.h"
 #include "cli/output.h"
 
 #define LABEL "%-19s "
@@ -51,8 +52,8 @@ static Value value_of(const scrawl_model *model, const char *name) {
     return value;
 }
 
-static bool has_bytes(const scrawl_model *model) {
-    return strcmp(value_of(model, "tokenizer").text, "byte") == 0;
+static bool has_tokenizer(const scrawl_model *model, const char *kind) {
+    return strcmp(value_of(model, "tokenizer").text, kind) == 0;
 }
 
 /* A number or a truth value where the setting is one; otherwise its text, as for "auto". A seed is always
@@ -65,58 +66,108 @@ static json_t *setting_json(const scrawl_setting *row, const char *value) {
     return number ? number : json_text(value);
 }
 
-static Value token_text(const scrawl_model *model, int32_t id) {
-    Value value = {""};
-    (void)scrawl_detokenize(model, &id, 1, value.text, sizeof value.text - 1, &(size_t){0}, NULL);
-    return value;
+typedef struct {
+    char text[1024];
+    size_t size;
+} Token;
+
+static Token token_of(const scrawl_model *model, int32_t id) {
+    Token token = {"", 0};
+    (void)scrawl_detokenize(model, &id, 1, token.text, sizeof token.text - 1, &token.size, NULL);
+    token.size = MIN(token.size, sizeof token.text - 1);
+    return token;
 }
 
-/* A string for each character, or a number for each byte. A NUL is the one token whose text reads as empty.
- */
+/* A string for each token, but a number for each byte of a vocabulary of bytes. */
 static json_t *vocabulary_json(const scrawl_model *model) {
     json_t *tokens = json_array();
-    bool bytes = has_bytes(model);
+    bool bytes = has_tokenizer(model, "byte");
     for (int id = 0; id < scrawl_model_vocabulary_size(model); id++) {
-        Value token = token_text(model, id);
+        Token token = token_of(model, id);
         json_add(&tokens, NULL,
-                 bytes ? json_integer((unsigned char)token.text[0])
-                       : json_stringn(token.text, MAX(1, strlen(token.text))));
+                 bytes && token.size == 1 ? json_integer((unsigned char)token.text[0])
+                                          : json_bytes(token.text, token.size));
     }
     return tokens;
+}
+
+static const char *const FORMATS[] = {"hf", "gguf", "peft"};
+
+/* Lists the formats that can hold the model, and returns how many. */
+static size_t open_formats(const scrawl_model *model, const char *formats[COUNT_OF(FORMATS)]) {
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
+        if (scrawl_export_check(model, FORMATS[i], NULL) == SCRAWL_OK)
+            formats[count++] = FORMATS[i];
+    return count;
 }
 
 /* Either `architecture` or `refusal` is NULL. */
 static json_t *model_json(const scrawl_model *model, const char *architecture, const char *refusal) {
     json_t *settings = json_object();
-    json_t *formats = architecture ? json_pack("[ss]", "hf", "gguf") : json_array();
+    json_t *formats = json_array();
+    const char *open[COUNT_OF(FORMATS)], *origin = scrawl_model_origin(model);
+    for (size_t i = 0, count = open_formats(model, open); i < count; i++)
+        json_add(&formats, NULL, json_string(open[i]));
+    int32_t boundary = scrawl_model_boundary(model);
     const scrawl_setting *row;
     for (int i = 0; (row = scrawl_setting_at(i)); i++)
         if (row->group & SCRAWL_GROUP_ALL)
             json_add(&settings, row->name, setting_json(row, value_of(model, row->name).text));
-    return json_pack("{sI si so ss? ss? so so}", "parameters",
-                     (json_int_t)scrawl_model_parameter_count(model), "vocab_size",
-                     scrawl_model_vocabulary_size(model), "exports", formats, "architecture", architecture,
-                     "export_refusal", refusal, "settings", settings, "vocabulary", vocabulary_json(model));
+    return json_pack(
+        "{sI si so ss? ss? sI so ss? so so so}", "parameters",
+        (json_int_t)scrawl_model_parameter_count(model), "vocab_size", scrawl_model_vocabulary_size(model),
+        "exports", formats, "architecture", architecture, "export_refusal", refusal, "trained_parameters",
+        (json_int_t)scrawl_model_trained_count(model), "pretrained", origin ? json_text(origin) : json_null(),
+        "chat", scrawl_model_chat(model), "boundary", boundary < 0 ? json_null() : json_integer(boundary),
+        "settings", settings, "vocabulary", vocabulary_json(model));
 }
 
-static void print_model(const scrawl_model *model, const char *architecture, const char *refusal) {
+static void print_vocabulary(const scrawl_model *model) {
     int size = scrawl_model_vocabulary_size(model);
-    printf(LABEL "%zu\n", "parameters", scrawl_model_parameter_count(model));
-    printf(LABEL "%d %s: ", "vocabulary", size, has_bytes(model) ? "bytes" : "characters");
+    if (has_tokenizer(model, "bpe")) {
+        printf(LABEL "%d BPE tokens\n", "vocabulary", size);
+        return;
+    }
+    printf(LABEL "%d %s: ", "vocabulary", size, has_tokenizer(model, "byte") ? "bytes" : "characters");
     for (int id = 0; id < MIN(size, SHOWN_CHARACTERS); id++) {
-        Value token = token_text(model, id);
+        Token token = token_of(model, id);
         printf("%s", token.text[0] ? printable(token.text).text : "\\x00");
     }
     puts(size > SHOWN_CHARACTERS ? " ..." : "");
+}
+
+static void print_exports(const scrawl_model *model, const char *architecture) {
+    const char *open[COUNT_OF(FORMATS)];
+    printf(LABEL, "exports");
+    for (size_t i = 0, count = open_formats(model, open); i < count; i++)
+        printf("%s%s", i == 0 ? "" : i + 1 < count ? ", " : " and ", open[i]);
+    printf(", as %s\n", architecture);
+}
+
+static void print_model(const scrawl_model *model, const char *architecture, const char *refusal) {
+    size_t all = scrawl_model_parameter_count(model), trained = scrawl_model_trained_count(model);
+    printf(LABEL "%zu", "parameters", all);
+    if (trained > 0 && trained < all)
+        printf(", of which %zu are trained", trained);
+    puts("");
+    if (scrawl_model_origin(model))
+        printf(LABEL "%s\n", "pretrained", printable(scrawl_model_origin(model)).text);
+    print_vocabulary(model);
+    if (scrawl_model_boundary(model) >= 0)
+        printf(LABEL "%s\n", "boundary", printable(token_of(model, scrawl_model_boundary(model)).text).text);
+    if (scrawl_model_chat(model))
+        printf(LABEL "%s\n", "chat template", scrawl_model_chat(model));
     if (refusal)
         printf(LABEL "none: %s\n", "exports", refusal);
     else
-        printf(LABEL "hf and gguf, as %s\n", "exports", architecture);
+        print_exports(model, architecture);
+    unsigned groups = trained ? SCRAWL_GROUP_ALL : SCRAWL_GROUP_MODEL; /* an imported model has no training */
     unsigned group = 0;
     const scrawl_setting *row;
     for (int i = 0; (row = scrawl_setting_at(i)); i++) {
         Value value = value_of(model, row->name);
-        if (!(row->group & SCRAWL_GROUP_ALL) || !value.text[0])
+        if (!(row->group & groups) || !value.text[0])
             continue;
         printf("%s" LABEL "%s\n", row->group == group ? "" : "\n", row->name, printable(value.text).text);
         group = row->group;
@@ -126,7 +177,7 @@ static void print_model(const scrawl_model *model, const char *architecture, con
 static Status run(Invocation *invocation, Error *error) {
     if (invocation->operand_count == 0)
         return describe_machine(invocation, error);
-    TRY(scrawl_model_load(invocation->operands[0], &invocation->model, error));
+    TRY(open_model(invocation, error));
     const scrawl_model *model = invocation->model;
     const char *architecture;
     Error reason = {0};
@@ -148,12 +199,13 @@ const Command info_command = {
     .name = "info",
     .usage = "[MODEL]",
     .summary = "describe a model, or this machine",
-    .description =
-        "With a model, checks its file and shows its size, its characters, the exports that are open "
-        "to it and every setting that it was trained with.\n"
-        "Alone, shows the CPU, the kernels, the BLAS build and the threads that a run would use.",
+    .description = "With a model, checks its file and shows its size, its vocabulary, its base, the exports "
+                   "that are open "
+                   "to it and every setting that it was trained with.\n"
+                   "Alone, shows the CPU, the kernels, the BLAS build and the threads that a run would use.",
     .example = "scrawl info runs/fables-1\n"
                "scrawl info",
+    .takes_model = true,
     .max_operands = 1,
     .groups = SCRAWL_GROUP_MACHINE,
     .run = run,

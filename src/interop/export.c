@@ -2,7 +2,9 @@
 
 #include "base/printable.h"
 #include "base/sizes.h"
+#include "model/lora.h"
 #include "store/safetensors.h"
+#include "tokens/bpe.h"
 
 /* llama.cpp rounds any context up to a multiple of this and writes until that is full. It aborts at the first
  * position that GPT-2's table lacks, so the table is made that long. */
@@ -23,6 +25,50 @@ Status export_check_target(const Export *job, const char *path, Error *error) {
     return SCRAWL_OK;
 }
 
+/* A chat template writes its own opening, so it gets none from us. */
+int32_t export_start_token(const Model *model) {
+    bool opens = settings_has_documents(&model->settings) && !model->settings.lines &&
+                 model_chat(model).kind == CHAT_NONE;
+    return opens ? tokenizer_boundary(&model->tokenizer) : tokenizer_start(&model->tokenizer);
+}
+
+int export_end_tokens(const Model *model, int32_t ends[MAX_END_TOKENS + 2]) {
+    int32_t all[MAX_END_TOKENS + 2];
+    int listed = 0, count = 0;
+    if (model_chat(model).kind == CHAT_CHATML)
+        all[listed++] = tokenizer_find(&model->tokenizer, SYMBOL_TURN_END);
+    for (int i = 0; model->pretrained && i < model->pretrained->end_count; i++)
+        all[listed++] = model->pretrained->ends[i];
+    all[listed++] = tokenizer_boundary(&model->tokenizer);
+    for (int i = 0; i < listed; i++) {
+        bool is_new = all[i] != TOKEN_UNKNOWN;
+        for (int j = 0; j < count; j++)
+            is_new &= ends[j] != all[i];
+        if (is_new)
+            ends[count++] = all[i];
+    }
+    return count;
+}
+
+static void note_tokenizer(const Export *job, const Notes *notes) {
+    const Tokenizer *tokenizer = &job->model->tokenizer;
+    int32_t start = export_start_token(job->model);
+    bool left_out = job->adapter || (job->format == FORMAT_GGUF && !tokenizer_is_bpe(tokenizer));
+    if (left_out && start != tokenizer_start(tokenizer)) {
+        Spelling name = tokenizer_spell(tokenizer, start);
+        char text[64];
+        snprintf(text, sizeof text, "%.*s", (int)name.size, name.bytes);
+        note(
+            notes,
+            "the model's documents begin with %s, which this format cannot add, so start each prompt with it",
+            printable(text).text);
+    }
+    const char *words = tokenizer_is_bpe(tokenizer) ? bpe_pre_tokenizer(tokenizer) : NULL;
+    if (job->format == FORMAT_HF && job->architecture == &QWEN2 && (!words || strcmp(words, "qwen2") != 0))
+        note(notes, "AutoTokenizer gives any Qwen2 the tokenizer of Qwen's own models, so load this one with "
+                    "PreTrainedTokenizerFast");
+}
+
 static void note_limits(const Export *job, const Notes *notes) {
     int context = job->model->settings.context;
     if (job->guard_count > 0)
@@ -30,7 +76,7 @@ static void note_limits(const Export *job, const Notes *notes) {
              "added %d tokens for the first bytes of non-ASCII characters, without which a foreign character "
              "in a prompt hangs llama.cpp; greedy text is unchanged, but sampling may rarely draw one",
              job->guard_count);
-    if (job->architecture != &GPT2)
+    if (job->architecture != &GPT2 || job->adapter)
         return;
     if (job->format == FORMAT_HF)
         note(notes,
@@ -49,17 +95,55 @@ static void note_limits(const Export *job, const Notes *notes) {
              context);
 }
 
-Status export_model(const Model *model, Format format, const char *path, bool force, const Notes *notes,
-                    Error *error) {
-    Export job = {.model = model, .format = format, .force = force, .context = model->settings.context};
-    TRY(architecture_of(model, &job.architecture, error));
-    if (format == FORMAT_GGUF && job.architecture == &GPT2)
-        job.context = divide_up(job.context, LLAMA_CPP_CONTEXT_UNIT) * LLAMA_CPP_CONTEXT_UNIT;
+static Status check_adapter(const Model *model, Error *error) {
+    if (!model->settings.lora)
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "the model has no adapters, as it was trained without `lora`; use `format=hf`");
+    for (int i = 0; i < model->parameters->count; i++) {
+        const Parameter *weight = &model->parameters->entries[i];
+        if (!parameter_is_view(weight) && !lora_is_adapter(weight->name))
+            return FAIL(
+                error, SCRAWL_BAD_INPUT,
+                "the model's adapters sit on weights that no Hugging Face folder holds, so peft has no "
+                "base for them; use `format=hf`");
+    }
+    return SCRAWL_OK;
+}
+
+Status export_plan(Export *job, Error *error) {
+    const Model *model = job->model;
+    TRY(architecture_of(model, &job->architecture, error));
+    if (job->adapter)
+        TRY(check_adapter(model, error));
+    if (job->format == FORMAT_GGUF && tokenizer_is_bpe(&model->tokenizer) &&
+        !bpe_pre_tokenizer(&model->tokenizer))
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "the model's tokenizer cuts words in a way that we know no name for in llama.cpp, which "
+                    "would then give other ids; use `format=hf`");
+    job->context = model->settings.context;
+    if (model->pretrained && job->architecture != &GPT2) /* training on shorter windows takes no reach away */
+        job->context = MAX(job->context, model->pretrained->context);
+    if (job->format == FORMAT_GGUF && job->architecture == &GPT2)
+        job->context = divide_up(job->context, LLAMA_CPP_CONTEXT_UNIT) * LLAMA_CPP_CONTEXT_UNIT;
+    return SCRAWL_OK;
+}
+
+Status export_model(Export job, const char *path, const Notes *notes, Error *error) {
+    TRY(export_plan(&job, error));
+    if (job.model->pretrained && path_is_same(path, job.model->pretrained->folder))
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "%s holds the pretrained model that this one comes from, which runs may need as it is; "
+                    "choose another path",
+                    printable(path).text);
     Status status = export_list_tensors(&job, error);
     if (status == SCRAWL_OK)
-        status = (format == FORMAT_HF ? export_write_hf : export_write_gguf)(&job, path, error);
-    if (status == SCRAWL_OK)
+        status = (job.format == FORMAT_GGUF ? export_write_gguf
+                  : job.adapter             ? export_write_peft
+                                            : export_write_hf)(&job, path, error);
+    if (status == SCRAWL_OK) {
+        note_tokenizer(&job, notes);
         note_limits(&job, notes);
+    }
     arena_free(&job.arena);
     return status;
 }

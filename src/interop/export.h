@@ -3,27 +3,28 @@
 #define INTEROP_EXPORT_H
 
 #include "base/arena.h"
+#include "base/json.h"
 #include "interop/architecture.h"
+#include "interop/quantize.h"
 
-/* The work of scrawl_export. */
-Status export_model(const Model *model, Format format, const char *path, bool force, const Notes *notes,
-                    Error *error);
-
-/* What the writers of the two formats share. */
-
-enum { MAX_GUARDS = 64 }; /* a UTF-8 sequence starts with the bits 11 */
+enum { MAX_GUARDS = 65 }; /* a UTF-8 sequence starts with the bits 11, and the boundary's name with < */
 
 typedef struct {
-    char name[PARAMETER_NAME_SIZE];
+    char name[128];
     int rows, cols; /* `rows` is 0 for a vector */
-    const float *values;
+    NumberType type;
+    const void *values;
 } ExportTensor;
 
 typedef struct {
+    /* What is asked for. */
     const Model *model;
-    const Architecture *architecture;
     Format format;
+    bool adapter;    /* with FORMAT_HF: the adapters alone, for PEFT */
+    NumberType type; /* of GGUF's matrices */
     bool force;
+
+    const Architecture *architecture;
     int context; /* that the file declares */
     ExportTensor *tensors;
     int count;
@@ -32,13 +33,38 @@ typedef struct {
     Arena arena; /* holds the list and its values */
 } Export;
 
-/* Lists the model's weights under the names and in the layouts that the loader expects. */
+/* The work of scrawl_export, for a job in which only what is asked for is filled in. */
+Status export_model(Export job, const char *path, const Notes *notes, Error *error);
+
+/* Refuses a model that the job's format cannot hold, or sets the architecture and the context. */
+Status export_plan(Export *job, Error *error);
+
+/* What the writers of the formats share. */
+
+/* Lists the model's weights, or its adapters, under the names and in the layouts that the loader expects. */
 Status export_list_tensors(Export *job, Error *error);
+
+/* The token that the loader is to put before a prompt, or TOKEN_UNKNOWN. */
+int32_t export_start_token(const Model *model);
+
+/* Lists the tokens at which the loader is to stop, the most usual first, and returns how many. */
+int export_end_tokens(const Model *model, int32_t ends[MAX_END_TOKENS + 2]);
 
 /* Refuses a path that holds a folder, a file of our own, or without `force` anything. */
 Status export_check_target(const Export *job, const char *path, Error *error);
 
+/* Takes over `json`, which is NULL if memory ran out. */
+Status export_write_json(const char *path, json_t *json, Error *error);
+
+/* The listed tensors as a safetensors file. */
+Status export_write_tensors(const Export *job, const char *path, Error *error);
+
+/* The contents of tokenizer.json and tokenizer_config.json, or NULL without memory. */
+json_t *export_tokenizer(const Model *model);
+json_t *export_tokenizer_config(const Export *job);
+
 Status export_write_hf(const Export *job, const char *folder, Error *error);
+Status export_write_peft(const Export *job, const char *folder, Error *error);
 Status export_write_gguf(const Export *job, const char *path, Error *error);
 
 #endif

@@ -12,9 +12,13 @@
 
 #include "base/file.h"
 #include "base/sizes.h"
+#include "tokens/bpe.h"
 
-enum { GGUF_VERSION = 3, GGUF_ALIGNMENT = 32, TENSOR_F32 = 0, FILE_ALL_F32 = 0, TOKEN_NORMAL = 1 };
-enum { TYPE_U32 = 4, TYPE_I32 = 5, TYPE_F32 = 6, TYPE_STRING = 8, TYPE_ARRAY = 9 };
+enum { GGUF_VERSION = 3, GGUF_ALIGNMENT = 32, QUANTIZATION_VERSION = 2, FILE_Q8_0 = 7 };
+enum { TYPE_U32 = 4, TYPE_I32 = 5, TYPE_F32 = 6, TYPE_BOOL = 7, TYPE_STRING = 8, TYPE_ARRAY = 9 };
+enum { TOKEN_NORMAL = 1, TOKEN_CONTROL = 3, TOKEN_USER_DEFINED = 4, TOKEN_UNUSED = 5 };
+
+#define TOKENIZER_GROUP "tokenizer.ggml"
 
 typedef struct {
     Buffer bytes;
@@ -32,6 +36,14 @@ static void put_u64(Header *header, uint64_t value) {
 static void put_string(Header *header, const char *text) {
     put_u64(header, strlen(text));
     buffer_puts(&header->bytes, text);
+}
+
+/* A string from a buffer, which it releases. */
+static void put_buffer(Header *header, Buffer *text) {
+    put_u64(header, text->size);
+    buffer_append(&header->bytes, buffer_text(text), text->size);
+    header->bytes.failed |= text->failed;
+    buffer_free(text);
 }
 
 /* Starts the field "<group>.<name>". */
@@ -52,6 +64,11 @@ static void add_real(Header *header, const char *group, const char *name, float 
     buffer_append(&header->bytes, &value, sizeof value);
 }
 
+static void add_switch(Header *header, const char *group, const char *name, bool value) {
+    put_key(header, group, name, TYPE_BOOL);
+    buffer_append(&header->bytes, &(uint8_t){value}, 1);
+}
+
 static void add_string(Header *header, const char *group, const char *name, const char *value) {
     put_key(header, group, name, TYPE_STRING);
     put_string(header, value);
@@ -65,56 +82,105 @@ static void start_array(Header *header, const char *group, const char *name, uin
 
 static void add_architecture(Header *header, const Export *job) {
     const Settings *settings = &job->model->settings;
-    bool llama = job->architecture == &LLAMA;
+    bool llama = job->architecture != &GPT2;
     const char *group = job->architecture->type;
     add_string(header, "general", "architecture", group);
     add_string(header, "general", "name", "scrawl");
-    add_integer(header, "general", "file_type", FILE_ALL_F32);
+    add_integer(header, "general", "file_type", job->type == NUMBER_Q8_0 ? FILE_Q8_0 : (int)job->type);
+    add_integer(header, "general", "quantization_version", QUANTIZATION_VERSION);
     add_integer(header, group, "context_length", job->context);
     add_integer(header, group, "embedding_length", settings->width);
     add_integer(header, group, "block_count", settings->layers);
     add_integer(header, group, "feed_forward_length", settings_ffn_width(settings));
     add_integer(header, group, "attention.head_count", settings->heads);
-    add_integer(header, group, "attention.head_count_kv", settings->heads);
+    add_integer(header, group, "attention.head_count_kv", settings_kv_heads(settings));
     add_real(header, group, llama ? "attention.layer_norm_rms_epsilon" : "attention.layer_norm_epsilon",
-             (float)INTEROP_NORM_EPSILON);
+             (float)settings->norm_epsilon);
     if (llama) {
-        add_integer(header, group, "rope.dimension_count", settings->width / settings->heads);
-        add_real(header, group, "rope.freq_base", (float)INTEROP_ROPE_BASE);
+        add_integer(header, group, "rope.dimension_count", settings_head_size(settings));
+        add_integer(header, group, "attention.key_length", settings_head_size(settings));
+        add_integer(header, group, "attention.value_length", settings_head_size(settings));
+        add_real(header, group, "rope.freq_base", (float)settings->rope_base);
     }
 }
 
 /* The "rwkv" tokenizer's spelling: a backslash and each byte outside printable ASCII are \xNN. */
-static void put_token(Header *header, const char *bytes, int size) {
-    char token[4 * TOKEN_MAX_BYTES + 1] = "";
-    for (int i = 0; i < size; i++) {
+static void put_token(Header *header, const char *bytes, size_t size) {
+    Buffer token = {0};
+    for (size_t i = 0; i < size; i++) {
         unsigned char byte = (unsigned char)bytes[i];
-        size_t used = strlen(token);
-        bool plain = byte >= ' ' && byte <= '~' && byte != '\\';
-        snprintf(token + used, sizeof token - used, plain ? "%c" : "\\x%02x", byte);
+        buffer_printf(&token, byte >= ' ' && byte <= '~' && byte != '\\' ? "%c" : "\\x%02x", byte);
     }
-    put_string(header, token);
+    put_buffer(header, &token);
 }
 
 /* Of llama.cpp's tokenizers, "rwkv" is the one that only looks bytes up in a list. "llama" and "gpt2"
  * insist on an end token, and "llama" cannot tell a space from U+2581. Without an unknown token, a
  * foreign character in a prompt would abort llama.cpp; a space stands in for it. */
-static void add_tokenizer(Header *header, const Export *job) {
+static void add_symbols(Header *header, const Export *job) {
     const Tokenizer *tokenizer = &job->model->tokenizer;
-    const char *group = "tokenizer.ggml";
+    const char *group = TOKENIZER_GROUP;
     int count = tokenizer->size + job->guard_count, space = tokenizer_find(tokenizer, ' ');
     add_string(header, group, "model", "rwkv");
     add_integer(header, group, "unknown_token_id", MAX(space, 0));
     start_array(header, group, "tokens", TYPE_STRING, count);
     for (int id = 0; id < tokenizer->size; id++) {
-        char bytes[TOKEN_MAX_BYTES];
-        put_token(header, bytes, tokenizer_decode(tokenizer, id, bytes));
+        Spelling token = tokenizer_spell(tokenizer, id);
+        put_token(header, token.bytes, token.size);
     }
     for (int i = 0; i < job->guard_count; i++)
         put_token(header, (const char *)&job->guards[i], 1);
     start_array(header, group, "token_type", TYPE_I32, count);
     for (int id = 0; id < count; id++)
-        put_u32(header, TOKEN_NORMAL);
+        put_u32(header, id == tokenizer_boundary(tokenizer) ? TOKEN_CONTROL : TOKEN_NORMAL);
+}
+
+/* "gpt2" is llama.cpp's name for any byte-level BPE. No two tokens may have one name, not even unused ones.
+ */
+static void add_bpe(Header *header, const Tokenizer *tokenizer) {
+    static const uint32_t types[] = {[BPE_ORDINARY] = TOKEN_NORMAL,
+                                     [BPE_ADDED] = TOKEN_USER_DEFINED,
+                                     [BPE_SPECIAL] = TOKEN_CONTROL,
+                                     [BPE_UNUSED] = TOKEN_UNUSED};
+    add_string(header, TOKENIZER_GROUP, "model", "gpt2");
+    add_string(header, TOKENIZER_GROUP, "pre", bpe_pre_tokenizer(tokenizer));
+    Buffer text = {0};
+    start_array(header, TOKENIZER_GROUP, "tokens", TYPE_STRING, tokenizer->size);
+    for (int id = 0; id < tokenizer->size; id++) {
+        if (bpe_role(tokenizer, id) == BPE_UNUSED)
+            buffer_printf(&text, "[PAD%d]", id);
+        else
+            bpe_write_token(tokenizer, id, &text);
+        put_buffer(header, &text);
+    }
+    start_array(header, TOKENIZER_GROUP, "token_type", TYPE_I32, tokenizer->size);
+    for (int id = 0; id < tokenizer->size; id++)
+        put_u32(header, types[bpe_role(tokenizer, id)]);
+    size_t count;
+    const BpeMerge *merges = bpe_merges(tokenizer, &count);
+    start_array(header, TOKENIZER_GROUP, "merges", TYPE_STRING, (int)count);
+    for (size_t i = 0; i < count; i++) {
+        bpe_write_token(tokenizer, merges[i].left, &text);
+        buffer_puts(&text, " ");
+        bpe_write_token(tokenizer, merges[i].right, &text);
+        put_buffer(header, &text);
+    }
+}
+
+/* For BPE, llama.cpp takes token 11 as both start and end unless it is told otherwise. It stops at three
+ * tokens that a file can name, and at others that it knows by their spelling. */
+static void add_special_tokens(Header *header, const Model *model) {
+    static const char *const end_keys[] = {"eos_token_id", "eot_token_id", "eom_token_id"};
+    int32_t start = export_start_token(model), ends[MAX_END_TOKENS + 2];
+    int count = export_end_tokens(model, ends);
+    if (count == 0 && start == TOKEN_UNKNOWN)
+        return;
+    add_integer(header, TOKENIZER_GROUP, "bos_token_id", start != TOKEN_UNKNOWN ? start : ends[count - 1]);
+    add_switch(header, TOKENIZER_GROUP, "add_bos_token", start != TOKEN_UNKNOWN);
+    for (int i = 0; i < MIN(count, (int)COUNT_OF(end_keys)); i++)
+        add_integer(header, TOKENIZER_GROUP, end_keys[i], ends[i]);
+    if (model_chat(model).kind != CHAT_NONE)
+        add_string(header, "tokenizer", "chat_template", model_chat(model).template);
 }
 
 /* Lists the tensors in the header, and their values in `data`. */
@@ -127,9 +193,9 @@ static void put_tensors(Header *header, Buffer *data, const Export *job) {
         put_u64(header, (uint64_t)tensor->cols);
         if (tensor->rows)
             put_u64(header, (uint64_t)tensor->rows);
-        put_u32(header, TENSOR_F32);
+        put_u32(header, tensor->type);
         put_u64(header, offset);
-        size_t size = (size_t)MAX(tensor->rows, 1) * (size_t)tensor->cols * sizeof(float);
+        size_t size = quantized_size(tensor->type, (size_t)MAX(tensor->rows, 1) * (size_t)tensor->cols);
         buffer_append(data, &(FilePiece){tensor->values, size}, sizeof(FilePiece));
         buffer_append(data, &(FilePiece){zeros, -size % GGUF_ALIGNMENT}, sizeof(FilePiece));
         offset += size_round_up(size, GGUF_ALIGNMENT);
@@ -148,7 +214,11 @@ Status export_write_gguf(const Export *job, const char *path, Error *error) {
     size_t field_count_at = header.bytes.size;
     put_u64(&header, 0);
     add_architecture(&header, job);
-    add_tokenizer(&header, job);
+    if (tokenizer_is_bpe(&job->model->tokenizer))
+        add_bpe(&header, &job->model->tokenizer);
+    else
+        add_symbols(&header, job);
+    add_special_tokens(&header, job->model);
     put_tensors(&header, &data, job);
     if (!header.bytes.failed)
         memcpy(header.bytes.data + field_count_at, &header.fields, sizeof header.fields);

@@ -2,11 +2,19 @@
 #ifndef INTEROP_OPEN_H
 #define INTEROP_OPEN_H
 
+#include "base/file.h"
 #include "model/recorder.h"
 
 /* `name` is a run's folder, a model file, a state file (which gives its latest weights), a folder in Hugging
  * Face's layout (whose weights are all frozen) or hf:OWNER/NAME in the cache. `recorder` is as for
  * model_file_load. The model is whole: its base, if it needs one, has been found and checked. */
 Status model_open(const char *name, const Recorder *recorder, Model **model, Error *error);
+
+/* Gives a model that was just read from the file at `path` the weights that it borrows, if any. It finds the
+ * base and checks its hash. */
+Status model_attach_base(Model *model, const char *path, Error *error);
+
+/* The work of scrawl_model_base. */
+Status model_find_base(const char *name, Path *place, Error *error);
 
 #endif

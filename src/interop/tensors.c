@@ -2,6 +2,7 @@
 #include "interop/export.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/sizes.h"
@@ -14,15 +15,15 @@ static size_t interleaved(size_t row, size_t head_size) {
 }
 
 /* Copies one of our matrices into `values`, where its first row is output number `first` of `outputs`. */
-static void place(const Export *job, const Parameter *weight, int traits, size_t first, size_t outputs,
+static void place(const Export *job, const Link *link, const float *source, size_t first, size_t outputs,
                   float *values) {
-    const Model *model = job->model;
-    const float *source = parameter_values(model->parameters, weight);
-    size_t inputs = (size_t)weight->cols, head_size = (size_t)(model->settings.width / model->settings.heads);
-    for (size_t row = 0; row < (size_t)weight->rows; row++) {
-        size_t out = first + (traits & ROTATED ? interleaved(row, head_size) : row);
-        for (size_t in = 0; in < inputs; in++)
-            values[traits & TRANSPOSED ? in * outputs + out : out * inputs + in] = source[row * inputs + in];
+    size_t inputs = (size_t)link->cols, head_size = (size_t)settings_head_size(&job->model->settings);
+    for (size_t row = 0; row < (size_t)link->rows; row++) {
+        size_t out = first + (link->traits & ROTATED ? interleaved(row, head_size) : row);
+        if (!(link->traits & TRANSPOSED))
+            memcpy(values + out * inputs, source + row * inputs, inputs * sizeof *values);
+        for (size_t in = 0; link->traits & TRANSPOSED && in < inputs; in++)
+            values[in * outputs + out] = source[row * inputs + in];
     }
 }
 
@@ -31,10 +32,11 @@ static void place(const Export *job, const Parameter *weight, int traits, size_t
 static void list_guards(Export *job) {
     const Tokenizer *tokenizer = &job->model->tokenizer;
     for (int id = 0; id < tokenizer->size; id++) {
-        char bytes[TOKEN_MAX_BYTES];
-        if (tokenizer_decode(tokenizer, id, bytes) > 1 &&
-            (job->guard_count == 0 || job->guards[job->guard_count - 1] != (uint8_t)bytes[0]))
-            job->guards[job->guard_count++] = (uint8_t)bytes[0];
+        Spelling token = tokenizer_spell(tokenizer, id);
+        uint8_t first = (uint8_t)token.bytes[0];
+        if (token.size > 1 && !(token.special && tokenizer_find(tokenizer, first) != TOKEN_UNKNOWN) &&
+            !memchr(job->guards, first, (size_t)job->guard_count))
+            job->guards[job->guard_count++] = first;
     }
 }
 
@@ -52,63 +54,85 @@ static void fill_guard_rows(const Export *job, size_t width, float *values) {
 }
 
 /* Adds a tensor of zeros to the list, and returns its values; NULL without memory. */
-static float *add_tensor(Export *job, const char *stem, const char *suffix, int rows, int cols) {
-    float *values = arena_take(&job->arena, (size_t)MAX(rows, 1) * (size_t)cols, sizeof(float));
+static void *add_tensor(Export *job, const char *name, NumberType type, int rows, int cols) {
+    void *values = arena_take(&job->arena, quantized_size(type, (size_t)MAX(rows, 1) * (size_t)cols), 1);
     ExportTensor *tensor = &job->tensors[job->count++];
-    *tensor = (ExportTensor){.rows = rows, .cols = cols, .values = values};
-    snprintf(tensor->name, sizeof tensor->name, "%s.%s", stem, suffix);
+    *tensor = (ExportTensor){.rows = rows, .cols = cols, .type = type, .values = values};
+    snprintf(tensor->name, sizeof tensor->name, "%s", name);
     return values;
 }
 
-static bool add_mapping(Export *job, const Mapping *mapping, const char *our_prefix,
-                        const char *their_prefix) {
-    const Parameter *weights[MAX_STACKED] = {0};
-    int count = 0;
-    char name[PARAMETER_NAME_SIZE - sizeof ".weight"];
-    for (; count < MAX_STACKED && mapping->ours[count]; count++) {
-        snprintf(name, sizeof name, "%s%s", our_prefix, mapping->ours[count]);
-        weights[count] = parameters_find(job->model->parameters, name);
-    }
-    if (!weights[0]) /* a tied head: both loaders then use the token table */
-        return true;
+/* llama.cpp adds vectors and positions only as F32. A row of Q8_0 is a whole number of blocks. */
+static NumberType type_of(const Export *job, const Link *link) {
+    if (link->traits & (VECTOR | BY_POSITION))
+        return NUMBER_F32;
+    return job->type == NUMBER_Q8_0 && link->cols % Q8_BLOCK != 0 ? NUMBER_F16 : job->type;
+}
 
-    int traits = mapping->traits & ~(job->format == FORMAT_HF ? ROTATED : TRANSPOSED);
-    int outputs = count * weights[0]->rows + (traits & BY_TOKEN ? job->guard_count : 0);
-    if (traits & BY_POSITION)
-        outputs = job->context;
-    int inputs = weights[0]->cols;
-    snprintf(name, sizeof name, "%s%s", their_prefix, mapping->theirs[job->format]);
-    float *values = traits & TRANSPOSED
-                        ? add_tensor(job, name, "weight", inputs, outputs)
-                        : add_tensor(job, name, "weight", traits & GAIN ? 0 : outputs, inputs);
-    if (!values)
-        return false;
-    for (int i = 0; i < count; i++)
-        place(job, weights[i], traits, (size_t)i * (size_t)weights[0]->rows, (size_t)outputs, values);
-    if (traits & BY_TOKEN)
-        fill_guard_rows(job, (size_t)inputs, values);
-    return !(traits & BIASED) || add_tensor(job, name, "bias", 0, traits & GAIN ? inputs : outputs);
+static Status add_link(void *context, const Link *link, Error *error) {
+    Export *job = context;
+    int outputs = link->traits & BY_POSITION ? job->context : link->count * link->rows;
+    outputs += link->traits & BY_TOKEN ? job->guard_count : 0;
+    size_t count = (size_t)outputs * (size_t)link->cols;
+    NumberType type = type_of(job, link);
+    void *stored = link->traits & VECTOR       ? add_tensor(job, link->name, type, 0, (int)count)
+                   : link->traits & TRANSPOSED ? add_tensor(job, link->name, type, link->cols, outputs)
+                                               : add_tensor(job, link->name, type, outputs, link->cols);
+    float *values = calloc(2 * count, sizeof *values); /* the whole, and room for one weight */
+    Status status = stored && values ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the exported weights");
+    for (int i = 0; status == SCRAWL_OK && i < link->count && link->weights[i]; i++) {
+        model_read_merged(job->model, link->weights[i], values + count);
+        place(job, link, values + count, (size_t)i * (size_t)link->rows, (size_t)outputs, values);
+    }
+    if (status == SCRAWL_OK && link->traits & BY_TOKEN && job->guard_count)
+        fill_guard_rows(job, (size_t)link->cols, values);
+    if (status == SCRAWL_OK && !quantize(type, values, count, stored))
+        status = FAIL(error, SCRAWL_BAD_INPUT, "%s holds a number too large for 16 bits; use `type=f32`",
+                      link->name);
+    free(values);
+    return status;
+}
+
+/* Where they fuse matrices, the adapters of those become one of a higher rank. Its A is theirs stacked, and
+ * its B has theirs along the diagonal, so that each still reads and writes only its own part. */
+static Status add_adapter(void *context, const Link *link, Error *error) {
+    Export *job = context;
+    const Model *model = job->model;
+    size_t rank = (size_t)model->settings.lora, rows = (size_t)link->rows, total = 0;
+    for (int i = 0; i < link->count; i++)
+        total += link->weights[i] && model_adapter(model, link->weights[i], 'a') ? rank : 0;
+    if (!total)
+        return SCRAWL_OK;
+    char name[sizeof job->tensors->name];
+    snprintf(name, sizeof name, "base_model.model.%s.lora_A.weight", link->module);
+    float *a = add_tensor(job, name, NUMBER_F32, (int)total, link->cols);
+    snprintf(name, sizeof name, "base_model.model.%s.lora_B.weight", link->module);
+    float *b = add_tensor(job, name, NUMBER_F32, link->count * link->rows, (int)total);
+    if (!a || !b)
+        return FAIL_NO_MEMORY(error, "the exported weights");
+    for (size_t i = 0, first = 0; i < (size_t)link->count; i++) {
+        const Parameter *down = model_adapter(model, link->weights[i], 'a');
+        if (!down)
+            continue;
+        parameter_read(model->parameters, down, 0, down->rows, a + first * (size_t)link->cols);
+        const Parameter *up = model_adapter(model, link->weights[i], 'b');
+        for (size_t row = 0; row < rows; row++)
+            parameter_read(model->parameters, up, (int)row, 1, b + (i * rows + row) * total + first);
+        first += rank;
+    }
+    return SCRAWL_OK;
 }
 
 Status export_list_tensors(Export *job, Error *error) {
     const Model *model = job->model;
-    TRY(memory_check(2 * model->parameters->size * sizeof(float), "the export", "use a larger machine",
+    size_t merged = job->adapter ? 0 : quantized_size(job->type, parameters_total(model->parameters));
+    TRY(memory_check(model->parameters->size * sizeof(float) + merged, "the export", "use a larger machine",
                      error));
     size_t most = 2 * (size_t)model->parameters->count; /* a weight and a bias for each */
-    job->tensors = arena_take(&job->arena, most, sizeof(ExportTensor));
-    bool listed = job->tensors != NULL;
-
-    if (job->format == FORMAT_GGUF)
+    if (!(job->tensors = arena_take(&job->arena, most, sizeof(ExportTensor))))
+        return FAIL_NO_MEMORY(error, "the exported weights");
+    if (job->format == FORMAT_GGUF && !tokenizer_is_bpe(&model->tokenizer))
         list_guards(job);
-    const Architecture *architecture = job->architecture;
-    for (const Mapping *mapping = architecture->outer; listed && mapping->ours[0]; mapping++)
-        listed = add_mapping(job, mapping, "", "");
-    for (int layer = 0; layer < model->settings.layers; layer++) {
-        char ours[32], theirs[32];
-        snprintf(ours, sizeof ours, "blocks.%d.", layer);
-        snprintf(theirs, sizeof theirs, "%s.%d.", architecture->blocks[job->format], layer);
-        for (const Mapping *mapping = architecture->block; listed && mapping->ours[0]; mapping++)
-            listed = add_mapping(job, mapping, ours, theirs);
-    }
-    return listed ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the exported weights");
+    return architecture_walk(job->architecture, job->format, model, job->adapter ? add_adapter : add_link,
+                             job, error);
 }

@@ -77,10 +77,5 @@ static Status inherit(const Model *start, Model *model, Error *error) {
 Status model_derive(const Model *start, const Settings *settings, Model **model, Error *error) {
     TRY(model_declare(settings, &start->tokenizer, model, error));
     (*model)->pretrained = pretrained_share(start->pretrained);
-    Status status = inherit(start, *model, error);
-    if (status != SCRAWL_OK) {
-        model_free(*model);
-        *model = NULL;
-    }
-    return status;
+    return model_keep_if_ok(inherit(start, *model, error), model);
 }

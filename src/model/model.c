@@ -59,8 +59,7 @@ Status model_list_parameters(const Settings *settings, int vocabulary_size, Para
     return status;
 }
 
-/* Passes on `status`, and after a failure leaves no model. */
-static Status keep_if_ok(Status status, Model **model) {
+Status model_keep_if_ok(Status status, Model **model) {
     if (status != SCRAWL_OK) {
         model_free(*model);
         *model = NULL;
@@ -72,13 +71,13 @@ Status model_declare(const Settings *settings, const Tokenizer *tokenizer, Model
     if (!(*model = calloc(1, sizeof **model)))
         return FAIL_NO_MEMORY(error, "the model");
     (*model)->settings = *settings;
-    TRY(keep_if_ok(tokenizer_copy(tokenizer, &(*model)->tokenizer, error), model));
-    return keep_if_ok(declare(*model, error), model);
+    TRY(model_keep_if_ok(tokenizer_copy(tokenizer, &(*model)->tokenizer, error), model));
+    return model_keep_if_ok(declare(*model, error), model);
 }
 
 Status model_create(const Settings *settings, const Tokenizer *tokenizer, Model **model, Error *error) {
     TRY(model_declare(settings, tokenizer, model, error));
-    TRY(keep_if_ok(parameters_allocate((*model)->parameters, false, error), model));
+    TRY(model_keep_if_ok(parameters_allocate((*model)->parameters, false, error), model));
     near_heads_aim(*model);
     return SCRAWL_OK;
 }
@@ -86,7 +85,7 @@ Status model_create(const Settings *settings, const Tokenizer *tokenizer, Model 
 Status model_create_zeroed(const Settings *settings, const Tokenizer *tokenizer, Model **model,
                            Error *error) {
     TRY(model_declare(settings, tokenizer, model, error));
-    return keep_if_ok(parameters_reserve((*model)->parameters, error), model);
+    return model_keep_if_ok(parameters_reserve((*model)->parameters, error), model);
 }
 
 Status model_copy(const Model *model, Model **copy, Error *error) {
@@ -98,7 +97,7 @@ Status model_copy(const Model *model, Model **copy, Error *error) {
     for (int i = 0; i < from->count; i++)
         if (parameter_is_view(&from->entries[i]))
             parameters_view(to, &to->entries[i], from->entries[i].view);
-    TRY(keep_if_ok(parameters_reserve(to, error), copy));
+    TRY(model_keep_if_ok(parameters_reserve(to, error), copy));
     for (int i = 0; i < from->count; i++)
         if (!parameter_is_view(&from->entries[i]))
             memcpy(parameter_values(to, &to->entries[i]), parameter_values(from, &from->entries[i]),

@@ -63,6 +63,9 @@ void model_read_merged(const Model *model, const Parameter *weight, float *value
 
 void model_free(Model *model);
 
+/* Passes on `status`. After a failure it frees the model, and leaves NULL. */
+Status model_keep_if_ok(Status status, Model **model);
+
 /* The token that opens and closes a document: a line's end for a list, otherwise the tokenizer's boundary.
  * TOKEN_UNKNOWN if the vocabulary has none. */
 int32_t model_boundary(const Model *model);

@@ -1,17 +1,15 @@
 #include "store/model_file.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/sizes.h"
+#include "store/description.h"
+#include "tokens/bpe.h"
 
-#define SETTING_PREFIX "setting."
-#define VOCABULARY_KEY "vocabulary"
-#define RECORDER_KEY "recorder"
 #define NGRAMS_TENSOR "ngrams"
 
-static const FileKind MODEL_KIND = {"model", 1}, STATE_KIND = {"state", 1};
+static const FileKind MODEL_KIND = {"model", NEWEST_FORMAT}, STATE_KIND = {"state", NEWEST_FORMAT};
 
 typedef struct {
     char text[2 * PARAMETER_NAME_SIZE];
@@ -31,46 +29,42 @@ static bool all_finite(const float *values, size_t count) {
     return finite;
 }
 
-bool model_file_stores(const Setting *row, const Settings *settings) {
-    Settings defaults;
-    settings_defaults(&defaults);
-    return (row->group & SCRAWL_GROUP_ALL) && !(row->optional && setting_equal(row, settings, &defaults));
+static void add_weight(SafetensorsWriter *writer, const char *prefix, const Parameter *weight,
+                       const float *values) {
+    safetensors_add_tensor(writer, prefixed(prefix, weight->name).text, weight->rows, weight->cols, values);
 }
 
 void state_file_add_array(SafetensorsWriter *writer, const Model *model, const char *name,
                           const float *values) {
     const Parameters *parameters = model->parameters;
-    for (int i = 0; i < parameters->count; i++) {
-        const Parameter *weight = &parameters->entries[i];
-        if (values == parameters->values || !parameter_is_frozen(weight))
-            safetensors_add_tensor(writer, prefixed(name, weight->name).text, weight->rows, weight->cols,
-                                   parameter_is_frozen(weight) ? weight->own : values + weight->offset);
-    }
+    for (const Parameter *weight = parameters->entries; weight < parameters->entries + parameters->count;
+         weight++)
+        if (!parameter_is_frozen(weight))
+            add_weight(writer, name, weight, values + weight->offset);
 }
 
-static void add_model(SafetensorsWriter *writer, const Model *model, const char *prefix) {
-    const Setting *row;
-    for (int i = 0; (row = setting_at(i)); i++)
-        if (model_file_stores(row, &model->settings))
-            safetensors_add_text(writer, prefixed("setting", row->name).text,
-                                 setting_format(row, &model->settings).text);
-    if (recorder_of(&model->settings) != &TRANSFORMER)
-        safetensors_add_text(writer, RECORDER_KEY, model->settings.recorder->name);
-    Buffer symbols = {0};
-    for (int id = 0; id < model->tokenizer.size; id++)
-        buffer_printf(&symbols, "%s%" PRIu32, id ? " " : "", model->tokenizer.symbols[id]);
-    safetensors_add_text(writer, VOCABULARY_KEY, buffer_text(&symbols));
-    writer->failed |= symbols.failed;
-    buffer_free(&symbols);
-    state_file_add_array(writer, model, prefix, model->parameters->values);
+/* The tokenizer comes last, so that its odd length leaves the other tensors aligned. */
+static Status write_model(SafetensorsWriter *writer, const Model *model, const char *prefix,
+                          const FileKind *kind, Place place, Error *error) {
+    description_add(writer, model);
+    const Parameters *parameters = model->parameters;
+    for (const Parameter *weight = parameters->entries; weight < parameters->entries + parameters->count;
+         weight++)
+        if (!parameter_is_view(weight))
+            add_weight(writer, prefix, weight, parameter_values(parameters, weight));
     if (model->ngrams)
         safetensors_add_typed(writer, NGRAMS_TENSOR, "I32", (int)model->ngrams->size, 2,
                               model->ngrams->grams);
+    if (tokenizer_is_bpe(&model->tokenizer)) {
+        size_t size;
+        const char *json = bpe_json(&model->tokenizer, &size);
+        safetensors_add_typed(writer, TOKENIZER_TENSOR, "U8", 0, (int)size, json);
+    }
+    return safetensors_write(writer, &(FileKind){kind->name, description_version(model)}, place, error);
 }
 
 Status state_file_write(SafetensorsWriter *writer, const Model *kept, Place place, Error *error) {
-    add_model(writer, kept, "kept");
-    return safetensors_write(writer, &STATE_KIND, place, error);
+    return write_model(writer, kept, "kept", &STATE_KIND, place, error);
 }
 
 Status model_file_save(const Model *model, Place place, Error *error) {
@@ -81,101 +75,45 @@ Status model_file_save(const Model *model, Place place, Error *error) {
                     printable(place.path).text);
     Model spelled_out = *model;
     spelled_out.settings.ffn_width = settings_ffn_width(&model->settings);
-    SafetensorsWriter writer = {0};
-    add_model(&writer, &spelled_out, "");
-    return safetensors_write(&writer, &MODEL_KIND, place, error);
+    return write_model(&(SafetensorsWriter){0}, &spelled_out, "", &MODEL_KIND, place, error);
 }
 
-/* The checksum has held by now, so a name or a value that we do not know was written on purpose. */
-static Status read_settings(const Safetensors *file, Settings *settings, Error *error) {
-    settings_defaults(settings);
-    const char *key;
-    json_t *entry;
-    json_object_foreach(file->metadata, key, entry) {
-        if (strncmp(key, SETTING_PREFIX, strlen(SETTING_PREFIX)) != 0)
-            continue;
-        const char *name = key + strlen(SETTING_PREFIX), *value = json_string_value(entry);
-        const Setting *row = setting_find(name);
-        Status status = row && (row->group & SCRAWL_GROUP_ALL) ? setting_parse(row, value, settings, error)
-                                                               : SCRAWL_BAD_USAGE;
-        if (status != SCRAWL_OK && status != SCRAWL_NO_MEMORY)
-            return FAIL(
-                error, SCRAWL_BAD_INPUT,
-                "%s has the setting %s = %s, which this scrawl does not accept; it may come from a newer "
-                "version, so upgrade scrawl",
-                file->name.text, printable(name).text, printable(value).text);
-        TRY(status);
-    }
-    return SCRAWL_OK;
-}
-
-/* Rising numbers with a space between two. False if the text is anything else. */
-static bool parse_symbols(const char *text, Tokenizer *tokenizer) {
-    for (int id = 0; id < tokenizer->size; id++) {
-        size_t digits = strspn(text, "0123456789");
-        if (digits < 1 || digits > 7 || text[digits] != (id + 1 < tokenizer->size ? ' ' : '\0'))
-            return false;
-        uint32_t symbol = (uint32_t)strtoul(text, NULL, 10);
-        bool valid =
-            tokenizer_is_bytes(tokenizer) ? symbol <= UINT8_MAX : utf8proc_codepoint_valid((int32_t)symbol);
-        if (!valid || (id > 0 && symbol <= tokenizer->symbols[id - 1]))
-            return false;
-        tokenizer->symbols[id] = symbol;
-        text += digits + 1;
-    }
-    return true;
-}
-
-static Status read_vocabulary(const Safetensors *file, bool bytes, Tokenizer *tokenizer, Error *error) {
-    const char *text = safetensors_text(file, VOCABULARY_KEY);
-    if (!text)
-        return safetensors_damaged(file, error, "it has no vocabulary");
-    int size = 1;
-    for (const char *at = text; *at; at++)
-        size += *at == ' ';
-    if (size > TEXT_MAX_VOCABULARY)
-        return safetensors_damaged(file, error, "its vocabulary passes the limit of %d", TEXT_MAX_VOCABULARY);
-    *tokenizer = (Tokenizer){
-        .symbols = calloc((size_t)size, sizeof(uint32_t)), .size = size, .kind = tokenizer_kind(bytes)};
-    if (!tokenizer->symbols)
-        return FAIL_NO_MEMORY(error, "the vocabulary");
-    if (!parse_symbols(text, tokenizer))
-        return safetensors_damaged(file, error, "its vocabulary is not a sorted list of characters");
+/* With `values` NULL, only checks that the tensor is there. */
+static Status read_weight(const Safetensors *file, const char *prefix, const Parameter *weight, float *values,
+                          Error *error) {
+    Name tensor = prefixed(prefix, weight->name);
+    TRY(safetensors_read(file, tensor.text, weight->rows, weight->cols, values, error));
+    if (values && !all_finite(values, parameter_size(weight)))
+        return safetensors_damaged(file, error, "tensor %s holds a number that is not finite", tensor.text);
     return SCRAWL_OK;
 }
 
 Status state_file_read_array(const Safetensors *file, const Model *model, const char *name, float *values,
                              Error *error) {
     const Parameters *parameters = model->parameters;
-    for (int i = 0; i < parameters->count; i++) {
-        const Parameter *weight = &parameters->entries[i];
-        Name tensor = prefixed(name, weight->name);
-        if (parameter_is_frozen(weight) && values != parameters->values)
-            continue;
-        float *target = !values ? NULL : parameter_is_frozen(weight) ? weight->own : values + weight->offset;
-        TRY(safetensors_read(file, tensor.text, weight->rows, weight->cols, target, error));
-        if (target && !all_finite(target, parameter_size(weight)))
-            return safetensors_damaged(file, error, "tensor %s holds a number that is not finite",
-                                       tensor.text);
-    }
+    for (const Parameter *weight = parameters->entries; weight < parameters->entries + parameters->count;
+         weight++)
+        if (!parameter_is_frozen(weight))
+            TRY(read_weight(file, name, weight, values ? values + weight->offset : NULL, error));
     return SCRAWL_OK;
 }
 
-/* Checks that the file holds every weight that its settings call for, before any takes memory. */
-static Status check_weights(const Safetensors *file, const char *prefix, const Settings *settings,
-                            int vocabulary_size, Error *error) {
-    if ((size_t)settings->layers > json_object_size(file->tensors))
-        return safetensors_damaged(file, error, "it has too few tensors for %d layers", settings->layers);
-    Parameters *list = NULL;
-    Error cause;
-    Status status = model_list_parameters(settings, vocabulary_size, &list, &cause);
-    if (status == SCRAWL_NO_MEMORY)
-        return FAIL(error, status, "%s", cause.message);
-    if (status != SCRAWL_OK)
-        return safetensors_damaged(file, error, "its settings cannot work (%s)", cause.message);
-    status = state_file_read_array(file, &(Model){.parameters = list}, prefix, NULL, error);
-    scrawl_parameters_free(list);
-    return status;
+/* Checks that the file holds every weight before any takes memory. A frozen one may be left to the base. */
+static Status read_weights(const Safetensors *file, const char *prefix, Model *model, Error *error) {
+    Parameters *parameters = model->parameters;
+    Parameter *end = parameters->entries + parameters->count;
+    bool has_base = model->pretrained && safetensors_text(file, BASE_HASH_KEY);
+    for (Parameter *weight = parameters->entries; weight < end; weight++)
+        if (has_base && parameter_is_frozen(weight) &&
+            !json_object_get(file->tensors, prefixed(prefix, weight->name).text))
+            parameters_view(parameters, weight, (View){NULL, STORAGE_FP32, (size_t)weight->cols, 1});
+        else
+            TRY(read_weight(file, prefix, weight, NULL, error));
+    TRY(parameters_reserve(parameters, error));
+    for (const Parameter *weight = parameters->entries; weight < end; weight++)
+        if (!parameter_is_view(weight))
+            TRY(read_weight(file, prefix, weight, parameter_values(parameters, weight), error));
+    return SCRAWL_OK;
 }
 
 static Status read_ngrams(const Safetensors *file, Model *model, Error *error) {
@@ -192,25 +130,16 @@ static Status read_ngrams(const Safetensors *file, Model *model, Error *error) {
 
 static Status read_model(const Safetensors *file, const char *prefix, const Recorder *recorder, Model **model,
                          Error *error) {
-    Settings settings;
-    TRY(read_settings(file, &settings, error));
-    settings.recorder = recorder;
-    const char *stored = safetensors_text(file, RECORDER_KEY), *given = recorder_of(&settings)->name;
-    if (strcmp(stored ? stored : TRANSFORMER.name, given) != 0)
-        return FAIL(error, SCRAWL_BAD_INPUT,
-                    "%s holds a model of the kind '%s', not '%s'; open it with the program that made it",
-                    file->name.text, printable(stored ? stored : TRANSFORMER.name).text, given);
-    Tokenizer tokenizer = {0};
-    Status status = read_vocabulary(file, settings.tokenizer == TOKENIZER_BYTE, &tokenizer, error);
-    if (status == SCRAWL_OK)
-        status = check_weights(file, prefix, &settings, tokenizer.size, error);
-    if (status == SCRAWL_OK)
-        status = model_create_zeroed(&settings, &tokenizer, model, error);
-    tokenizer_free(&tokenizer);
-    TRY(status);
-    if (settings.ngram)
-        TRY(read_ngrams(file, *model, error));
-    return state_file_read_array(file, *model, prefix, (*model)->parameters->values, error);
+    TRY(description_read(file, recorder, model, error));
+    TRY(read_weights(file, prefix, *model, error));
+    return (*model)->settings.ngram ? read_ngrams(file, *model, error) : SCRAWL_OK;
+}
+
+static size_t tensor_count(const Model *model) {
+    size_t count = (size_t)(model->ngrams != NULL) + tokenizer_is_bpe(&model->tokenizer);
+    for (int i = 0; i < model->parameters->count; i++)
+        count += !parameter_is_view(&model->parameters->entries[i]);
+    return count;
 }
 
 /* A failure leaves both results NULL. */
@@ -220,9 +149,7 @@ static Status open_model(Place place, const FileKind *kind, const Recorder *reco
     TRY(safetensors_open(place, kind, file, error));
     bool alone = kind == &MODEL_KIND;
     Status status = read_model(*file, alone ? "" : "kept", recorder, model, error);
-    if (status == SCRAWL_OK && alone &&
-        json_object_size((*file)->tensors) !=
-            (size_t)(*model)->parameters->count + ((*model)->ngrams != NULL))
+    if (status == SCRAWL_OK && alone && json_object_size((*file)->tensors) != tensor_count(*model))
         status = safetensors_damaged(*file, error, "it has tensors that its settings do not call for");
     if (status != SCRAWL_OK) {
         model_free(*model);
@@ -255,4 +182,15 @@ Status model_file_load(const char *path, const Recorder *recorder, Model **model
                     "; name the folder of a run that has saved a model",
                     printable(path).text);
     return model_file_open(place_of(folder ? inside.text : path), recorder, model, error);
+}
+
+Status model_file_read_base(Place place, Pretrained **base, Error *error) {
+    *base = NULL;
+    Safetensors *file;
+    TRY(safetensors_peek(place, safetensors_is_of_kind(place, STATE_KIND.name) ? &STATE_KIND : &MODEL_KIND,
+                         &file, error));
+    Status status =
+        safetensors_text(file, BASE_HASH_KEY) ? description_read_base(file, base, error) : SCRAWL_OK;
+    safetensors_close(file);
+    return status;
 }

@@ -21,17 +21,21 @@ Status model_file_save(const Model *model, Place place, Error *error);
 /* `path` is a model file, or a run's folder. Takes memory for the weights only after finding all of
  * them in the file. `recorder` must be the one that the model was made with, and NULL is the
  * transformer. A setting that the file lacks takes the table's default, and none is marked as given.
+ * Weights that the model borrows from its base have no values yet: model_open (interop/open.h) does both.
  * Free the model with model_free. */
 Status model_file_load(const char *path, const Recorder *recorder, Model **model, Error *error);
 
 /* The same for a file alone. */
 Status model_file_open(Place place, const Recorder *recorder, Model **model, Error *error);
 
+/* What the header of a model or state file says of the base that it borrows weights from, or NULL if it
+ * borrows none. Free it even after a failure. */
+Status model_file_read_base(Place place, Pretrained **base, Error *error);
+
 /* Whether a setting goes into a file: any in SCRAWL_GROUP_ALL, but an optional one at its default. */
 bool model_file_stores(const Setting *row, const Settings *settings);
 
-/* Adds a flat array in the layout of the model's parameters. A frozen weight goes with the parameters' own
- * values, and is in no other array. */
+/* Adds a flat array in the layout of the model's parameters, in which frozen weights have no part. */
 void state_file_add_array(SafetensorsWriter *writer, const Model *model, const char *name,
                           const float *values);
 

@@ -1,4 +1,4 @@
-/* The safetensors format (github.com/huggingface/safetensors), for floats (F32) and integers (I32):
+/* The safetensors format (github.com/huggingface/safetensors):
  *
  *   8 bytes   n, little-endian
  *   n bytes   {"__metadata__": {key: text, ...},
@@ -30,6 +30,9 @@ typedef struct {
     int version;      /* the one written, and the newest read */
 } FileKind;
 
+/* The bytes in one number of a type such as "BF16", or 0 for a type that we do not know. */
+size_t safetensors_type_size(const char *type);
+
 /* A zeroed writer is empty and ready. Like a Buffer, it remembers a failure until the end. */
 typedef struct {
     json_t *metadata, *tensors;
@@ -57,6 +60,7 @@ Status safetensors_write(SafetensorsWriter *writer, const FileKind *kind, Place 
 
 typedef struct Safetensors {
     Printable name; /* for messages */
+    bool foreign;   /* another program wrote it */
     FILE *stream;
     size_t size, data_start;
     size_t checksum_start;      /* where its digits are, or 0 */
@@ -65,8 +69,11 @@ typedef struct Safetensors {
 
 /* Opens a file of this kind after checking its stamp, every length and offset, and its checksum.
  * The message tells a truncated, an altered, a foreign and a newer file apart. Only the header is
- * held in memory. */
+ * held in memory. With `kind` NULL the file is another program's, and has no stamp or checksum. */
 Status safetensors_open(Place place, const FileKind *kind, Safetensors **file, Error *error);
+
+/* The same without the checksum, which takes a pass over the whole file: for a look at the metadata. */
+Status safetensors_peek(Place place, const FileKind *kind, Safetensors **file, Error *error);
 
 /* Whether a file bears our stamp, with a kind that starts with `name`: whole or damaged, as we wrote it or
  * saved again by others. */
@@ -82,6 +89,15 @@ void safetensors_close(Safetensors *file);
 static inline const char *safetensors_text(const Safetensors *file, const char *key) {
     return json_string_value(json_object_get(file->metadata, key));
 }
+
+typedef struct {
+    const char *type;      /* it lasts until the file is closed */
+    json_int_t rows, cols; /* `rows` is 0 for a vector; both are -1 for what is no vector or matrix */
+    size_t start, size;    /* in bytes, from the start of the file */
+} StoredTensor;
+
+/* False if there is no tensor of this name. */
+bool safetensors_find(const Safetensors *file, const char *name, StoredTensor *tensor);
 
 /* Reads the tensor of this name and shape. With `values` NULL, only checks that there is one. */
 Status safetensors_read_typed(const Safetensors *file, const char *name, const char *type, int rows, int cols,

@@ -13,10 +13,18 @@
 /* A parsed JSON value takes up to a hundred times the bytes of its text, so they are limited too. */
 enum { LENGTH_BYTES = 8, MAX_HEADER_VALUES = 1 << 20 };
 
-/* A tensor's entry in the header. A vector has `rows` 0. */
-typedef struct {
-    json_int_t rows, cols, begin, end;
-} Entry;
+size_t safetensors_type_size(const char *type) {
+    static const struct {
+        const char *name;
+        size_t size;
+    } types[] = {{"F32", 4}, {"F16", 2},  {"BF16", 2},    {"I32", 4},    {"U8", 1},
+                 {"F64", 8}, {"I64", 8},  {"U32", 4},     {"I16", 2},    {"U16", 2},
+                 {"I8", 1},  {"BOOL", 1}, {"F8_E4M3", 1}, {"F8_E5M2", 1}};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (strcmp(type, types[i].name) == 0)
+            return types[i].size;
+    return 0;
+}
 
 Status safetensors_damaged(const Safetensors *file, Error *error, const char *format, ...) {
     char detail[sizeof(Error)];
@@ -24,9 +32,9 @@ Status safetensors_damaged(const Safetensors *file, Error *error, const char *fo
     va_start(arguments, format);
     vsnprintf(detail, sizeof detail, format, arguments);
     va_end(arguments);
-    return FAIL(error, SCRAWL_BAD_INPUT,
-                "%s is damaged or was altered: %s; restore it from a copy, or train again", file->name.text,
-                printable(detail).text);
+    return FAIL(error, SCRAWL_BAD_INPUT, "%s is damaged or was altered: %s; %s", file->name.text,
+                printable(detail).text,
+                file->foreign ? "copy or download it again" : "restore it from a copy, or train again");
 }
 
 static Status truncated(const Safetensors *file, size_t needed, Error *error) {
@@ -36,6 +44,9 @@ static Status truncated(const Safetensors *file, size_t needed, Error *error) {
 }
 
 static Status foreign(const Safetensors *file, const FileKind *kind, const char *what, Error *error) {
+    if (!kind)
+        return FAIL(error, SCRAWL_BAD_INPUT, "%s holds no weights: it is %s; copy or download it again",
+                    file->name.text, what);
     return FAIL(error, SCRAWL_BAD_INPUT,
                 "%s is not a scrawl %s file: it is %s; name a run's folder that `scrawl train` wrote",
                 file->name.text, kind->name, what);
@@ -116,7 +127,7 @@ static Status read_header(Safetensors *file, const FileKind *kind, Error *error)
         file->data_start = LENGTH_BYTES + (size_t)length;
         if (file->data_start <= file->size)
             TRY(parse_header(file, (size_t)length, error));
-        else if (file->size <= LENGTH_BYTES || has_stamp(file->stream))
+        else if (file->size <= LENGTH_BYTES || !kind || has_stamp(file->stream))
             return truncated(file, file->data_start, error);
     }
     if (json_is_object(file->tensors))
@@ -124,19 +135,21 @@ static Status read_header(Safetensors *file, const FileKind *kind, Error *error)
     if (has_stamp(file->stream))
         return safetensors_damaged(file, error, "its header cannot be read");
     const char *what = memcmp(&length, "GGUF", 4) == 0 ? "a GGUF file, which scrawl writes but does not read"
-                       : memcmp(&length, "PK\3\4", 4) == 0 ? "a zip archive or a PyTorch checkpoint"
-                                                           : "not in the safetensors format";
+                       : memcmp(&length, "PK\3\4", 4) == 0   ? "a zip archive or a PyTorch checkpoint"
+                       : memcmp(&length, "version ", 8) == 0 ? "a pointer that `git lfs pull` would replace"
+                                                             : "not in the safetensors format";
     return foreign(file, kind, what, error);
 }
 
 /* Comes before the other checks, which a later version is free to change. */
-static Status check_stamp(Safetensors *file, const FileKind *kind, Error *error) {
-    file->metadata = json_incref(json_object_get(file->tensors, "__metadata__"));
-    json_object_del(file->tensors, "__metadata__");
+static Status check_stamp(const Safetensors *file, const FileKind *kind, Error *error) {
     const char *format = safetensors_text(file, "format"),
                *version = safetensors_text(file, "format_version");
     if (!format || strncmp(format, FORMAT_PREFIX, strlen(FORMAT_PREFIX)) != 0)
-        return foreign(file, kind, "another program's safetensors file, or an export", error);
+        return foreign(file, kind,
+                       "another program's safetensors file, or an export, which opens as the folder with its "
+                       "config.json",
+                       error);
     if (strcmp(format + strlen(FORMAT_PREFIX), kind->name) != 0) {
         char what[80];
         snprintf(what, sizeof what, "a %.60s file", format);
@@ -151,36 +164,44 @@ static Status check_stamp(Safetensors *file, const FileKind *kind, Error *error)
     return SCRAWL_OK;
 }
 
-/* False unless the entry is a vector or matrix of 32-bit numbers whose offsets fit its shape. */
-static bool parse_entry(json_t *value, Entry *entry) {
-    const char *type = json_string_value(json_object_get(value, "dtype"));
-    json_t *shape = json_object_get(value, "shape");
-    *entry = (Entry){0};
-    bool shaped = json_unpack(shape, "[I!]", &entry->cols) == 0 ||
-                  (json_unpack(shape, "[II!]", &entry->rows, &entry->cols) == 0 && entry->rows > 0);
-    size_t count = size_multiply((size_t)MAX(entry->rows, 1), (size_t)entry->cols);
-    return type && (strcmp(type, "F32") == 0 || strcmp(type, "I32") == 0) && shaped && entry->cols > 0 &&
-           json_unpack(json_object_get(value, "data_offsets"), "[II!]", &entry->begin, &entry->end) == 0 &&
-           entry->begin >= 0 && entry->end > entry->begin &&
-           (size_t)(entry->end - entry->begin) == size_multiply(count, sizeof(float));
+/* False unless the tensor has a known type, and offsets that fit its shape. Ours are vectors or matrices. */
+bool safetensors_find(const Safetensors *file, const char *name, StoredTensor *tensor) {
+    json_t *shape, *axis;
+    json_int_t begin, end;
+    *tensor = (StoredTensor){0};
+    if (json_unpack(json_object_get(file->tensors, name), "{ss so s[II!]}", "dtype", &tensor->type, "shape",
+                    &shape, "data_offsets", &begin, &end) != 0 ||
+        !json_is_array(shape) || begin < 0 || end < begin || !safetensors_type_size(tensor->type))
+        return false;
+    size_t size = safetensors_type_size(tensor->type), i;
+    json_array_foreach(shape, i, axis) {
+        if (!json_is_integer(axis) || json_integer_value(axis) < 0)
+            return false;
+        size = size_multiply(size, (size_t)json_integer_value(axis));
+    }
+    if (size == 0 || (json_unpack(shape, "[I!]", &tensor->cols) != 0 &&
+                      json_unpack(shape, "[II!]", &tensor->rows, &tensor->cols) != 0))
+        tensor->rows = tensor->cols = -1;
+    tensor->start = size_add(file->data_start, (size_t)begin);
+    tensor->size = (size_t)(end - begin);
+    return tensor->size == size && (file->foreign || tensor->cols > 0);
 }
 
 /* The tensors together are exactly as large as the data, so a file cannot ask for more memory than
  * its own size. */
 static Status check_tensors(const Safetensors *file, Error *error) {
-    size_t total = 0, last_end = 0;
+    size_t needed = file->data_start, last_end = file->data_start;
     const char *name;
     json_t *value;
     json_object_foreach(file->tensors, name, value) {
-        Entry entry;
-        if (!parse_entry(value, &entry))
+        StoredTensor tensor;
+        if (!safetensors_find(file, name, &tensor))
             return safetensors_damaged(file, error, "the type, shape or offsets of tensor %s are wrong",
                                        name);
-        total = size_add(total, (size_t)(entry.end - entry.begin));
-        last_end = MAX(last_end, (size_t)entry.end);
+        needed = size_add(needed, tensor.size);
+        last_end = MAX(last_end, size_add(tensor.start, tensor.size));
     }
-    size_t needed = size_add(file->data_start, total);
-    if (total != last_end)
+    if (needed != last_end)
         return safetensors_damaged(file, error, "its tensors overlap or leave gaps");
     if (file->size < needed)
         return truncated(file, needed, error);
@@ -228,7 +249,7 @@ static Status add_decoded(const Safetensors *file, const char *key, json_t *valu
     return failed ? FAIL_NO_MEMORY(error, "a file's header") : SCRAWL_OK;
 }
 
-static Status check_file(Safetensors *file, const FileKind *kind, Error *error) {
+static Status check_file(Safetensors *file, const FileKind *kind, bool whole, Error *error) {
     struct stat facts;
     if (!file->stream || fstat(fileno(file->stream), &facts) != 0)
         return file_failure("read", file->name.text, errno, error);
@@ -236,9 +257,14 @@ static Status check_file(Safetensors *file, const FileKind *kind, Error *error) 
         return foreign(file, kind, "a folder, a pipe or a device", error);
     file->size = (size_t)facts.st_size;
     TRY(read_header(file, kind, error));
+    file->metadata = json_incref(json_object_get(file->tensors, "__metadata__"));
+    json_object_del(file->tensors, "__metadata__");
+    if (!kind)
+        return check_tensors(file, error);
     TRY(check_stamp(file, kind, error));
     TRY(check_tensors(file, error));
-    TRY(check_checksum(file, error));
+    if (whole)
+        TRY(check_checksum(file, error));
 
     Status status = SCRAWL_OK;
     const char *key;
@@ -251,17 +277,26 @@ static Status check_file(Safetensors *file, const FileKind *kind, Error *error) 
     return status;
 }
 
-Status safetensors_open(Place place, const FileKind *kind, Safetensors **file, Error *error) {
+static Status open_file(Place place, const FileKind *kind, bool whole, Safetensors **file, Error *error) {
     if (!(*file = calloc(1, sizeof **file)))
         return FAIL_NO_MEMORY(error, "a file's header");
     (*file)->name = printable(place.path);
     (*file)->stream = open_to_read(place);
-    Status status = check_file(*file, kind, error);
+    (*file)->foreign = !kind;
+    Status status = check_file(*file, kind, whole, error);
     if (status != SCRAWL_OK) {
         safetensors_close(*file);
         *file = NULL;
     }
     return status;
+}
+
+Status safetensors_open(Place place, const FileKind *kind, Safetensors **file, Error *error) {
+    return open_file(place, kind, true, file, error);
+}
+
+Status safetensors_peek(Place place, const FileKind *kind, Safetensors **file, Error *error) {
+    return open_file(place, kind, false, file, error);
 }
 
 void safetensors_close(Safetensors *file) {
@@ -276,13 +311,11 @@ void safetensors_close(Safetensors *file) {
 
 Status safetensors_read_typed(const Safetensors *file, const char *name, const char *type, int rows, int cols,
                               void *values, Error *error) {
-    Entry entry;
-    json_t *value = json_object_get(file->tensors, name);
-    if (!parse_entry(value, &entry) || strcmp(json_string_value(json_object_get(value, "dtype")), type) != 0)
+    StoredTensor entry;
+    if (!safetensors_find(file, name, &entry) || strcmp(entry.type, type) != 0)
         return safetensors_damaged(file, error, "it lacks the tensor %s", name);
     if (entry.rows != rows || entry.cols != cols)
         return safetensors_damaged(file, error, "tensor %s is %lld x %lld, and its settings call for %d x %d",
                                    name, (long long)entry.rows, (long long)entry.cols, rows, cols);
-    size_t size = (size_t)(entry.end - entry.begin);
-    return values ? read_at(file, file->data_start + (size_t)entry.begin, values, size, error) : SCRAWL_OK;
+    return values ? read_at(file, entry.start, values, entry.size, error) : SCRAWL_OK;
 }

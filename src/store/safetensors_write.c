@@ -31,7 +31,7 @@ void safetensors_add_text(SafetensorsWriter *writer, const char *key, const char
 
 void safetensors_add_typed(SafetensorsWriter *writer, const char *name, const char *type, int rows, int cols,
                            const void *values) {
-    FilePiece piece = {values, (size_t)MAX(rows, 1) * (size_t)cols * sizeof(float)};
+    FilePiece piece = {values, (size_t)MAX(rows, 1) * (size_t)cols * safetensors_type_size(type)};
     json_int_t begin = (json_int_t)writer->data_size, end = begin + (json_int_t)piece.size;
     put(writer, &writer->tensors, name,
         rows ? json_pack("{ss s[ii] s[II]}", "dtype", type, "shape", rows, cols, "data_offsets", begin, end)

@@ -321,7 +321,10 @@ static const char *const REFUSALS[][2] = {
     {"mixer=linear", "of `mixer=linear`; to export, train with `mixer=softmax`"},
     {"attention-scale=1", "of `attention-scale=1`; to export, train with `attention-scale=auto`"},
     {"window=5 global-tokens=1", "with `window=0` `global-tokens=0`"},
-    {LLAMA_SHAPE "qk-norm=on", "with `qk-norm=off`"},
+    {"qk-norm=on", "with `qk-norm=off`"},
+    {"kv-heads=1", "with `kv-heads=auto`"},
+    {LLAMA_SHAPE "qk-norm=on biases=qkv",
+     "Qwen3, the nearest architecture, has no exact equivalent of `biases=qkv`"},
     {LLAMA_SHAPE "token-shift=on", "with `token-shift=off`"},
 };
 
@@ -336,16 +339,12 @@ START_TEST(a_model_without_an_equivalent_is_refused) {
 }
 END_TEST
 
-START_TEST(a_design_or_a_tokenizer_of_another_kind_is_refused) {
+START_TEST(a_design_of_another_kind_is_refused) {
     Model *model = example_model(""), other = *model;
-    TokenizerKind kind = CHARACTER_TOKENS;
-    if (_i)
-        other.tokenizer.kind = &kind;
-    else
-        other.settings.recorder = (const void *)model; /* any but NULL */
+    other.settings.recorder = (const void *)model; /* any but NULL */
     Error error;
     ck_assert_int_eq(scrawl_export(&other, "gguf", temp_path("out"), NULL, &error), SCRAWL_BAD_INPUT);
-    assert_contains(error.message, _i ? "this tokenizer" : "a program's own design");
+    assert_contains(error.message, "a program's own design");
     model_free(model);
 }
 END_TEST
@@ -416,7 +415,7 @@ Suite *interop_export_suite(void) {
     tcase_add_loop_test(tests, a_model_without_an_equivalent_is_refused, 0, COUNT_OF(REFUSALS));
     tcase_add_test(tests, settings_that_change_no_prediction_are_no_obstacle);
     tcase_add_loop_test(tests, gpt2_has_every_position_that_llama_cpp_reaches, 0, 3);
-    tcase_add_loop_test(tests, a_design_or_a_tokenizer_of_another_kind_is_refused, 0, 2);
+    tcase_add_test(tests, a_design_of_another_kind_is_refused);
     tcase_add_loop_test(tests, no_setting_of_the_model_exports_wrongly_in_silence, 0, 4);
     tcase_set_timeout(tests, 60);
     Suite *suite = suite_create("interop_export");
