@@ -96,10 +96,10 @@ static void forward(const Node *node) {
 static void backward_residual(const Node *node, Span span) {
     float *dr = node->inputs[RESIDUAL]->gradient + span.first;
     const float *g = node->output->gradient + span.first;
-    if (node_gradient_so_far(node, RESIDUAL))
-        node_accumulate(node, dr, g, span.count);
-    else
+    if (node->overwrites & INPUT(RESIDUAL))
         memcpy(dr, g, span.count * sizeof *dr);
+    else
+        node_accumulate(node, dr, g, span.count);
 }
 
 /* A span is a range of columns, so each sum stays on one thread. */

@@ -163,7 +163,7 @@ Status bench_steps(const Settings *settings, int vocabulary_size, const Machine 
                                       : FAIL_NO_MEMORY(error, "the vocabulary");
     tokenizer_free(&tokenizer);
     status = team_agree(team, status, error);
-    if (status == SCRAWL_OK)
+    if (model && status == SCRAWL_OK)
         status = bench_model(model, machine, team, steps, seconds, bench, error);
     model_free(model);
     return status;
