@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -113,9 +114,10 @@ static Status weigh_variants(Study *study, Error *error) {
         double cost = (double)settings.layers * settings.width * (12.0 * settings.width + settings.context);
         workload->work = time > 0 ? time : trained * cost;
         study->work_in_all += workload->work * study->request.seeds;
-        least_trained = fmin(least_trained, trained);
-        longest_context = MAX(longest_context, settings.context);
-        available = MIN(available, corpus->validation.count - 1);
+        double token_size = (double)corpus->validation_characters / (double)corpus->validation.count;
+        least_trained = fmin(least_trained, trained * token_size);
+        longest_context = MAX(longest_context, (int)fmin(ceil(settings.context * token_size), INT_MAX));
+        available = MIN(available, corpus->validation_characters - 1);
     }
     study->reach_characters = reach_characters(available, least_trained, longest_context);
     return SCRAWL_OK;
@@ -173,8 +175,11 @@ Status study_list(Study *study, Error *error) {
         Recalled *recalled = &study->recalled[trial->variant];
         Run run = {0};
         if (request->folder && !recalled->found &&
-            run_read(path_in(request->folder, trial->name).text, &run, &(Error){0}) == SCRAWL_OK)
+            run_read(path_in(request->folder, trial->name).text, &run, &(Error){0}) == SCRAWL_OK) {
             *recalled = (Recalled){true, run.record.requested};
+            study->skip_metrics |= run.record.skip_metrics;
+            study->first_split |= run.record.old_text_rules;
+        }
         run_free(&run);
     }
     return SCRAWL_OK;
@@ -198,6 +203,9 @@ Status study_plan(Study *study, Error *error) {
     for (int i = 0; i < study->variants.count; i++) {
         Variant *variant = &study->variants.list[i];
         keep_preset(study, i);
+        /* A new run on a list would turn this on, and the stored ones have it off. */
+        if (study->first_split && variant->settings.lines && !settings_given(&variant->settings, "isolate"))
+            TRY(settings_set(&variant->settings, "isolate", "off", error));
         TRY(blame(variant, settle_time(&variant->settings, error), error));
         TRY(blame(variant, settings_check(&variant->settings, error), error));
     }
@@ -249,8 +257,10 @@ Status study_check_stop(Study *study, Error *error) {
 static void measure_reach(Study *study, Trial *trial) {
     const Workload *workload = &study->workloads[trial->variant];
     const Tokens *validation = &workload->corpus->validation;
-    size_t predictions = (size_t)((double)study->reach_characters * workload->loss_scale);
-    Tokens text = tokens_slice(validation, 0, MIN(predictions + 1, validation->count));
+    size_t characters = (size_t)((double)study->reach_characters * workload->loss_scale), count = 1;
+    for (size_t spelled = 0; spelled < characters && count < validation->count; count++)
+        spelled += tokenizer_characters(&workload->corpus->tokenizer, token_at(validation, count));
+    Tokens text = tokens_slice(validation, 0, count);
     Machine machine;
     Error error;
     Notes notes = study_notes(study);

@@ -73,9 +73,10 @@ typedef struct {
     Variants variants;
     Workload workloads[MAX_VARIANTS];
     Recalled recalled[MAX_VARIANTS];
-    bool bytes;              /* losses are in nats a byte, not a character */
-    size_t reach_characters; /* how many of the validation text's first characters `reach` scores */
-    char *folder;            /* on a rank other than 0, a temporary one during a round */
+    bool skip_metrics, first_split; /* as in TextOptions: a stored run was read so, and so all are */
+    bool bytes;                     /* losses are in nats a byte, not a character */
+    size_t reach_characters;        /* how many of the validation text's first characters `reach` scores */
+    char *folder;                   /* on a rank other than 0, a temporary one during a round */
 
     Trial *trials; /* seed by seed, so that a machine that slows down slows every variant */
     int trial_count;

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "compare/study.h"
+#include "run/text.h"
 
 static bool is_pipe(const char *path) {
     struct stat status;
@@ -40,8 +41,10 @@ static Status load_text(Study *study, int index, Error *error) {
                     variant->name);
     study->workloads[index].corpus = &study->corpora[index];
     Notes notes = study_notes(study);
-    return run_load_corpus(&variant->settings, request->texts, request->text_count, NULL, &notes,
-                           &study->corpora[index], error);
+    CorpusOptions options = run_corpus_options(&variant->settings);
+    options.text.skip_metrics = study->skip_metrics;
+    options.text.first_split = study->first_split;
+    return corpus_load(request->texts, request->text_count, &options, &notes, &study->corpora[index], error);
 }
 
 /* Of the validation text's bytes, whatever its tokenizer. */
@@ -52,6 +55,17 @@ static uLong validation_checksum(const Corpus *corpus) {
         checksum = crc32(checksum, (const Bytef *)token.bytes, (uInt)token.size);
     }
     return checksum;
+}
+
+/* The characters, or bytes, that its validation loss is the mean over. */
+static double predicted(const Corpus *corpus) {
+    size_t count = 0;
+    for (size_t i = 1; i < corpus->validation.count; i++) {
+        int32_t id;
+        tokens_read_targets(&corpus->validation, i, 1, &id);
+        count += id == TOKEN_ABSENT ? 0 : tokenizer_characters(&corpus->tokenizer, id);
+    }
+    return (double)count;
 }
 
 Status study_load_texts(Study *study, Error *error) {
@@ -69,9 +83,12 @@ Status study_load_texts(Study *study, Error *error) {
             unit = corpus;
         study->bytes = tokenizer_is_bytes(&unit->tokenizer);
     }
-    /* A loss times the number of predictions is the cost of the whole text, in any tokens. */
-    for (int i = 0; i < study->variants.count; i++)
-        study->workloads[i].loss_scale =
-            (double)(study->workloads[i].corpus->validation.count - 1) / (double)(unit->validation.count - 1);
+    /* A loss times the number of predictions is the cost of the whole text. BPE's is a character's already.
+     */
+    for (int i = 0; i < study->variants.count; i++) {
+        const Corpus *corpus = study->workloads[i].corpus;
+        bool in_unit = tokenizer_is_bytes(&corpus->tokenizer) == study->bytes;
+        study->workloads[i].loss_scale = in_unit ? 1 : predicted(corpus) / predicted(unit);
+    }
     return SCRAWL_OK;
 }

@@ -1,4 +1,6 @@
 /* A run's text: reading it, and on a resume finding it again and checking that it is the same. */
+#include "run/text.h"
+
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,18 +10,11 @@
 #include "base/printable.h"
 #include "run/stages.h"
 
-static CorpusOptions corpus_options(const Settings *settings, const Tokenizer *base) {
+CorpusOptions run_corpus_options(const Settings *settings) {
     return (CorpusOptions){.text = text_options(settings),
                            .validation_path = settings->val,
                            .validation_fraction = settings->val_fraction,
-                           .base = base,
                            .bpe_size = settings->tokenizer == TOKENIZER_BPE ? settings->vocab_size : 0};
-}
-
-Status run_load_corpus(const Settings *settings, const TextSource *texts, int text_count,
-                       const Tokenizer *base, const Notes *notes, Corpus *corpus, Error *error) {
-    CorpusOptions options = corpus_options(settings, base);
-    return corpus_load(texts, text_count, &options, notes, corpus, error);
 }
 
 /* Where a stored path leads now: from the directory that the run started in, or, if a whole project has
@@ -63,7 +58,8 @@ static Status read_again(const RunRequest *request, Run *run, Error *error) {
     if (texts < record->input_count)
         snprintf(settings.val, sizeof settings.val, "%s", val[0] ? val : found[texts].path);
     bool named = request->text_count > 0;
-    CorpusOptions options = corpus_options(&settings, &run->model->tokenizer);
+    CorpusOptions options = run_corpus_options(&settings);
+    options.base = &run->model->tokenizer;
     Chat chat = model_chat(run->model);
     options.text.chat = &chat;
     options.text.skip_metrics = record->skip_metrics;
@@ -112,7 +108,8 @@ static Status read_first(const RunRequest *request, const Model *base, Run *run,
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "`vocab-size` is for a tokenizer that `tokenizer=bpe` learns; %s",
                     base ? "with `init` the model brings its own, so drop it" : "add that, or drop this");
-    CorpusOptions options = corpus_options(settings, base ? &base->tokenizer : NULL);
+    CorpusOptions options = run_corpus_options(settings);
+    options.base = base ? &base->tokenizer : NULL;
     Chat chat = base ? model_chat(base) : (Chat){0};
     options.text.chat = base ? &chat : NULL;
     return corpus_load(request->texts, request->text_count, &options, &request->notes, &run->loaded, error);
@@ -120,17 +117,18 @@ static Status read_first(const RunRequest *request, const Model *base, Run *run,
 
 Status text_read(const RunRequest *request, Start *start, Run *run, Error *error) {
     Settings *settings = &run->record.settings;
-    /* A corpus that the caller has read is not the text of an older run that split it in another way. */
-    bool given =
-        request->corpus && !(start->state && run->record.old_text_rules && request->corpus->split_anew);
-    run->corpus = given ? request->corpus : &run->loaded;
-    if (!given)
+    run->corpus = request->corpus ? request->corpus : &run->loaded;
+    if (!request->corpus)
         TRY(start->state ? read_again(request, run, error) : read_first(request, start->base, run, error));
     if (run->corpus->training.documents && !settings_has_documents(settings))
         settings->documents = true; /* the files turned out to hold dialogues */
-    if (start->state)
+    if (start->state) {
         TRY(check_same(run, error));
-    else if (settings->ngram)
+    } else {
+        run->record.skip_metrics = run->corpus->skip_metrics;
+        run->record.old_text_rules = run->corpus->first_split;
+    }
+    if (!start->state && settings->ngram)
         TRY(ngrams_count(&run->corpus->training, settings->ngram, MOST_GRAMS, &start->ngrams, error));
     if (start->ngrams && start->ngrams->order < run->record.settings.ngram)
         note(&request->notes, "to stay within 128 MB, the counts are of contexts up to %d %s",

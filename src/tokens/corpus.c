@@ -268,7 +268,8 @@ static Status fill_corpus(Reader *reader, const TextSource *sources, int source_
     if (separate)
         TRY(load_validation(reader, options->validation_path, corpus, error));
     corpus->checksum = checksum_all(reader, corpus);
-    corpus->split_anew = reader->documents || reader->file_ends.size / sizeof(size_t) > (size_t)1 + separate;
+    corpus->skip_metrics = options->text.skip_metrics;
+    corpus->first_split = options->text.first_split;
 
     Split split;
     Status status = split_text(reader, boundary, fraction, &split);

@@ -21,9 +21,9 @@ typedef struct {
     Tokenizer tokenizer;
     TextInput *inputs; /* one a source, in order; then the validation path, if there is one */
     int input_count;
-    uint32_t checksum; /* of all inputs together */
-    bool split_anew;   /* `first_split` might have given other texts */
-    size_t unseen;     /* validation characters that neither training nor `base` has; a note says so */
+    uint32_t checksum;              /* of all inputs together */
+    bool skip_metrics, first_split; /* as it was read; see TextOptions */
+    size_t unseen; /* validation characters that neither training nor `base` has; a note says so */
 } Corpus;
 
 /* On failure the corpus is left zeroed, and freeing it is harmless. */

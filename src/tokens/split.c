@@ -37,6 +37,14 @@ static int by_key(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+/* By its bytes, so that a model of bytes and one of characters validate on the same documents. */
+static uint64_t hash_symbol(uint64_t hash, uint32_t symbol, bool byte) {
+    char bytes[SYMBOL_MAX_BYTES];
+    for (int i = 0, size = symbol_spell(symbol, byte, bytes); i < size; i++)
+        hash = random_bits(hash, (uint8_t)bytes[i]);
+    return symbol_is_mark(symbol) ? random_bits(hash, symbol) : hash;
+}
+
 /* Lists the items by their keys. For files the count is given; documents are counted here. */
 static Status list_items(Items *items, Error *error) {
     const Draft *draft = items->draft;
@@ -52,7 +60,7 @@ static Status list_items(Items *items, Error *error) {
     for (size_t i = 0, at = items->first; i < items->count; i++) {
         Item item = {.place = items->file_ends ? i : at};
         for (size_t end = at + item_size(items, item); at < end; at++)
-            item.key = random_bits(item.key, draft_symbol(draft, at));
+            item.key = hash_symbol(item.key, draft_symbol(draft, at), draft->bytes);
         items->each[i] = item;
     }
     qsort(items->each, items->count, sizeof *items->each, by_key);

@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "base/sizes.h"
+#include "store/examples.h"
 #include "support/program.h"
 
 #define TINY                                                                                                 \
@@ -158,6 +159,49 @@ START_TEST(bytes_are_put_on_the_scale_of_characters) {
 }
 END_TEST
 
+START_TEST(bpe_is_compared_by_the_character) {
+    json_t *study = parsed(COMPARE("--vary", "tokenizer=char,bpe", "--seeds", "1", "--json"));
+    json_t *alone = parsed(SCRAWL("train", "text.txt", "--preset", "small", TINY, "--steps", "12",
+                                  "--tokenizer", "bpe", "--json"));
+    ck_assert_double_eq(loss_of(study, 1, 0), number(json_object_get(alone, "val_loss")));
+    assert_lacks(output("report.html"), "multiplied");
+    assert_status(run_shell("mv study first"), 0);
+    study = parsed(COMPARE("--tokenizer", "bpe", "--vary", "vocab-size=258,264", "--seeds", "1", "--json"));
+    ck_assert(loss_of(study, 1, 0) < loss_of(study, 0, 0)); /* so early on, each token costs about the same */
+}
+END_TEST
+
+static void write_list(void) {
+    const char *text = "";
+    for (int i = 0; i < 60; i++)
+        text = formatted("%sné %d\n", text, 100 + i);
+    temp_text("text.txt", text);
+}
+
+START_TEST(documents_are_the_same_ones_under_every_tokenizer) {
+    write_list();
+    json_t *study =
+        parsed(COMPARE("--separator", "\\n", "--vary", "tokenizer=char,bpe,byte", "--seeds", "1", "--json"));
+    json_t *bytes = parsed(SCRAWL("train", "text.txt", "--preset", "small", TINY, "--steps", "12",
+                                  "--separator", "\\n", "--tokenizer", "byte", "--json"));
+    /* With its boundary, a document is 7 characters in 8 bytes. */
+    ck_assert_double_eq_tol(loss_of(study, 2, 0), number(json_object_get(bytes, "val_loss")) * 8 / 7, 1e-12);
+}
+END_TEST
+
+/* One plain text is read alike under both rules, so a new run can be made to look like an old one. */
+START_TEST(an_older_study_gives_its_text_rules_to_new_runs) {
+    assert_status(COMPARE("--seeds", "1"), 0);
+    const char *state = temp_path("study/pos-learned-seed-1/state.safetensors");
+    ck_assert_int_eq(rename(edited_copy(state, "\"run.text_rules\"", "\"unused\""), state), 0);
+    assert_status(COMPARE("--seeds", "2"), 0);
+    assert_lacks(read_whole(temp_path("study/pos-sinusoidal-seed-2/state.safetensors"), NULL) + 8,
+                 "text_rules");
+    assert_contains(read_whole(temp_path("study/pos-sinusoidal-seed-1/state.safetensors"), NULL) + 8,
+                    "text_rules");
+}
+END_TEST
+
 static const char *const REFUSED[][3] = {
     {"--vary", "colour=red,blue", "colour"},
     {"--vary", "pos=learned,spiral", "spiral"},
@@ -298,6 +342,9 @@ Suite *cli_compare_suite(void) {
     tcase_add_test(tests, an_interrupted_study_continues_to_the_same_losses);
     tcase_add_test(tests, a_folder_takes_more_seeds_but_no_other_work);
     tcase_add_test(tests, a_pipe_serves_all_runs_but_is_not_read_twice);
+    tcase_add_test(tests, bpe_is_compared_by_the_character);
+    tcase_add_test(tests, documents_are_the_same_ones_under_every_tokenizer);
+    tcase_add_test(tests, an_older_study_gives_its_text_rules_to_new_runs);
     tcase_add_test(tests, names_stay_text);
     tcase_add_test(tests, no_output_holds_a_control_or_an_override);
     suite_add_tcase(suite, tests);
