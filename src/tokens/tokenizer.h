@@ -78,16 +78,6 @@ static inline bool tokenizer_is_special(const Tokenizer *tokenizer, int32_t id) 
  * TOKEN_UNKNOWN, counts as one, as the line break does that ends an item of a list. */
 size_t tokenizer_characters(const Tokenizer *tokenizer, int32_t id);
 
-enum { TOKEN_MAX_BYTES = 16 };
-
-/* The first bytes of a token. tokenizer_spell gives them all. */
-static inline int tokenizer_decode(const Tokenizer *tokenizer, int32_t id, char text[TOKEN_MAX_BYTES]) {
-    Spelling spelling = tokenizer_spell(tokenizer, id);
-    size_t size = spelling.size < TOKEN_MAX_BYTES ? spelling.size : TOKEN_MAX_BYTES;
-    memcpy(text, spelling.bytes, size);
-    return (int)size;
-}
-
 /* The token of a symbol or a mark, or TOKEN_UNKNOWN if the vocabulary cannot spell it. For a character of
  * several bytes, BPE gives the token of the first. */
 static inline int32_t tokenizer_find(const Tokenizer *tokenizer, uint32_t symbol) {

@@ -1,3 +1,4 @@
+#include <jansson.h>
 #include <math.h>
 
 #include "cli/tiny_run.h"
@@ -18,6 +19,8 @@ START_TEST(the_figures_agree_with_each_other) {
     ck_assert_double_eq_tol(pow(2, number_in_json(result, "bits_per_char")), exp(loss), 1e-12);
     ck_assert_double_eq_tol(number_in_json(result, "perplexity"), exp(loss), 1e-12);
     ck_assert_double_eq(number_in_json(result, "characters"), 299);
+    ck_assert_double_eq(number_in_json(result, "tokens"), 299);
+    ck_assert_double_eq(number_in_json(result, "loss_per_token"), loss);
     ck_assert_double_eq(number_in_json(result, "context"), 8);
     assert_contains(run_shell("scrawl eval run - --threads 1 < text.txt").out, formatted("%.4f nats", loss));
     ck_assert_double_gt(loss_of(EVAL(temp_text("backwards", "edcbaedcba"))), log(5));
@@ -72,6 +75,57 @@ START_TEST(a_gutenberg_licence_is_scored_only_when_asked) {
 }
 END_TEST
 
+START_TEST(the_first_letter_of_a_list_is_scored) {
+    tiny_run("ab\nba\n", "--steps 1 --lines");
+    ck_assert_double_eq(number_in_json(EVAL(temp_text("list", "ab\nb\n")).out, "characters"), 5);
+}
+END_TEST
+
+/* "text:characters " for each item. */
+static const char *items_of(Outcome outcome) {
+    assert_status(outcome, 0);
+    json_t *result = json_loads(outcome.out, 0, NULL), *items = json_object_get(result, "items");
+    const char *list = "";
+    double nats = 0;
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        json_t *item = json_array_get(items, i);
+        int characters = (int)json_integer_value(json_object_get(item, "characters"));
+        list = formatted("%s%s:%d ", list, json_string_value(json_object_get(item, "text")), characters);
+        nats += characters * json_real_value(json_object_get(item, "loss"));
+    }
+    json_decref(result);
+    ck_assert_double_eq_tol(nats / number_in_json(outcome.out, "characters"), loss_of(outcome), 1e-9);
+    return list;
+}
+
+START_TEST(each_line_is_listed_in_order_and_safely) {
+    tiny_run("abc\n", "");
+    const char *lines = temp_text("lines", "cba\n\nabc\n\x1b\"\n");
+    ck_assert_str_eq(items_of(EVAL(lines, "--each")), "cba:4 abc:4 \x1b\":3 ");
+    ck_assert_str_eq(run_shell("scrawl eval run lines --each | sort -n | head -n 1 | cut -f 2-").out,
+                     "4\tabc\n");
+    assert_contains(SCRAWL("eval", "run", lines, "--each").out, "\t3\t\\x1b\"\n");
+    Outcome blank = EVAL(temp_text("blank", "\n"), "--each");
+    assert_status(blank, 1);
+    ck_assert_str_eq(blank.out, "");
+}
+END_TEST
+
+START_TEST(a_text_is_cut_as_the_models_was_unless_a_flag_says_how) {
+    tiny_run("{\"song\": \"a\\nb\"}\n{\"song\": \"ba\"}\n", "--steps 1 --field song");
+    const char *table = temp_text("more.CSV", "title,song\nb,\"a\na\"\na,bb\n"),
+               *plain = temp_text("one", "a\nb%a");
+    ck_assert_str_eq(items_of(EVAL(table, "--each")), "a\na:4 bb:3 ");
+    ck_assert_double_eq(number_in_json(EVAL(table).out, "characters"), 7);
+    ck_assert_str_eq(items_of(EVAL(table, "--each", "--field", "title")), "b:2 a:2 ");
+    ck_assert_str_eq(items_of(EVAL(plain, "--each")), "a\nb%a:6 ");
+    ck_assert_str_eq(items_of(EVAL(plain, "--each", "--lines")), "a:2 b%a:4 ");
+    ck_assert_str_eq(items_of(EVAL(plain, "--each", "--separator", "%")), "a\nb:4 a:2 ");
+    const char *replies = temp_text("replies", "{\"prompt\": \"aaaa\", \"completion\": \"bb\"}\n");
+    ck_assert_str_eq(items_of(EVAL(replies, "--each")), "aaaabb:3 ");
+}
+END_TEST
+
 Suite *cli_eval_suite(void) {
     Suite *suite = suite_create("cli_eval");
     TCase *tests = tcase_create("eval");
@@ -81,6 +135,9 @@ Suite *cli_eval_suite(void) {
     tcase_add_test(tests, relative_positions_say_that_far_distances_share_a_bias);
     tcase_add_test(tests, text_is_read_with_the_models_lines_and_the_users_encoding);
     tcase_add_test(tests, a_gutenberg_licence_is_scored_only_when_asked);
+    tcase_add_test(tests, the_first_letter_of_a_list_is_scored);
+    tcase_add_test(tests, each_line_is_listed_in_order_and_safely);
+    tcase_add_test(tests, a_text_is_cut_as_the_models_was_unless_a_flag_says_how);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -115,6 +115,53 @@ START_TEST(a_subset_is_whole_windows_spread_over_the_text) {
 }
 END_TEST
 
+START_TEST(an_absent_target_costs_nothing_and_counts_as_nothing) {
+    enum { LENGTH = 40 };
+    Model *model = small_model("", "");
+    Machine machine = machine_with(1);
+    Array text = array_ids(1, LENGTH, 0, SMALL_VOCABULARY - 1, 1);
+    int32_t ids[LENGTH];
+    bool unscored[LENGTH];
+    array_to_ids(text, ids);
+    for (int i = 0; i < LENGTH; i++)
+        unscored[i] = i % 3 != 0;
+    Tokens tokens = {ids, LENGTH, .id_bytes = sizeof *ids, .unscored = unscored};
+    Evaluation result;
+    Error error;
+    assert_ok(evaluate(model, &machine, &tokens, (EvaluateOptions){0}, &result, &error), error);
+    ck_assert_double_eq_tol(result.loss, mean(defined_losses(model, text, 5), 2, 3), TOLERANCE);
+    ck_assert(result.characters == 13 && result.tokens == 13 && result.unknown == 0);
+    tokens.count = 3;
+    assert_ok(evaluate(model, &machine, &tokens, (EvaluateOptions){0}, &result, &error), error);
+    ck_assert(result.characters == 0 && result.loss == 0);
+    model_free(model);
+}
+END_TEST
+
+START_TEST(each_text_is_scored_as_if_it_were_alone) {
+    enum { TEXTS = 90, LONGEST = 40 };
+    Model *model = small_model("pos=rope", "");
+    Machine machine = machine_with(_i ? SEVERAL_THREADS : 1);
+    Array all = array_ids(1, TEXTS * LONGEST, TOKEN_UNKNOWN, SMALL_VOCABULARY - 1, 1);
+    static int32_t ids[TEXTS * LONGEST];
+    array_to_ids(all, ids);
+    size_t ends[TEXTS], end = 0;
+    for (size_t i = 0; i < TEXTS; i++)
+        ends[i] = end += 2 + i * 7 % (LONGEST - 1);
+    Evaluation results[TEXTS];
+    Error error;
+    Tokens tokens = {ids, end, .id_bytes = sizeof *ids};
+    assert_ok(evaluate_each(model, &machine, LONGEST_CONTEXT, &tokens, ends, TEXTS, results, &error), error);
+    for (size_t i = 0, start = 0; i < TEXTS; start = ends[i++]) {
+        Array text = array_slice(all, (int)start, (int)(ends[i] - start), 0, 1);
+        ck_assert_double_eq_tol(results[i].loss, mean(defined_losses(model, text, LONGEST_CONTEXT), 0, 1),
+                                TOLERANCE);
+        ck_assert_uint_eq(results[i].characters, text.rows - 1);
+    }
+    model_free(model);
+}
+END_TEST
+
 START_TEST(what_cannot_be_scored_is_refused) {
     Model *model = small_model("pos=learned", "");
     Machine machine = machine_with(1);
@@ -122,10 +169,10 @@ START_TEST(what_cannot_be_scored_is_refused) {
     Evaluation result;
     Error error;
     for (size_t count = 0; count < 2; count++)
-        ck_assert(evaluate(model, &machine, &(Tokens){ids, count, .id_bytes = 1}, (EvaluateOptions){0}, &result,
-                           &error));
-    ck_assert_int_eq(evaluate(model, &machine, &(Tokens){ids, 20, .id_bytes = 1}, (EvaluateOptions){.context = 6},
-                              &result, &error),
+        ck_assert(evaluate(model, &machine, &(Tokens){ids, count, .id_bytes = 1}, (EvaluateOptions){0},
+                           &result, &error));
+    ck_assert_int_eq(evaluate(model, &machine, &(Tokens){ids, 20, .id_bytes = 1},
+                              (EvaluateOptions){.context = 6}, &result, &error),
                      SCRAWL_BAD_USAGE);
     assert_contains(error.message, "context");
     model_free(model);
@@ -140,6 +187,8 @@ Suite *step_evaluate_suite(void) {
     tcase_add_test(tests, an_unknown_character_costs_a_uniform_guess);
     tcase_add_loop_test(tests, another_context, 0, 5);
     tcase_add_test(tests, a_subset_is_whole_windows_spread_over_the_text);
+    tcase_add_test(tests, an_absent_target_costs_nothing_and_counts_as_nothing);
+    tcase_add_loop_test(tests, each_text_is_scored_as_if_it_were_alone, 0, 2);
     tcase_add_test(tests, what_cannot_be_scored_is_refused);
     suite_add_tcase(suite, tests);
     return suite;
