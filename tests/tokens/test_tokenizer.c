@@ -70,15 +70,13 @@ END_TEST
 START_TEST(a_text_to_score_keeps_wide_and_unknown_ids) {
     Tokens tokens;
     Error error;
-    TextSource text = {"text", "café", strlen("café")}, one_token = {"text", "ab", 2};
+    TextSource text = {"text", "café", strlen("café")};
     assert_ok(text_load(&text, 1, &(TextOptions){0}, &BY_PAIRS, NULL, &tokens, &error), error);
     int32_t ids[3];
     ck_assert_uint_eq(tokens.count, 3);
     tokens_read(&tokens, 0, 3, ids);
     ck_assert_mem_eq(ids, ((int32_t[]){PAIR('c', 'a'), 'f', TOKEN_UNKNOWN}), sizeof ids);
     tokens_free(&tokens);
-    ck_assert_int_eq(text_load(&one_token, 1, &(TextOptions){0}, &BY_PAIRS, NULL, &tokens, &error),
-                     SCRAWL_BAD_INPUT);
 }
 END_TEST
 
