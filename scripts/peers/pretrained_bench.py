@@ -5,7 +5,9 @@ Commands go to standard error as they start.
 
 import argparse
 import json
+import re
 import shutil
+import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -55,9 +57,28 @@ def our_sample(options: Options, characters: int) -> Finished:
     return run(options.program, "sample", options.folder, "-p", PROMPT, *flags)
 
 
+def llama_features(options: Options, gguf: Path) -> str:
+    """Some packages are built without vector instructions, and are then no fair peer."""
+    command = [
+        options.llama_cpp / "llama-completion",
+        "-m",
+        gguf,
+        "-p",
+        PROMPT,
+        "-n",
+        "1",
+        "-c",
+        "256",
+        "-no-cnv",
+    ]
+    log = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False).stderr
+    found = re.findall(r"\b(AVX2|AVX512|F16C|NEON) = 1", log.decode(errors="replace"))
+    return " ".join(found) or "**no vector instructions; build llama.cpp for this CPU**"
+
+
 def sampling(options: Options) -> Rows:
     """Sampling with the weights as they came, against llama-bench with 16-bit weights"""
-    yield ["tokens", "scrawl tokens/s", "llama.cpp tokens/s", "speed-up"]
+    yield ["tokens", "scrawl tokens/s", "llama.cpp tokens/s", "speed-up", "llama.cpp is built with"]
     with tempfile.TemporaryDirectory() as work:
         gguf, text = Path(work, "model.gguf"), Path(work, "text.txt")
         run(options.program, "export", options.folder, "--format=gguf", "--type=f16", "-o", gguf)
@@ -80,7 +101,8 @@ def sampling(options: Options) -> Rows:
             return float(1 / median(result[0]["samples_ts"]))
 
         turns = measure(options, ours, theirs)
-    yield [str(count), f"{1 / turns.median(0):.1f}", f"{1 / turns.median(1):.1f}", turns.ratio(1, 0)]
+        speeds = [f"{1 / turns.median(side):.1f}" for side in (0, 1)]
+        yield [str(count), *speeds, turns.ratio(1, 0), llama_features(options, gguf)]
 
 
 def split(options: Options, source: Path, work: Path) -> None:

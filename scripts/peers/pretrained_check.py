@@ -152,7 +152,7 @@ def steps(options: Options, folder: Path) -> Rows:
             lines = (
                 (train(options, folder, Path(work), rank, rate) / "metrics.jsonl").read_text().splitlines()
             )
-            ours = {point["step"]: point.get("train_loss_per_token", point["train_loss"]) for point in map(json.loads, lines)}
+            ours = {point["step"]: point["train_loss_per_token"] for point in map(json.loads, lines)}
             model = load(folder)
             if rank:  # a step at the rate of 0 leaves the adapters as scrawl starts them
                 start = export(options, train(options, folder, Path(work), rank, 0, 1), "peft")

@@ -143,6 +143,18 @@ static Status get_description(Fetch *fetch, Error *error) {
     return SCRAWL_OK;
 }
 
+/* The message names the model in place of the hidden folder. */
+static Status check_description(const Fetch *fetch, Error *error) {
+    Error why;
+    if (scrawl_model_check(fetch->partial.text, &why) == SCRAWL_OK)
+        return SCRAWL_OK;
+    const char *folder = strstr(why.message, fetch->partial.text);
+    if (!folder)
+        return FAIL(error, why.status, "%s: %s", fetch->name, why.message);
+    return FAIL(error, why.status, "%.*s%s%s", (int)(folder - why.message), why.message, fetch->name,
+                folder + strlen(fetch->partial.text));
+}
+
 /* Makes the names of the shards that the index lists the keys of `names`. */
 static Status list_shards(Fetch *fetch, json_t *names, Error *error) {
     File index;
@@ -230,6 +242,7 @@ static Status gather(Fetch *fetch, Error *error) {
     TRY(web_open(fetch->token, &fetch->web, error));
     TRY(folder_make(fetch->partial.text, error));
     TRY(get_description(fetch, error));
+    TRY(check_description(fetch, error));
     TRY(get_weights(fetch, error));
     if (rename(fetch->partial.text, fetch->folder.text) != 0)
         return file_failure("write", fetch->folder.text, errno, error);
@@ -272,5 +285,9 @@ static Status fetch_repository(const char *name, bool quiet, Error *error) {
 }
 
 Status hub_fetch(const char *name, bool quiet, Error *error) {
+    Path base;
+    /* What is wrong with a file is for the command to report, when it opens it. */
+    if (!hub_repository(name) && scrawl_model_base(name, base.text, sizeof base.text, NULL) == SCRAWL_OK)
+        name = base.text;
     return hub_repository(name) ? fetch_repository(name, quiet, error) : SCRAWL_OK;
 }
