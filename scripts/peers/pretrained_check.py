@@ -143,6 +143,14 @@ def export(options: Options, model: Path, kind: str, *flags: str) -> Path:
     return path
 
 
+def keep_adapters_apart(model: Any) -> None:
+    """scrawl gives GPT-2's queries, keys and values an adapter each. On the fused matrix of transformers they
+    are one of three times the rank, whose B must stay block-diagonal."""
+    for name, weight in model.named_parameters():
+        if "c_attn.lora_B" in name:
+            weight.register_hook(torch.block_diag(*[torch.ones(len(weight) // 3, RANK)] * 3).mul)
+
+
 def steps(options: Options, folder: Path) -> Rows:
     """Training losses in nats a token, from the same start and batches, against transformers with peft"""
     yield ["training", "first loss", "last loss", "largest difference", f"within {TOLERANCE}"]
@@ -157,6 +165,7 @@ def steps(options: Options, folder: Path) -> Rows:
             if rank:  # a step at the rate of 0 leaves the adapters as scrawl starts them
                 start = export(options, train(options, folder, Path(work), rank, 0, 1), "peft")
                 model = peft.PeftModel.from_pretrained(model, start, is_trainable=True)
+                keep_adapters_apart(model)
         trainer = Trainer(model)
         theirs = [trainer.step(our_batch(ids, step), rate) for step in range(STEPS)]
         gap = float(

@@ -105,7 +105,7 @@ static void show_progress(void *context, int64_t held) {
     const Fetch *fetch = context;
     double done = (double)(fetch->done + held), total = (double)fetch->total;
     if (total > 0)
-        progress_update(done / total, "%.0f of %.0f MB", done / 1e6, total / 1e6);
+        progress_update(done / total, "%.1f of %.1f MB", done / 1e6, total / 1e6);
 }
 
 static Status get(Fetch *fetch, const File *file, Error *error) {
@@ -208,7 +208,7 @@ static Status get_weight_files(Fetch *fetch, const File *files, size_t count, Er
                     "on another disk",
                     fetch->name, (total - held) / 1e6, fetch->folder.text, room / 1e6);
     if (!fetch->quiet)
-        print_safely(stderr, "%s %s, %.0f MB, into %s\n",
+        print_safely(stderr, "%s %s, %.1f MB, into %s\n",
                      held > 0 ? "Resuming the download of" : "Downloading", fetch->name, total / 1e6,
                      fetch->folder.text);
     fetch->total = (int64_t)total;

@@ -73,7 +73,7 @@ START_TEST(help_spells_settings_as_flags_and_gives_the_presets_values) {
         assert_contains(texts[i], "auto follows --budget");
     assert_contains(texts[0], "channels at each position [96]");
     assert_contains(SCRAWL("help", "compare").out, "channels at each position [64]");
-    assert_contains(SCRAWL("help", "sample").out, "at most [500]");
+    assert_contains(SCRAWL("help", "sample").out, "samples for each prompt [1]");
 }
 END_TEST
 
