@@ -5,6 +5,7 @@ PyTorch works in double precision here, so any difference is scrawl's.
 
 import argparse
 import copy
+import itertools
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -21,6 +22,15 @@ BLOCKS = {
     "llama": replace(CLASSIC, norm="rms", ffn="swiglu"),
     "quick": replace(CLASSIC, norm="rms", ffn="relu2", qk_norm=True, token_shift=True, tied_head=False),
 }
+# What pretrained models add. Each has its own encoding.
+LLAMA = replace(BLOCKS["llama"], pos="rope")
+FURTHER = {
+    "gpt2-documents": replace(CLASSIC, biases="all", isolate=True, token_shift=True),
+    "qwen": replace(
+        LLAMA, kv_heads=1, head_size=6, rope_base=50, norm_epsilon=0.1, biases="qkv", qk_norm=True
+    ),
+    "llama-lora": replace(LLAMA, kv_heads=1, lora=2, lora_alpha=3),
+}
 ENCODINGS = ("learned", "sinusoidal", "rope", "alibi", "relative", "none")
 SMALL_CASES = (
     ("classic", "learned"),
@@ -33,21 +43,15 @@ SMALL_CASES = (
 
 
 def cases(*, small: bool, quick: bool) -> dict[str, Settings]:
-    if small:
-        return {
-            f"{block}-{pos}": replace(
-                BLOCKS[block], pos=pos, layers=2, heads=2, width=8, ffn_width=12, context=6, batch=2
-            )
-            for block, pos in SMALL_CASES
-        }
-    large = {} if quick else {"classic-full-size": CLASSIC}
-    return large | {
-        f"{block}-{pos}": replace(
-            settings, pos=pos, layers=2, heads=3, width=48, ffn_width=100, context=72, batch=3
-        )
-        for block, settings in BLOCKS.items()
-        for pos in ENCODINGS
+    pairs = SMALL_CASES if small else itertools.product(BLOCKS, ENCODINGS)
+    chosen = {f"{block}-{pos}": replace(BLOCKS[block], pos=pos) for block, pos in pairs} | FURTHER
+    sized = {
+        name: replace(settings, layers=2, heads=2, width=8, ffn_width=12, context=6, batch=2)
+        if small
+        else replace(settings, layers=2, heads=3, width=48, ffn_width=100, context=72, batch=3)
+        for name, settings in chosen.items()
     }
+    return sized if small or quick else {"classic-full-size": CLASSIC} | sized
 
 
 def model_of_order_one(settings: Settings) -> Transformer:
@@ -79,6 +83,8 @@ def vectors(settings: Settings) -> dict[str, object]:
     model = model_of_order_one(settings)
     # Each character is the last plus 0, 1 or 2, so there is something to learn.
     batches = torch.randint(3, (STEPS, settings.batch, settings.context + 1)).cumsum(-1) % VOCABULARY
+    if settings.isolate:
+        batches[:, 0, 3] = VOCABULARY - 1  # so that every step has a boundary
     shares = [1 - step / 16 for step in range(STEPS)]
     runs = {
         name: train(copy.deepcopy(model), batches, shares, muon=name == "muon") for name in ("adamw", "muon")
@@ -88,6 +94,7 @@ def vectors(settings: Settings) -> dict[str, object]:
     spelled = {
         name.replace("_", "-"): ("on" if value else "off") if isinstance(value, bool) else value
         for name, value in asdict(settings).items()
+        if value is not None
     }
     return {
         "source": f"scripts/peers/parity.py with PyTorch {torch.__version__}",

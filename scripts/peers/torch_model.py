@@ -11,9 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-NORM_EPSILON = 1e-5
 GAINS = ("norm", "query_norm", "key_norm", "shift", "bias")
-TABLES = ("tokens", "positions", "head")
+TABLES = ("tokens", "positions", "head", "lora_a", "lora_b")
 QKV = ("query", "key", "value")
 
 
@@ -43,6 +42,14 @@ class Settings:
     muon_lr: float = 0.02
     weight_decay: float = 0.1
     clip: float = 1.0
+    kv_heads: int | None = None
+    head_size: int | None = None
+    rope_base: float = 10000.0
+    norm_epsilon: float = 1e-5
+    biases: str = "none"
+    isolate: bool = False  # the last token of the vocabulary is then the boundary
+    lora: int = 0
+    lora_alpha: float | None = None
 
 
 def matrix(rows: int, cols: int) -> nn.Parameter:
@@ -53,34 +60,61 @@ def gain(size: int) -> nn.Parameter:
     return nn.Parameter(torch.ones(size))
 
 
-def normalise(x: Tensor, weight: Tensor, kind: str) -> Tensor:
-    if kind == "layer":
-        return functional.layer_norm(x, weight.shape, weight, eps=NORM_EPSILON)
-    return functional.rms_norm(x, weight.shape, weight, eps=NORM_EPSILON)
-
-
-def angles(length: int, size: int) -> Tensor:
-    """[length, size / 2]: position p times 10000^(-2i / size)."""
-    rates = torch.pow(10000.0, -torch.arange(0, size, 2) / size)
+def angles(length: int, size: int, base: float = 10000.0) -> Tensor:
+    """[length, size / 2]: position p times base^(-2i / size)."""
+    rates = torch.pow(base, -torch.arange(0, size, 2) / size)
     return torch.arange(length)[:, None] * rates
 
 
-def rotate(x: Tensor) -> Tensor:
-    turn = angles(x.shape[-2], x.shape[-1])
+def rotate(x: Tensor, base: float) -> Tensor:
+    turn = angles(x.shape[-2], x.shape[-1], base)
     low, high = x.chunk(2, dim=-1)
     return torch.cat([low * turn.cos() - high * turn.sin(), low * turn.sin() + high * turn.cos()], dim=-1)
 
 
-class Branch(nn.Module):
+class Normed(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.settings = settings
-        self.norm = gain(settings.width)
+
+    def add_norm(self) -> None:
+        self.norm = gain(self.settings.width)
+        if self.settings.biases == "all":
+            self.norm_bias = gain(self.settings.width)
+
+    def normalise(self, x: Tensor) -> Tensor:
+        if self.settings.norm == "layer":
+            x = functional.layer_norm(x, self.norm.shape, self.norm, eps=self.settings.norm_epsilon)
+        else:
+            x = functional.rms_norm(x, self.norm.shape, self.norm, eps=self.settings.norm_epsilon)
+        return x + self.norm_bias if self.settings.biases == "all" else x
+
+
+class Branch(Normed):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.add_norm()
         if settings.token_shift:
             self.shift = gain(settings.width)
 
+    def add_linear(self, name: str, rows: int, cols: int) -> None:
+        self.register_parameter(name, matrix(rows, cols))
+        biased = self.settings.biases == "all" or (self.settings.biases == "qkv" and name in QKV)
+        self.register_parameter(f"{name}_bias", gain(rows) if biased else None)
+        if self.settings.lora:
+            self.register_parameter(f"{name}_lora_a", matrix(self.settings.lora, cols))
+            self.register_parameter(f"{name}_lora_b", matrix(rows, self.settings.lora))
+
+    def linear(self, name: str, x: Tensor) -> Tensor:
+        y = functional.linear(x, getattr(self, name), getattr(self, f"{name}_bias"))
+        if not self.settings.lora:
+            return y
+        scale = (self.settings.lora_alpha or 2 * self.settings.lora) / self.settings.lora
+        low = functional.linear(x, getattr(self, f"{name}_lora_a"))
+        return y + scale * functional.linear(low, getattr(self, f"{name}_lora_b"))
+
     def prepare(self, x: Tensor) -> Tensor:
-        x = normalise(x, self.norm, self.settings.norm)
+        x = self.normalise(x)
         if self.settings.token_shift:
             x = torch.lerp(x, functional.pad(x, (0, 0, 1, -1)), self.shift)
         return x
@@ -89,10 +123,18 @@ class Branch(nn.Module):
 class Mixer(Branch):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.qkv = matrix(3 * settings.width, settings.width)  # one product is faster than three
-        self.output = matrix(settings.width, settings.width)
+        self.size = settings.head_size or settings.width // settings.heads
+        inner = settings.heads * self.size
+        self.together = not (settings.kv_heads or settings.lora or settings.biases != "none")
+        if self.together:
+            self.add_linear("qkv", 3 * inner, settings.width)  # one product is faster than three
+        else:
+            for name in QKV:
+                heads = settings.heads if name == "query" else settings.kv_heads or settings.heads
+                self.add_linear(name, heads * self.size, settings.width)
+        self.add_linear("output", settings.width, inner)
         if settings.qk_norm:
-            self.query_norm, self.key_norm = (gain(settings.width // settings.heads) for _ in range(2))
+            self.query_norm, self.key_norm = (gain(self.size) for _ in range(2))
         if settings.pos == "relative":
             self.bias = matrix(settings.heads, settings.context)
 
@@ -109,39 +151,42 @@ class Mixer(Branch):
         return bias.masked_fill(distance < 0, -math.inf)
 
     def forward(self, x: Tensor) -> Tensor:
-        together = functional.linear(self.prepare(x), self.qkv)
-        q, k, v = (
-            part.unflatten(-1, (self.settings.heads, -1)).transpose(1, 2) for part in together.chunk(3, -1)
-        )
-        if self.settings.qk_norm:
-            q, k = normalise(q, self.query_norm, "rms"), normalise(k, self.key_norm, "rms")
-        if self.settings.pos == "rope":
-            q, k = rotate(q), rotate(k)
+        settings = self.settings
+        x = self.prepare(x)
+        parts = self.linear("qkv", x).chunk(3, -1) if self.together else (self.linear(n, x) for n in QKV)
+        q, k, v = (part.unflatten(-1, (-1, self.size)).transpose(1, 2) for part in parts)
+        if settings.qk_norm:
+            q = functional.rms_norm(q, (self.size,), self.query_norm, eps=settings.norm_epsilon)
+            k = functional.rms_norm(k, (self.size,), self.key_norm, eps=settings.norm_epsilon)
+        if settings.pos == "rope":
+            q, k = rotate(q, settings.rope_base), rotate(k, settings.rope_base)
         bias = self.score_bias(x.shape[1])
-        mixed = functional.scaled_dot_product_attention(q, k, v, attn_mask=bias, is_causal=bias is None)
-        return functional.linear(mixed.transpose(1, 2).flatten(2), self.output)
+        mixed = functional.scaled_dot_product_attention(
+            q, k, v, attn_mask=bias, is_causal=bias is None, enable_gqa=bool(settings.kv_heads)
+        )
+        return self.linear("output", mixed.transpose(1, 2).flatten(2))
 
 
 class FeedForward(Branch):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         if settings.ffn == "swiglu":
-            self.gate = matrix(settings.ffn_width, settings.width)
-        self.up = matrix(settings.ffn_width, settings.width)
-        self.down = matrix(settings.width, settings.ffn_width)
+            self.add_linear("gate", settings.ffn_width, settings.width)
+        self.add_linear("up", settings.ffn_width, settings.width)
+        self.add_linear("down", settings.width, settings.ffn_width)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.prepare(x)
-        hidden = functional.linear(x, self.up)
+        hidden = self.linear("up", x)
         if self.settings.ffn == "swiglu":
-            hidden = functional.silu(functional.linear(x, self.gate)) * hidden
+            hidden = functional.silu(self.linear("gate", x)) * hidden
         elif self.settings.ffn == "gelu":
             hidden = functional.gelu(hidden, approximate="tanh")
         elif self.settings.ffn == "gelu-erf":
             hidden = functional.gelu(hidden)
         else:
             hidden = functional.relu(hidden).square()
-        return functional.linear(hidden, self.down)
+        return self.linear("down", hidden)
 
 
 class Block(nn.Module):
@@ -155,20 +200,30 @@ class Block(nn.Module):
         return x + self.ffn(x)
 
 
-class Transformer(nn.Module):
+class Transformer(Normed):
     def __init__(self, settings: Settings, vocabulary: int) -> None:
-        super().__init__()
-        self.settings = settings
+        super().__init__(settings)
         self.tokens = matrix(vocabulary, settings.width)
         if settings.pos == "learned":
             self.positions = matrix(settings.context, settings.width)
         self.blocks = nn.ModuleList(Block(settings) for _ in range(settings.layers))
-        self.norm = gain(settings.width)
+        self.add_norm()
         if not settings.tied_head:
             self.head = matrix(vocabulary, settings.width)
+        for name, weight in self.named_parameters():
+            weight.requires_grad = not settings.lora or "_lora_" in name
 
     def forward(self, ids: Tensor) -> Tensor:
         """ids [batch, length] -> logits [batch, length, vocabulary]."""
+        if not self.settings.isolate:
+            return self.read(ids)
+        rows = []
+        for row in ids:
+            starts = [p for p in range(1, len(row)) if row[p] == len(self.tokens) - 1]
+            rows.append(torch.cat([self.read(document[None]) for document in row.tensor_split(starts)], 1))
+        return torch.cat(rows)
+
+    def read(self, ids: Tensor) -> Tensor:
         settings = self.settings
         x = functional.embedding(ids, self.tokens)
         if settings.pos == "learned":
@@ -180,10 +235,15 @@ class Transformer(nn.Module):
         for block in self.blocks:
             x = block(x)
         head = self.tokens if settings.tied_head else self.head
-        return functional.linear(normalise(x, self.norm, settings.norm), head)
+        return functional.linear(self.normalise(x), head)
 
     def loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(self(inputs).flatten(0, 1), targets.flatten())
+
+
+def dotted(name: str) -> str:
+    """PyTorch allows no dot in a parameter's own name."""
+    return name.replace("_lora_", ".lora_")
 
 
 def scrawl_weights(named: Iterable[tuple[str, Tensor | None]]) -> dict[str, Tensor]:
@@ -191,18 +251,22 @@ def scrawl_weights(named: Iterable[tuple[str, Tensor | None]]) -> dict[str, Tens
     weights: dict[str, Tensor] = {}
     for name, tensor in named:
         assert tensor is not None
-        names = [name.replace("qkv", part) for part in QKV] if name.endswith("qkv") else [name]
+        names = [name.replace("qkv", part) for part in QKV] if name.endswith("qkv") else [dotted(name)]
         weights.update(zip(names, tensor.detach().chunk(len(names)), strict=True))
     return weights
 
 
+def trained(model: Transformer) -> list[tuple[str, Tensor]]:
+    return [(name, weight) for name, weight in model.named_parameters() if weight.requires_grad]
+
+
 def scrawl_gradients(model: Transformer) -> dict[str, Tensor]:
-    return scrawl_weights((name, weight.grad) for name, weight in model.named_parameters())
+    return scrawl_weights((name, weight.grad) for name, weight in trained(model))
 
 
 def role(name: str) -> str:
-    last = name.rsplit(".", 1)[-1]
-    return "gain" if last in GAINS else "table" if last in TABLES else "matrix"
+    last = dotted(name).rsplit(".", 1)[-1]
+    return "gain" if last in GAINS or last.endswith("_bias") else "table" if last in TABLES else "matrix"
 
 
 def orthogonalise(direction: Tensor) -> Tensor:
@@ -220,10 +284,10 @@ class Optimizer:
     def __init__(self, model: Transformer, *, muon: bool) -> None:
         self.model = model
         by_role = {
-            kind: [weight for name, weight in model.named_parameters() if role(name) == kind]
+            kind: [weight for name, weight in trained(model) if role(name) == kind]
             for kind in ("gain", "table", "matrix")
         }
-        self.weights = scrawl_weights(model.named_parameters())
+        self.weights = scrawl_weights(trained(model))
         self.momenta = {
             name: torch.zeros_like(weight)
             for name, weight in self.weights.items()

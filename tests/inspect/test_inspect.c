@@ -7,6 +7,7 @@
 #include "inspect/inspect.h"
 #include "support/expect.h"
 #include "support/files.h"
+#include "tokens/bpe.h"
 
 enum { LENGTH = 70 }; /* more than a tile of the fused kernel */
 
@@ -169,6 +170,54 @@ START_TEST(a_model_of_documents_reads_the_prompt_as_the_start_of_one) {
 }
 END_TEST
 
+/* Every byte, and added tokens: a long one of two-byte characters, markup, and one that ends a line. */
+static void make_bpe_model(const char *long_token) {
+    Buffer json = {0};
+    buffer_printf(&json,
+                  "{\"pre_tokenizer\":{\"type\":\"ByteLevel\",\"add_prefix_space\":false},"
+                  "\"decoder\":{\"type\":\"ByteLevel\"},\"added_tokens\":[{\"id\":256,\"content\":\"%s\"},"
+                  "{\"id\":257,\"content\":\"<i> b\"},{\"id\":258,\"content\":\".\\n\"}],"
+                  "\"model\":{\"type\":\"BPE\",\"merges\":[],\"vocab\":{",
+                  long_token);
+    for (int byte = 0; byte < 256; byte++)
+        buffer_printf(&json, "\"\\u%04x\":%d%s", bpe_stand_in((uint8_t)byte), byte, byte < 255 ? "," : "}}}");
+    Tokenizer tokenizer;
+    Error error;
+    assert_ok(
+        bpe_from_json(json.data, json.size, (BpeOptions){.name = "test", .boundary = -1}, &tokenizer, &error),
+        error);
+    make_model("");
+    Settings settings = model->settings;
+    settings.tokenizer = TOKENIZER_BPE;
+    model_free(model);
+    assert_ok(model_create(&settings, &tokenizer, &model, &error), error);
+    tokenizer_free(&tokenizer);
+    buffer_free(&json);
+}
+
+START_TEST(tokens_of_many_bytes_are_labelled_and_the_loss_is_a_characters) {
+    char *twenty = "";
+    for (int i = 0; i < 20; i++)
+        twenty = formatted("%s\u00e9", twenty);
+    make_bpe_model(formatted("a%s%s", twenty, twenty));
+    Inspection inspection = inspect(formatted("xa%s%s<i> b.\n\u00df", twenty, twenty), 0, 0);
+    const InspectedToken *tokens = inspection.tokens;
+    ck_assert(inspection.count == 6 && inspection.characters == 1 + 41 + 5 + 2 + 1);
+    ck_assert_str_eq(tokens[1].label, formatted("a%s%.18s...", twenty, twenty));
+    ck_assert(tokens[3].ends_line && !tokens[2].ends_line && tokens[4].spelled);
+    ck_assert_str_eq(tokens[5].label, "\\x9f");
+    double sum = 0;
+    for (int i = 1; i < 6; i++)
+        sum += tokens[i].surprise;
+    ck_assert_double_eq_tol(inspection.loss, sum / 49, 1e-6);
+    Buffer page = {0};
+    inspect_page_write(&page, "run", &inspection);
+    assert_contains(page.data, "<kbd>&lt;i&gt;\u2423b</kbd>");
+    assert_lacks(page.data, "<i>");
+    buffer_free(&page);
+}
+END_TEST
+
 static Inspection inspect_deep(int layers, int layer) {
     release();
     make_model(formatted("layers=%d heads=8 width=8", layers));
@@ -281,6 +330,7 @@ Suite *inspect_inspect_suite(void) {
     tcase_add_loop_test(tests, the_loss_rise_is_that_of_a_model_without_the_head, 0, UNGROUPED);
     tcase_add_test(tests, a_head_of_a_group_is_switched_off_alone);
     tcase_add_test(tests, a_model_of_documents_reads_the_prompt_as_the_start_of_one);
+    tcase_add_test(tests, tokens_of_many_bytes_are_labelled_and_the_loss_is_a_characters);
     tcase_add_test(tests, a_head_is_switched_off_without_running_the_layers_before_it);
     tcase_add_test(tests, the_work_on_a_deep_model_grows_with_its_layers_and_not_their_square);
     tcase_add_test(tests, the_guesses_are_the_least_surprising_continuations);

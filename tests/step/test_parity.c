@@ -24,14 +24,18 @@ static Array numbers(const json_t *object, const char *key, int batch, int rows,
 }
 
 static Array flat_numbers(const Model *model, const json_t *by_name) {
-    ck_assert_uint_eq(json_object_size(by_name), model->parameters->count);
     Array flat = array_zeros(1, 1, (int)model->parameters->size);
+    size_t trained = 0;
     for (int i = 0; i < model->parameters->count; i++) {
         const Parameter *parameter = &model->parameters->entries[i];
+        if (parameter_is_frozen(parameter))
+            continue;
         memcpy(flat.at + parameter->offset,
                numbers(by_name, parameter->name, 1, parameter->rows, parameter->cols).at,
                parameter_size(parameter) * sizeof(double));
+        trained++;
     }
+    ck_assert_uint_eq(json_object_size(by_name), trained);
     return flat;
 }
 
@@ -41,7 +45,13 @@ static Model *model_of_case(const json_t *vectors, const char *optimizer) {
     apply_settings(&settings, json_string_value(json_object_get(vectors, "settings")));
     apply_settings(&settings, formatted("dropout=0 steps=%d optimizer=%s", STEPS, optimizer));
     Model *model = model_of(&settings, (int)json_integer_value(json_object_get(vectors, "vocabulary")));
-    array_to_floats(flat_numbers(model, json_object_get(vectors, "weights")), model->parameters->values);
+    const json_t *weights = json_object_get(vectors, "weights");
+    ck_assert_uint_eq(json_object_size(weights), model->parameters->count);
+    for (int i = 0; i < model->parameters->count; i++) {
+        const Parameter *parameter = &model->parameters->entries[i];
+        array_to_floats(numbers(weights, parameter->name, 1, parameter->rows, parameter->cols),
+                        parameter_values(model->parameters, parameter));
+    }
     return model;
 }
 
