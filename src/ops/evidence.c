@@ -233,12 +233,6 @@ Tensor *evidence_gather(Tape *tape, Tensor *ids, const Ngrams *ngrams, int order
                         bool training) {
     if (!tape_accepts(tape, &gathering, "i", &ids))
         return NULL;
-    if (vocabulary > MOST_GRAM_TOKENS)
-        return tape_fail(
-            tape, SCRAWL_BAD_USAGE,
-            "counts tell at most %d tokens apart, and this vocabulary has %d; use `ngram=0`, or a "
-            "smaller `vocab-size`",
-            MOST_GRAM_TOKENS, vocabulary);
     Options options = {ngrams, vocabulary, evidence_sources(order), training};
     Shape shape = {ids->shape.batch, ids->shape.rows, evidence_width(vocabulary, options.sources)};
     Node *node = tape_record(tape, &gathering, (Tensor *[MAX_INPUTS]){history_of(tape, ids), tape->starts},

@@ -9,10 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum {
-    MAX_NGRAM = 12,                   /* tokens of context */
-    MOST_GRAM_TOKENS = UINT16_MAX + 1 /* in a vocabulary that is counted */
-};
+enum { MAX_NGRAM = 12 }; /* tokens of context */
 
 typedef struct {
     uint32_t children;

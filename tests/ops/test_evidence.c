@@ -139,20 +139,6 @@ START_TEST(decoding_gives_the_logits_of_a_whole_pass) {
 }
 END_TEST
 
-/* The table keeps a token in 16 bits. */
-START_TEST(a_vocabulary_too_large_to_count_is_refused) {
-    Settings settings;
-    settings_defaults(&settings);
-    settings.ngram = ORDER;
-    Parameters *list;
-    Error error;
-    assert_ok(model_list_parameters(&settings, 65536, &list, &error), error);
-    scrawl_parameters_free(list);
-    ck_assert_int_eq(model_list_parameters(&settings, 65537, &list, &error), SCRAWL_BAD_USAGE);
-    assert_contains(error.message, "`ngram=0`");
-}
-END_TEST
-
 Suite *ops_evidence_suite(void) {
     Suite *suite = suite_create("ops_evidence");
     TCase *tests = tcase_create("evidence");
@@ -161,7 +147,6 @@ Suite *ops_evidence_suite(void) {
     tcase_add_loop_test(tests, the_gradient_is_that_of_finite_differences, 0, 2);
     tcase_add_test(tests, a_later_token_changes_no_earlier_logit);
     tcase_add_loop_test(tests, decoding_gives_the_logits_of_a_whole_pass, 0, 2);
-    tcase_add_test(tests, a_vocabulary_too_large_to_count_is_refused);
     suite_add_tcase(suite, tests);
     return suite;
 }

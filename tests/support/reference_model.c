@@ -103,8 +103,8 @@ static Array alibi(int heads, int length) {
 /* Every head gets its own copy of what it shares. */
 static Array for_each_head(const Part *part, Array x, const char *name) {
     const Settings *settings = part->settings;
-    int groups =
-        strcmp(name, "query") && settings->kv_heads != SETTING_AUTO ? settings->kv_heads : settings->heads;
+    int groups = strcmp(name, "query") != 0 && settings->kv_heads != SETTING_AUTO ? settings->kv_heads
+                                                                                  : settings->heads;
     return reference_repeat_heads(project(part, x, name), groups, settings->heads / groups);
 }
 
