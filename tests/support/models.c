@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/lora.h"
+
 const char *const model_variants[] = {
     "pos=learned",
     "pos=sinusoidal pos-scale=1.5",
@@ -73,6 +75,8 @@ Model *small_model(const char *variant, const char *changes) {
         const Parameter *parameter = &model->parameters->entries[i];
         bool gain = parameter->init.role == SCRAWL_GAIN, matrix = parameter->init.role == SCRAWL_MATRIX;
         double deviation = gain ? 0.3 : matrix ? 1 / sqrt(parameter->cols) : 0.7;
+        if (lora_is_adapter(parameter->name)) /* so that s B A is of its matrix's size */
+            deviation = 0.7 / sqrt(parameter->cols);
         Array values = array_normal(1, parameter->rows, parameter->cols, deviation, 100 + i);
         for (size_t j = 0; gain && j < array_size(values); j++)
             values.at[j] += 0.8;
