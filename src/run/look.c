@@ -154,8 +154,20 @@ static Status sample_present(Trainer *trainer, bool last, Error *error) {
     return record_add_sample(record, sample, error);
 }
 
+/* Text changes fastest early on. The marks move when the steps are corrected, so one is due once it has been
+ * passed, unless the latest sample was taken near it. */
+static bool sample_is_due(const RunRecord *record) {
+    int64_t latest = record_latest_sample(record).step;
+    for (int parts = 32; parts >= 2; parts /= 4) {
+        int64_t mark = record->settings.steps / parts;
+        if (record->progress.step >= mark && 2 * latest < mark)
+            return true;
+    }
+    return false;
+}
+
 Status look_sample(Trainer *trainer, Error *error) {
-    if (!trainer->request->save)
+    if (!trainer->request->save || !sample_is_due(&trainer->run->record))
         return SCRAWL_OK;
     TRY(look_check_weights(trainer, false, error));
     return sample_present(trainer, record_at_end(&trainer->run->record), error);

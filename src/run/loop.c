@@ -87,7 +87,7 @@ static Status advance(Trainer *trainer, Error *error) {
     record->validation_due = false;
     if (trainer->run->folder.held && record_point(record, done))
         TRY(metrics_append(trainer->run, error));
-    return schedule_wants_sample(&record->settings, done) ? look_sample(trainer, error) : SCRAWL_OK;
+    return look_sample(trainer, error);
 }
 
 /* A sitting that has just begun has nothing to save. */

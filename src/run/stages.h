@@ -82,7 +82,7 @@ Status look_before(Trainer *trainer, Error *error);
 /* Fills in the validation loss of the history's last point. */
 Status look_validate(Trainer *trainer, Error *error);
 
-/* Adds a sample to the history, unless this step has one. A run without a folder takes none. */
+/* Adds a sample to the history, if one is due. A run without a folder takes none. */
 Status look_sample(Trainer *trainer, Error *error);
 
 /* Settles the losses, the kept weights and the samples of a sitting that ends. */
