@@ -47,6 +47,13 @@ static Status read_state(void *context, const char *path, Error *error) {
     return record_file_read(start->state, &run->model->settings, &run->record, error);
 }
 
+/* A report can do without the weights that a state borrows from a pretrained model, and training cannot. */
+static Status read_whole_state(void *context, const char *path, Error *error) {
+    Start *start = context;
+    TRY(read_state(start, path, error));
+    return model_attach_base(start->run->model, path, error);
+}
+
 static Status read_base(void *context, const char *path, Error *error) {
     Start *start = context;
     return model_open(path, start->recorder, &start->base, error);
@@ -71,7 +78,7 @@ static Status settle_settings(const RunRequest *request, bool resuming, Run *run
                               Error *error) {
     RunRecord *record = &run->record;
     if (resuming) {
-        TRY(team_read_file(request->team, run->folder.paths[RUN_STATE], STATE_FILE_NAME, read_state,
+        TRY(team_read_file(request->team, run->folder.paths[RUN_STATE], STATE_FILE_NAME, read_whole_state,
                            start, error));
         TRY(metrics_read_earlier(run, error));
         return resume_settings(request, run, error);
