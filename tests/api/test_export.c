@@ -29,6 +29,9 @@ START_TEST(options_force_and_receive_notes) {
     assert_ok(scrawl_export(model, "gguf", path, &options, &error), error);
     ck_assert_mem_eq(read_whole(path, NULL), "GGUF", 4);
     ck_assert_int_eq(notes, 1);
+    options.size = offsetof(scrawl_export_options, type); /* of a program built before that field */
+    options.type = "past its end";
+    assert_ok(scrawl_export(model, "gguf", path, &options, &error), error);
     scrawl_model_free(model);
 }
 END_TEST

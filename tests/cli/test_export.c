@@ -9,7 +9,7 @@ START_TEST(both_formats_are_written_into_new_folders) {
     assert_status(hf, 0);
     ck_assert_str_eq(hf.out, "wrote a/b: a Llama model for transformers\n");
     ck_assert(path_exists(temp_path("a/b/config.json")));
-    Outcome gguf = SCRAWL("export", "run/model.safetensors", "--format", "gguf", "-o", "c/m.gguf", "--json");
+    Outcome gguf = SCRAWL("export", "run/model.safetensors", "-o", "c/m.gguf", "--json");
     assert_status(gguf, 0);
     assert_contains(gguf.err, "added 4 tokens");
     assert_contains(gguf.out, "\"Llama\"");
@@ -60,6 +60,8 @@ START_TEST(wrong_usage_and_refusals_differ_in_status) {
     assert_status(SCRAWL("export", "model", "-o", "out"), 2);
     assert_status(SCRAWL("export", "model", "--format", "onnx", "-o", "out"), 2);
     assert_status(SCRAWL("export", "model", "--format", "hf"), 2);
+    assert_status(SCRAWL("export", "model", "--format", "hf", "--type", "f16", "-o", "out"), 2);
+    assert_status(SCRAWL("export", "model", "--type", "q4_0", "-o", "out.gguf"), 2);
     Outcome refused = SCRAWL("export", "model", "--format", "hf", "-o", "out");
     assert_status(refused, 1);
     assert_contains(refused.err, "--pos alibi");

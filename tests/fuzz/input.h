@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/status.h"
+#include "model/model.h"
 
 /* libFuzzer calls this, which each target defines, with every input. */
 extern int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -23,5 +23,8 @@ const char *input_file(const void *data, size_t size);
 /* Hands `reader` a safetensors file as it is, and again with its length and checksum made right:
  * hardly any mutation would get past those. */
 void read_raw_and_resealed(const uint8_t *data, size_t size, void (*reader)(const char *path));
+
+/* Scores a few tokens, and lays the model out for the export that `choice` picks. */
+void use_model(const Model *model, uint64_t choice);
 
 #endif

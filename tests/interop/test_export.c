@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/sizes.h"
+#include "interop/folders.h"
 #include "scrawl.h"
 #include "store/examples.h"
 #include "support/expect.h"
@@ -53,6 +54,8 @@ static const char *take_string(const char **at) {
 static json_t *take_value(const char **at, uint64_t type) {
     if (type == 4 || type == 5)
         return json_integer((json_int_t)take(at, 4));
+    if (type == 7)
+        return json_boolean(take(at, 1));
     if (type == 8)
         return json_string(take_string(at));
     if (type == 6) {
@@ -83,11 +86,10 @@ static Loaded load_gguf(void) {
         json_t *shape = json_array();
         for (uint64_t axes = take(&at, 4); axes > 0; axes--)
             json_array_insert_new(shape, 0, json_integer((json_int_t)take(&at, 8)));
-        ck_assert_uint_eq(take(&at, 4), 0);
-        int offset = (int)take(&at, 8);
+        int type = (int)take(&at, 4), offset = (int)take(&at, 8);
         ck_assert_int_eq(offset % 32, 0);
         json_object_set_new(loaded.tensors, name,
-                            json_pack("{so s[i]}", "shape", shape, "data_offsets", offset));
+                            json_pack("{si so s[i]}", "type", type, "shape", shape, "data_offsets", offset));
     }
     loaded.data = start + (at - start + 31) / 32 * 32;
     return loaded;
@@ -114,6 +116,7 @@ static const float *theirs(Loaded loaded, const char *name, const char *shape) {
     json_t *entry = json_object_get(loaded.tensors, name);
     ck_assert_msg(entry, "no tensor %s", name);
     expect_fields(entry, formatted("{\"shape\": %s}", shape));
+    ck_assert_int_eq(json_integer_value(json_object_get(entry, "type")), 0);
     json_int_t begin = json_integer_value(json_array_get(json_object_get(entry, "data_offsets"), 0));
     return (const float *)(const void *)(loaded.data + begin);
 }
@@ -311,6 +314,74 @@ START_TEST(gpt2_has_every_position_that_llama_cpp_reaches) {
 }
 END_TEST
 
+START_TEST(a_chat_model_for_llama_cpp) {
+    Model *model = tuned_model(tiny_folder("qwen2"), "lora=2 context=16 documents=on");
+    Error error;
+    assert_ok(scrawl_export(model, "gguf", temp_path("out"), NULL, &error), error);
+    Loaded loaded = load_gguf();
+    expect_fields(loaded.fields, "{\"general.architecture\": \"qwen2\", \"qwen2.context_length\": 64,"
+                                 "\"qwen2.attention.head_count_kv\": 1, \"qwen2.rope.freq_base\": \"50\","
+                                 "\"tokenizer.ggml.model\": \"gpt2\", \"tokenizer.ggml.pre\": \"gpt-2\","
+                                 "\"tokenizer.ggml.eos_token_id\": 2, \"tokenizer.ggml.eot_token_id\": 0,"
+                                 "\"tokenizer.ggml.add_bos_token\": false}");
+    ck_assert_str_eq(json_string_value(json_object_get(loaded.fields, "tokenizer.chat_template")),
+                     read_whole(path_in(tiny_folder("qwen2"), "chat_template.jinja").text, NULL));
+    json_t *tokens = json_object_get(loaded.fields, "tokenizer.ggml.tokens");
+    ck_assert_str_eq(json_string_value(json_array_get(tokens, 279)), "[PAD279]");
+    theirs(loaded, "blk.1.attn_k.bias", "[4]");
+    unload(loaded, model);
+}
+END_TEST
+
+START_TEST(a_boundary_is_the_start_and_the_end_token) {
+    Model *model = exported(LLAMA_SHAPE "documents=on isolate=on", _i ? "hf" : "gguf");
+    Loaded loaded = _i ? load_hf() : load_gguf();
+    expect_fields(loaded.fields,
+                  _i ? "{\"bos_token_id\": 7, \"eos_token_id\": 7}"
+                     : "{\"tokenizer.ggml.bos_token_id\": 7, \"tokenizer.ggml.eos_token_id\": 7}");
+    if (_i)
+        assert_contains(read_whole(temp_path("out/tokenizer.json"), NULL), "TemplateProcessing");
+    unload(loaded, model);
+}
+END_TEST
+
+START_TEST(only_matrices_of_whole_blocks_become_q8_0) {
+    Model *model = example_model("width=32");
+    Error error;
+    scrawl_export_options options = {sizeof options, .type = "Q8_0"};
+    assert_ok(scrawl_export(model, "gguf", temp_path("out"), &options, &error), error);
+    Loaded loaded = load_gguf();
+    expect_fields(loaded.fields, "{\"general.file_type\": 7}");
+    expect_fields(json_object_get(loaded.tensors, "blk.0.ffn_up.weight"), "{\"type\": 8}");
+    expect_fields(json_object_get(loaded.tensors, "blk.0.ffn_down.weight"), "{\"type\": 1}");
+    expect_weight(model, "positions", theirs(loaded, "position_embd.weight", "[256, 32]"), NULL, 32, 1);
+    unload(loaded, model);
+}
+END_TEST
+
+START_TEST(adapters_of_a_fused_matrix_become_one_for_peft) {
+    Model *model = tuned_model(tiny_folder("gpt2"), "lora=2 lora-targets=query,value,up train-blocks=1");
+    Error error;
+    assert_ok(scrawl_export(model, "peft", temp_path("out"), NULL, &error), error);
+    const char *at = read_whole(temp_path("out/adapter_model.safetensors"), NULL);
+    size_t length = take(&at, 8);
+    Loaded loaded = {json_loadb(at, length, 0, NULL), load_json("out/adapter_config.json"), at + length};
+    expect_fields(
+        loaded.fields,
+        "{\"r\": 2, \"lora_alpha\": 4.0, \"fan_in_fan_out\": true, \"layers_to_transform\": [1],"
+        "\"target_modules\": [\"attn.c_attn\", \"mlp.c_fc\"], \"rank_pattern\": {\"attn.c_attn\": 4},"
+        "\"alpha_pattern\": {\"attn.c_attn\": 8.0}}");
+    const float *a = theirs(loaded, "base_model.model.transformer.h.1.attn.c_attn.lora_A.weight", "[4, 8]"),
+                *b = theirs(loaded, "base_model.model.transformer.h.1.attn.c_attn.lora_B.weight", "[24, 4]");
+    expect_weight(model, "blocks.1.mixer.value.lora_a", a + 2 * 8, NULL, 8, 1);
+    expect_weight(model, "blocks.1.mixer.query.lora_b", b, NULL, 4, 1);
+    expect_zeros(b + 8 * 4, 8 * 4);
+    expect_weight(model, "blocks.1.mixer.value.lora_b", b + 16 * 4 + 2, NULL, 4, 1);
+    assert_contains(open_refusal(temp_path("out")), "a PEFT adapter");
+    unload(loaded, model);
+}
+END_TEST
+
 static const char *const REFUSALS[][2] = {
     {"pos=alibi", "GPT-2, the nearest architecture, has no exact equivalent of `pos=alibi`; to export, train "
                   "with `pos=learned`"},
@@ -387,6 +458,7 @@ START_TEST(no_setting_of_the_model_exports_wrongly_in_silence) {
         for (char *value = strtok_r(values, "|", &rest); value; value = strtok_r(NULL, "|", &rest)) {
             Settings settings = example_settings(shape);
             if (row->group != SCRAWL_GROUP_MODEL ||
+                strncmp(row->name, "lora", 4) == 0 || /* test_open.c merges */
                 settings_set(&settings, row->name, value, NULL) != SCRAWL_OK ||
                 settings_check(&settings, NULL) != SCRAWL_OK)
                 continue;
@@ -412,6 +484,10 @@ Suite *interop_export_suite(void) {
     tcase_add_loop_test(tests, tokenizers_for_transformers, 0, 2);
     tcase_add_test(tests, llama_for_llama_cpp);
     tcase_add_test(tests, gpt2_for_llama_cpp);
+    tcase_add_test(tests, a_chat_model_for_llama_cpp);
+    tcase_add_loop_test(tests, a_boundary_is_the_start_and_the_end_token, 0, 2);
+    tcase_add_test(tests, only_matrices_of_whole_blocks_become_q8_0);
+    tcase_add_test(tests, adapters_of_a_fused_matrix_become_one_for_peft);
     tcase_add_loop_test(tests, a_model_without_an_equivalent_is_refused, 0, COUNT_OF(REFUSALS));
     tcase_add_test(tests, settings_that_change_no_prediction_are_no_obstacle);
     tcase_add_loop_test(tests, gpt2_has_every_position_that_llama_cpp_reaches, 0, 3);

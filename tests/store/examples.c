@@ -23,8 +23,12 @@ Model *example_model(const char *changes) {
     uint32_t characters[] = {'\n', ' ', '\\', 'a', 0x436, 0x443, 0x4e2d, 0x1f600};
     uint32_t bytes[COUNT_OF(characters)] = {0, '\n', ' ', '\\', 'a', 0x7f, 0xad, 0xff};
     Settings settings = example_settings(changes);
+    if (settings.documents)
+        characters[COUNT_OF(characters) - 1] = SYMBOL_BOUNDARY;
     bool by_byte = settings.tokenizer == TOKENIZER_BYTE;
-    Tokenizer tokenizer = {by_byte ? bytes : characters, COUNT_OF(characters), tokenizer_kind(by_byte)};
+    Tokenizer tokenizer = {.symbols = by_byte ? bytes : characters,
+                           .size = COUNT_OF(characters),
+                           .kind = tokenizer_kind(by_byte)};
     Model *model;
     Error error;
     assert_ok(model_create(&settings, &tokenizer, &model, &error), error);

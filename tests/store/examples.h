@@ -9,7 +9,8 @@
 /* Two layers, two heads, width 8, FFN width 12 and context 6, under `changes`: "name=value ...". */
 Settings example_settings(const char *changes);
 
-/* The vocabulary is "\n \\aжу中😀", or the bytes 00 0a 20 5c 61 7f ad ff. No two weights are equal. */
+/* The vocabulary is "\n \\aжу中😀", or the bytes 00 0a 20 5c 61 7f ad ff. With documents, the boundary
+ * stands in place of the emoji. No two weights are equal. */
 Model *example_model(const char *changes);
 
 /* Saves such a model as `name` in the test's folder, and returns the path. */

@@ -69,6 +69,7 @@ START_TEST(the_settings_are_spelled_out) {
         else
             assert_contains(header, key);
     }
+    assert_contains(header, "\"format_version\":\"1\"");
     assert_contains(header, "\"setting.ffn-width\":\"32\"");
     assert_contains(header, "\"vocabulary\":\"10 32 92 97 1078 1091 20013 128512\"");
 }
@@ -94,7 +95,7 @@ START_TEST(a_missing_setting_takes_its_default) {
 END_TEST
 
 static const char *const EDITS[][3] = {
-    {"\"format_version\":\"1\"", "\"format_version\":\"2\"", "newer format version 2"},
+    {"\"format_version\":\"1\"", "\"format_version\":\"3\"", "newer format version 3"},
     {"\"vocabulary\"", "\"setting.experts\":\"8\",\"vocabulary\"", "experts = 8, which this scrawl does not"},
     {"\"vocabulary\"", "\"setting.temperature\":\"1\",\"vocabulary\"", "temperature = 1, which this"},
     {"\"learned\"", "\"spiral\"", "pos = spiral, which this scrawl does not"},
@@ -109,7 +110,7 @@ static const char *const EDITS[][3] = {
     {"10 32", "10 10", "not a sorted list"},
     {"10 32", "10  32", "not a sorted list"},
     {"20013", "55296", "not a sorted list"}, /* a surrogate */
-    {"128512", "1114112", "not a sorted list"},
+    {"128512", "1114113", "not a sorted list"},
     {"\"char\"", "\"byte\"", "not a sorted list"},
     {"10 32", "10", "its settings call for 7 x 8"},
 };
