@@ -27,9 +27,9 @@ static Status run(Invocation *invocation, Error *error) {
     TRY(open_model(invocation, error));
     scrawl_export_options options = {sizeof options, flag_value(invocation, "force") != NULL, printed_notes,
                                      flag_value(invocation, "type")};
+    TRY(scrawl_export(invocation->model, format, path, &options, error));
     const char *name;
     TRY(scrawl_export_architecture(invocation->model, &name, error));
-    TRY(scrawl_export(invocation->model, format, path, &options, error));
     if (invocation->json)
         return print_json(
             json_pack("{ss ss so}", "format", format, "architecture", name, "path", json_text(path)), error);

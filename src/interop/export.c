@@ -64,7 +64,8 @@ static void note_tokenizer(const Export *job, const Notes *notes) {
             printable(text).text);
     }
     const char *words = tokenizer_is_bpe(tokenizer) ? bpe_pre_tokenizer(tokenizer) : NULL;
-    if (job->format == FORMAT_HF && job->architecture == &QWEN2 && (!words || strcmp(words, "qwen2") != 0))
+    if (job->format == FORMAT_HF && !job->adapter && job->architecture == &QWEN2 &&
+        (!words || strcmp(words, "qwen2") != 0))
         note(notes, "AutoTokenizer gives any Qwen2 the tokenizer of Qwen's own models, so load this one with "
                     "PreTrainedTokenizerFast");
 }

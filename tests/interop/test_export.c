@@ -448,8 +448,7 @@ static double loss_of_export(const char *changes, const char *format, const char
 /* Walks the table, so that it covers a new setting too. Whatever changes the model's predictions has to be
  * refused, or to show in what the export says of the model. */
 START_TEST(no_setting_of_the_model_exports_wrongly_in_silence) {
-    const char *shape = _i % 2 ? LLAMA_SHAPE : "", *format = _i / 2 ? "hf" : "gguf",
-               *file = _i / 2 ? "/config.json" : "";
+    const char *shape = _i % 2 ? LLAMA_SHAPE : "", *format = _i / 2 ? "hf" : "gguf";
     double usual = loss_of_export(shape, format, "usual");
     int refused = 0, described = 0;
     const Setting *row;
@@ -467,6 +466,10 @@ START_TEST(no_setting_of_the_model_exports_wrongly_in_silence) {
             if (isnan(loss) || loss == usual)
                 continue;
             described++;
+            /* GPT-2 always has biases, so they show in its weights alone. */
+            const char *file = _i / 2 == 0                        ? ""
+                               : strcmp(row->name, "biases") == 0 ? "/model.safetensors"
+                                                                  : "/config.json";
             ck_assert_msg(
                 !same_content(temp_path(formatted("usual%s", file)), temp_path(formatted("changed%s", file))),
                 "%s=%s changes the model but not its export", row->name, value);

@@ -149,7 +149,8 @@ static const char *const TEMPLATES[][3] = {
 
 START_TEST(a_template_is_known_by_its_tokens) {
     const char *folder = tiny_copy("gpt2", "m");
-    replace_in("m/tokenizer_config.json", "{", formatted("{\"chat_template\": %s,", TEMPLATES[_i][0]));
+    replace_in("m/tokenizer_config.json", "\"chat_template\": null",
+               formatted("\"chat_template\": %s", TEMPLATES[_i][0]));
     Model *model = must_open(folder);
     ck_assert_str_eq(model_chat(model).name, TEMPLATES[_i][1]);
     ck_assert_int_eq(model_chat(model).kind, _i < 2 ? CHAT_CHATML : CHAT_OTHER);
