@@ -22,7 +22,8 @@ TEXTS = [
     "In 1984 there were 1234567 of them,  2 or   3\n4 ½ ² Ⅻ ٣٤٥ 3.14e-10 0x1F",
     "def f(x):\n\tif x >= 10:  # ten\n        return {'a': [1, 2]}  \n\n\n    pass\r\n}\r\n\r\n",
     "😀 👩‍👩‍👧‍👦 🇫🇷 👍🏽!❤️ 1️⃣",
-    "a\u00a0b \u00a0 c\u2000d\u2003\u2003e\u3000f\u180e \u180e\u180eg\u200b h\u2028i\x85 j\x0b\x0ck\x1c\x1f l\ufeffm",
+    "a\u00a0b \u00a0 c\u2000d\u2003\u2003e\u3000f\u180e \u180e\u180eg\u200b h"
+    "\u2028i\x85 j\x0b\x0ck\x1c\x1f l\ufeffm",
     "   leading, and trailing   ",
     " \n \n\n  \t\n x \r\r\n\n!\n\n?? \n",
     "cafe\u0301 café \u212b \u1112\u1161\u11ab a\u0307\u0323 \r\u0301",
@@ -84,7 +85,9 @@ def small_tokenizer(style: str) -> str:
     if style == "qwen":
         tokenizer.normalizer = normalizers.NFC()
         early = [AddedToken(text, normalized=False) for text in ("<think>", "</think>", "<think>>")]
-        tokenizer.add_tokens([*early, AddedToken("b <th", normalized=True), AddedToken("d  t", normalized=True)])
+        tokenizer.add_tokens(
+            [*early, AddedToken("b <th", normalized=True), AddedToken("d  t", normalized=True)]
+        )
     written = json.loads(tokenizer.to_str())
     if style in ("gpt2", "smollm"):  # as earlier versions of the library wrote them
         written["model"]["merges"] = [" ".join(pair) for pair in written["model"]["merges"]]

@@ -69,7 +69,13 @@ static void cut_as_trained(const Settings *trained, const TextSource *sources, i
 
 static Status score_tokens(const Model *model, const Plan *plan, const Tokens *tokens, Evaluation *result,
                            Error *error) {
-    TRY(evaluate(model, &plan->machine, tokens, (EvaluateOptions){.context = plan->context}, result, error));
+    /* evaluate pads the last window to the length of the others, which for long ones can double the work. */
+    enum { LONG_WINDOW = 1024 };
+    if (plan->context > LONG_WINDOW && tokens->count > (size_t)plan->context)
+        TRY(evaluate_each(model, &plan->machine, plan->context, tokens, &tokens->count, 1, result, error));
+    else
+        TRY(evaluate(model, &plan->machine, tokens, (EvaluateOptions){.context = plan->context}, result,
+                     error));
     if (!result->characters)
         return FAIL(error, SCRAWL_BAD_INPUT, "the text has no character to predict; give a longer one");
     return SCRAWL_OK;

@@ -93,11 +93,30 @@ START_TEST(the_loss_of_bpe_is_shared_out_over_characters) {
 }
 END_TEST
 
+START_TEST(long_windows_and_a_short_last_one_add_up) {
+    scrawl_model *model = trained("abc", "--steps 5 --pos rope");
+    scrawl_settings *settings;
+    assert_ok(scrawl_settings_new(NULL, &settings, &error), error);
+    assert_ok(scrawl_settings_set(settings, "context", "1026", &error), error);
+    assert_ok(scrawl_settings_set(settings, "precision", "fp32", &error), error);
+    const char *window = formatted("%sa", repeated("abc", 342));
+    scrawl_score whole, first, last;
+    assert_ok(scrawl_score_string(model, formatted("%sacca", window), settings, NULL, &whole, &error), error);
+    assert_ok(scrawl_score_string(model, window, settings, NULL, &first, &error), error);
+    assert_ok(scrawl_score_string(model, "aacca", settings, NULL, &last, &error), error);
+    ck_assert_int_eq(whole.characters, 1030);
+    ck_assert_double_eq_tol(whole.loss, (1026 * first.loss + 4 * last.loss) / 1030, 1e-6);
+    scrawl_settings_free(settings);
+    scrawl_model_free(model);
+}
+END_TEST
+
 Suite *api_score_suite(void) {
     Suite *suite = suite_create("api_score");
     TCase *tests = tcase_create("score");
     tcase_add_test(tests, items_come_in_order_each_from_its_own_start);
     tcase_add_test(tests, the_loss_of_bpe_is_shared_out_over_characters);
+    tcase_add_test(tests, long_windows_and_a_short_last_one_add_up);
     suite_add_tcase(suite, tests);
     return suite;
 }

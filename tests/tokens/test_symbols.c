@@ -17,8 +17,9 @@ START_TEST(a_prompt_is_normalised_like_a_file) {
     ck_assert_uint_eq(count, 4);
     ck_assert_mem_eq(ids, ((int32_t[]){2, 0, 2, 1}), 4 * sizeof *ids);
     free(ids);
-    assert_ok(tokenizer_encode(&(Tokenizer){symbols, 3, &BYTE_TOKENS, NULL}, "\xe9", "it", &ids, &count, &error),
-              error);
+    assert_ok(
+        tokenizer_encode(&(Tokenizer){symbols, 3, &BYTE_TOKENS, NULL}, "\xe9", "it", &ids, &count, &error),
+        error);
     ck_assert_uint_eq(count, 1);
     ck_assert_int_eq(ids[0], 2);
     free(ids);
@@ -28,8 +29,8 @@ END_TEST
 static const char *refused(const char *text, bool bytes, Error *error) {
     int32_t *ids;
     size_t count;
-    ck_assert_int_eq(tokenizer_encode(&(Tokenizer){symbols, 3, tokenizer_kind(bytes), NULL}, text, "the prompt",
-                                      &ids, &count, error),
+    ck_assert_int_eq(tokenizer_encode(&(Tokenizer){symbols, 3, tokenizer_kind(bytes), NULL}, text,
+                                      "the prompt", &ids, &count, error),
                      SCRAWL_BAD_INPUT);
     return error->message;
 }

@@ -50,8 +50,8 @@ static Spelling spell(const Tokenizer *tokenizer, int32_t id, char text[SYMBOL_M
 }
 
 static uint32_t unused_symbols[SIZE];
-static const Tokenizer BY_PAIRS = {
-    unused_symbols, SIZE, &(const TokenizerKind){false, learn_nothing, encode, spell, find}, NULL};
+static const Tokenizer BY_PAIRS = {unused_symbols, SIZE,
+                                   &(const TokenizerKind){false, learn_nothing, encode, spell, find}, NULL};
 
 START_TEST(a_prompt_is_normalised_and_then_paired) {
     int32_t *ids;
