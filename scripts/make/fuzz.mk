@@ -1,6 +1,6 @@
 # make fuzz            libFuzzer, with AddressSanitizer and UndefinedBehaviorSanitizer, on each of our
-#                      readers for FUZZ_SECONDS: fuzz-model, fuzz-state, fuzz-preset, fuzz-text, and fuzz-folder
-#                      for each file of a Hugging Face folder
+#                      readers for FUZZ_SECONDS: fuzz-model, fuzz-state, fuzz-preset, fuzz-text, fuzz-tokenizer,
+#                      and fuzz-folder for each file of a Hugging Face folder
 # make test-readers    in the same build, FUZZ_RUNS inputs for each from a fixed seed, and the readers' suites
 #
 # Both need clang and its runtime libraries. An input that fails is kept in build/fuzz/found/;
@@ -10,7 +10,7 @@ FUZZ_SECONDS ?= 600
 FUZZ_RUNS ?= 5000
 READER_SUITES = base_% settings_% text_% tokens_% store_% interop_%
 FUZZ_BUILD = $(BUILD)/fuzz
-FUZZ_NAMES = model state preset text folder
+FUZZ_NAMES = model state preset text folder tokenizer
 FUZZ_TARGETS = $(addprefix fuzz-,$(FUZZ_NAMES))
 FUZZ_PROGRAMS = $(addprefix $(BUILD)/fuzz_,$(FUZZ_NAMES))
 QUICK_FUZZ_TARGETS = $(addprefix quick-,$(FUZZ_TARGETS))

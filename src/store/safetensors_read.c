@@ -73,10 +73,13 @@ static FILE *open_to_read(Place place) {
  * stamp. A file that opens as ours do counts even if it was cut short of the stamp. */
 static bool has_stamp(FILE *stream) {
     static const char opening[] = "{\"__metadata__\":{" STAMP;
-    if (fseek(stream, LENGTH_BYTES, SEEK_SET) != 0 || getc(stream) != '{')
+    uint64_t length;
+    if (fseek(stream, 0, SEEK_SET) != 0 || fread(&length, sizeof length, 1, stream) != 1 ||
+        getc(stream) != '{')
         return false;
+    int end = (int)MIN(MAX(length, sizeof opening), SAFETENSORS_MAX_HEADER);
     bool as_ours = true;
-    for (int at = 1, matched = 0, next; at < SAFETENSORS_MAX_HEADER && (next = getc(stream)) != EOF; at++) {
+    for (int at = 1, matched = 0, next; at < end && (next = getc(stream)) != EOF; at++) {
         as_ours = as_ours && next == opening[at];
         if (next == STAMP[matched])
             matched++;
