@@ -1,5 +1,7 @@
 #include <jansson.h>
 
+#include "interop/folders.h"
+#include "scrawl.h"
 #include "store/examples.h"
 #include "support/program.h"
 
@@ -15,6 +17,21 @@ START_TEST(a_model_is_described) {
     assert_contains(shown.out, "\npos                 learned\n");
     assert_lacks(shown.out, "\x1b");
     assert_lacks(shown.out, "temperature");
+}
+END_TEST
+
+START_TEST(an_adapted_chat_model_is_described) {
+    Model *model = tuned_model(tiny_folder("qwen2"), "lora=2 lora-targets=query");
+    Error error;
+    assert_ok(scrawl_model_save(model, temp_path("model"), &error), error);
+    model_free(model);
+    Outcome shown = SCRAWL("info", "model");
+    assert_status(shown, 0);
+    assert_contains(shown.out, "of which 64 are trained\n"); /* two blocks, each with 2 x 8 and 8 x 2 */
+    assert_contains(shown.out, "stored/qwen2\nvocabulary          280 BPE tokens\n");
+    assert_contains(shown.out, "boundary            <|endoftext|>\nchat template       ChatML\n");
+    assert_contains(shown.out, "exports             hf, gguf and peft, as Qwen2\n");
+    assert_contains(SCRAWL("info", "model", "--json").out, "\"trained_parameters\": 64");
 }
 END_TEST
 
@@ -83,6 +100,7 @@ END_TEST
 Suite *cli_info_suite(void) {
     TCase *tests = tcase_create("info");
     tcase_add_test(tests, a_model_is_described);
+    tcase_add_test(tests, an_adapted_chat_model_is_described);
     tcase_add_test(tests, a_closed_export_gives_its_reason);
     tcase_add_test(tests, json_keeps_the_types_of_settings);
     tcase_add_test(tests, a_small_seed_is_a_string_as_in_a_sample);

@@ -22,7 +22,8 @@ static const char *random_changes(uint64_t seed) {
         "pos=rope",        "pos=relative",   "pos=sinusoidal", "norm=rms",   "norm=none",
         "ffn=swiglu",      "ffn=relu2",      "mixer=linear",   "qk-norm=on", "tied-head=off",
         "token-shift=on",  "tokenizer=byte", "layers=1",       "width=20",   "lines=on",
-        "val=caf\xe9.txt", "dropout=auto",   "window=3",       "mixer=sgu",  "mixer=additive"};
+        "val=caf\xe9.txt", "dropout=auto",   "window=3",       "mixer=sgu",  "mixer=additive",
+        "documents=on"};
     uint64_t stream = random_stream(seed, "settings"), draw = 0;
     for (;;) {
         const char *changes = formatted("seed=%llu lr=%.17g", (unsigned long long)random_bits(stream, draw),
