@@ -71,11 +71,6 @@ bool schedule_wants_point(const Settings *settings, int done) {
     return done == settings->steps || done % MAX(1, settings->steps / POINTS) == 0;
 }
 
-/* Text changes fastest early on. The last sample is taken when the run ends, wherever that is. */
-bool schedule_wants_sample(const Settings *settings, int done) {
-    return done == settings->steps / 32 || done == settings->steps / 8 || done == settings->steps / 2;
-}
-
 bool schedule_wants_save(const Settings *settings, int done, double unsaved_seconds, double step_seconds) {
     if (settings->save_every == SETTING_AUTO)
         return unsaved_seconds + step_seconds >= SAVE_SECONDS;

@@ -19,9 +19,8 @@ size_t schedule_subset_windows(const Settings *settings, size_t characters);
 /* The steps between two validations that each score `characters`. */
 int schedule_validation_interval(const Settings *settings, size_t characters);
 
-/* In these three, `done` is the number of steps taken. */
+/* In these two, `done` is the number of steps taken. */
 bool schedule_wants_point(const Settings *settings, int done);
-bool schedule_wants_sample(const Settings *settings, int done);
 bool schedule_wants_save(const Settings *settings, int done, double unsaved_seconds, double step_seconds);
 
 #endif

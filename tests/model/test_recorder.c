@@ -73,6 +73,22 @@ static void assert_same_step(Model *actual, Model *expected, const Machine *mach
     stepper_free(steppers[1]);
 }
 
+static void assert_same_decoding(const Model *actual, const Model *expected, const Machine *machine,
+                                 int length) {
+    enum { STREAMS = 2 };
+    Array text = array_ids(STREAMS, length, 0, SMALL_VOCABULARY - 1, 1);
+    int32_t ids[STREAMS * 200];
+    ck_assert_uint_le(array_size(text), COUNT_OF(ids));
+    array_to_ids(text, ids);
+    Decoder *decoder;
+    Error error;
+    assert_ok(decoder_create(actual, machine, STREAMS, &decoder, &error), error);
+    assert_close(array_of_floats(decoder_feed(decoder, ids, length), STREAMS, 1, SMALL_VOCABULARY),
+                 array_slice(model_logits(expected, machine, text), length - 1, 1, 0, SMALL_VOCABULARY), 5e-5,
+                 "logits (%s)", machine_label(machine));
+    decoder_free(decoder);
+}
+
 START_TEST(views_train_like_the_floats_that_they_stand_for) {
     Model *model = small_model(model_variants[_i], _i % 2 ? "lora=2" : "freeze=tokens,blocks.1");
     Model twin = viewing(model, false);
@@ -84,22 +100,12 @@ START_TEST(views_train_like_the_floats_that_they_stand_for) {
 END_TEST
 
 START_TEST(a_model_of_views_alone_decodes_and_has_no_memory_of_its_own) {
-    enum { STREAMS = 2, LENGTH = 11 };
     Model *model = small_model(model_variants[_i], "context=12"), twin = viewing(model, true);
     Machine machine = machine_at(_i % machine_count());
-    Array text = array_ids(STREAMS, LENGTH, 0, SMALL_VOCABULARY - 1, 1);
-    int32_t ids[STREAMS * LENGTH];
-    array_to_ids(text, ids);
-    Decoder *decoder;
-    Error error;
-    assert_ok(decoder_create(&twin, &machine, STREAMS, &decoder, &error), error);
-    assert_close(array_of_floats(decoder_feed(decoder, ids, LENGTH), STREAMS, 1, SMALL_VOCABULARY),
-                 array_slice(model_logits(model, &machine, text), LENGTH - 1, 1, 0, SMALL_VOCABULARY), 5e-5,
-                 "%s", model_variants[_i]);
+    assert_same_decoding(&twin, model, &machine, 11);
     ck_assert_ptr_null(twin.parameters->values);
     for (int i = 0; i < twin.parameters->count; i++)
         ck_assert_ptr_null(twin.parameters->entries[i].own);
-    decoder_free(decoder);
     release(&twin);
     model_free(model);
 }
@@ -113,6 +119,26 @@ START_TEST(computing_blocks_again_changes_no_bit) {
     assert_same_step(again, plain, &machine, 0);
     model_free(again);
     model_free(plain);
+}
+END_TEST
+
+/* A weight that nothing reads makes the twin large, and so changes how it packs, keeps and decodes. */
+START_TEST(a_large_model_gives_the_results_of_a_small_one) {
+    enum { LENGTH = 128 + 32 + 8 + 1, HUGE_SIDE = 1 << 14 };
+    Model *model = small_model(model_variants[_i], formatted("context=%d batch=1", LENGTH + 1));
+    Model twin = viewing(model, false);
+    Error error;
+    int ballast;
+    assert_ok(parameters_declare(twin.parameters, "ballast", HUGE_SIDE, HUGE_SIDE,
+                                 (scrawl_init){SCRAWL_FROZEN, 0, 0}, &ballast, &error),
+              error);
+    twin.parameters->entries[ballast].view = view_of(array_zeros(1, 1, 1), STORAGE_BF16, false);
+    ck_assert(parameters_are_large(twin.parameters));
+    Machine machine = machine_at(_i % machine_count());
+    assert_same_step(&twin, model, &machine, 0);
+    assert_same_decoding(&twin, model, &machine, LENGTH);
+    release(&twin);
+    model_free(model);
 }
 END_TEST
 
@@ -203,6 +229,7 @@ Suite *model_recorder_suite(void) {
     tcase_add_loop_test(tests, a_model_of_views_alone_decodes_and_has_no_memory_of_its_own, 0,
                         model_variant_count);
     tcase_add_loop_test(tests, computing_blocks_again_changes_no_bit, 0, model_variant_count);
+    tcase_add_loop_test(tests, a_large_model_gives_the_results_of_a_small_one, 0, model_variant_count);
     tcase_add_loop_test(tests, the_fused_head_gives_the_gradient_of_the_plain_one, 0, COUNT(heads));
     tcase_add_test(tests, no_pass_holds_the_logits_of_every_token);
     tcase_add_test(tests, computing_blocks_again_saves_their_memory);
