@@ -35,6 +35,7 @@ static Array weight_of(const Model *model, int index) {
 /* A twin in which each frozen weight is a view, in every storage and order by turns. */
 static Model viewing(const Model *model, bool all) {
     Model twin = listed(model->settings, model->tokenizer.size);
+    twin.tokenizer = model->tokenizer; /* borrowed */
     Parameter *entries = twin.parameters->entries;
     for (int i = 0; i < twin.parameters->count; i++) {
         Array weight = array_storable(weight_of(model, i));
