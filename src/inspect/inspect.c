@@ -93,7 +93,7 @@ static void describe(const Tokenizer *tokenizer, int32_t id, InspectedToken *tok
     Spelling spelling = tokenizer_spell(tokenizer, id);
     write_label(tokenizer, id, token->label);
     token->spelled = spelling.special || (token->label[0] == '\\' && spelling.bytes[0] != '\\');
-    token->ends_line = spelling.size && spelling.bytes[spelling.size - 1] == '\n';
+    token->breaks_line = spelling.size && memchr(spelling.bytes, '\n', spelling.size);
 }
 
 /* The likeliest tokens under softmax(logits). False if a logit is not finite. */

@@ -32,7 +32,7 @@ static void write_strip(Buffer *page, const Inspection *inspection, const char *
             buffer_printf(page, " style=\"--shade:%.2f\"", fmin(token->surprise / DARKEST_SURPRISE, 1));
         buffer_puts(page, ">");
         printable_html(page, token->label);
-        buffer_puts(page, token->ends_line ? "</span><hr>" : "</span>");
+        buffer_puts(page, token->breaks_line ? "</span><hr>" : "</span>");
     }
     buffer_puts(page, "</div>\n");
 }

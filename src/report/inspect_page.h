@@ -13,10 +13,10 @@ typedef struct {
 
 typedef struct {
     char label[LABEL_SIZE];
-    bool spelled, ends_line; /* the label is a name or an escape; the token ends in a line break */
-    double surprise;         /* -ln p(this token | those before it); NaN for the first */
-    Guess next[GUESSES];     /* the likeliest tokens to follow it, best first */
-    double counted_surprise; /* with counts: both of the above by counting alone */
+    bool spelled, breaks_line; /* the label is a name or an escape; the token holds a line break */
+    double surprise;           /* -ln p(this token | those before it); NaN for the first */
+    Guess next[GUESSES];       /* the likeliest tokens to follow it, best first */
+    double counted_surprise;   /* with counts: both of the above by counting alone */
     Guess counted[GUESSES];
 } InspectedToken;
 

@@ -170,13 +170,13 @@ START_TEST(a_model_of_documents_reads_the_prompt_as_the_start_of_one) {
 }
 END_TEST
 
-/* Every byte, and added tokens: a long one of two-byte characters, markup, and one that ends a line. */
+/* Every byte, and added tokens: a long one of two-byte characters, markup, and one with a line break. */
 static void make_bpe_model(const char *long_token) {
     Buffer json = {0};
     buffer_printf(&json,
                   "{\"pre_tokenizer\":{\"type\":\"ByteLevel\",\"add_prefix_space\":false},"
                   "\"decoder\":{\"type\":\"ByteLevel\"},\"added_tokens\":[{\"id\":256,\"content\":\"%s\"},"
-                  "{\"id\":257,\"content\":\"<i> b\"},{\"id\":258,\"content\":\".\\n\"}],"
+                  "{\"id\":257,\"content\":\"<i> b\"},{\"id\":258,\"content\":\"\\n.\"}],"
                   "\"model\":{\"type\":\"BPE\",\"merges\":[],\"vocab\":{",
                   long_token);
     for (int byte = 0; byte < 256; byte++)
@@ -200,11 +200,11 @@ START_TEST(tokens_of_many_bytes_are_labelled_and_the_loss_is_a_characters) {
     for (int i = 0; i < 20; i++)
         twenty = formatted("%s\u00e9", twenty);
     make_bpe_model(formatted("a%s%s", twenty, twenty));
-    Inspection inspection = inspect(formatted("xa%s%s<i> b.\n\u00df", twenty, twenty), 0, 0);
+    Inspection inspection = inspect(formatted("xa%s%s<i> b\n.\u00df", twenty, twenty), 0, 0);
     const InspectedToken *tokens = inspection.tokens;
     ck_assert(inspection.count == 6 && inspection.characters == 1 + 41 + 5 + 2 + 1);
     ck_assert_str_eq(tokens[1].label, formatted("a%s%.18s...", twenty, twenty));
-    ck_assert(tokens[3].ends_line && !tokens[2].ends_line && tokens[4].spelled);
+    ck_assert(tokens[3].breaks_line && !tokens[2].breaks_line && tokens[4].spelled);
     ck_assert_str_eq(tokens[5].label, "\\x9f");
     double sum = 0;
     for (int i = 1; i < 6; i++)
