@@ -5,6 +5,7 @@
 #include "base/printable.h"
 #include "base/sizes.h"
 #include "run/recipe.h"
+#include "settings/presets.h"
 
 /* The settings ----------------------------------------------------------------------------------- */
 
@@ -98,7 +99,8 @@ Status fine_tune_settings(const Model *base, const char *name, Settings *setting
     return base->pretrained || settings->lora ? choose_tuning(base->pretrained, settings, error) : SCRAWL_OK;
 }
 
-void fine_tune_pin(Settings *settings, bool pretrained) {
+/* Marks as given each value that the rules above, or the recipe, might choose otherwise another time. */
+static void pin(Settings *settings, bool pretrained) {
     recipe_pin(settings, "context");
     recipe_pin(settings, "lines");
     recipe_pin(settings, "lora");
@@ -111,6 +113,24 @@ void fine_tune_pin(Settings *settings, bool pretrained) {
     recipe_pin(settings, "lr");
     recipe_pin(settings, "recompute");
     recipe_pin(settings, "val-limit");
+}
+
+/* A pretrained model brings its shape, which takes some thirty flags, and `classic` is the table's defaults.
+ */
+void fine_tune_write_flags(const Settings *settings, bool pretrained, Buffer *command) {
+    Settings pinned = *settings, defaults;
+    pin(&pinned, pretrained);
+    if (!pretrained) {
+        presets_write_flags(&pinned, command);
+        return;
+    }
+    settings_defaults(&defaults);
+    buffer_puts(command, " --preset classic");
+    const Setting *row;
+    for (int i = 0; (row = setting_at(i)); i++)
+        if (say_in(row, settings, settings) != FIXED && strcmp(row->name, "time") != 0 &&
+            (settings_given(&pinned, row->name) || !setting_equal(row, settings, &defaults)))
+            setting_write_flag(row, settings, command);
 }
 
 /* The weights ------------------------------------------------------------------------------------ */

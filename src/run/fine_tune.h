@@ -9,8 +9,8 @@
 Status fine_tune_settings(const Model *base, const char *name, Settings *settings, const Notes *notes,
                           Error *error);
 
-/* Marks as given each value that the rules above, or the recipe, might choose otherwise another time. */
-void fine_tune_pin(Settings *settings, bool pretrained);
+/* Appends the flags that, beside the same base, give these settings again on any machine. */
+void fine_tune_write_flags(const Settings *settings, bool pretrained, Buffer *command);
 
 /* The model to train: it has those settings and the base's weights. Its vocabulary may be larger. */
 Status fine_tune_model(const Model *base, const Settings *settings, const Tokenizer *tokenizer, Model **model,

@@ -173,13 +173,13 @@ static void limit_validation(Settings *settings, Occasion occasion, double steps
         settings->val_limit = (int)fmax(fewest, fmin(INT_MAX / 2, (double)occasion.validation * AIM / share));
 }
 
-/* A pretrained model's step takes seconds, so one is timed, of no more sequences than keep the threads busy.
- */
+/* A pretrained model's step takes seconds, so a small one is timed: a short sequence for each thread. */
 static Status time_pretrained(const Settings *settings, const Model *base, const Machine *machine, Team *team,
                               Bench *bench, Error *error) {
     Settings trial = *settings;
     int workers = (int)team_largest(team, machine->threads) * team_size(team);
-    trial.batch = MIN(settings->batch * settings->accumulate, workers * MAX(1, SHARD_ROWS / trial.context));
+    trial.batch = MIN(settings->batch * settings->accumulate, workers);
+    trial.context = MIN(trial.context, SHARD_ROWS / 2);
     trial.accumulate = trial.steps = 1;
     trial.dropout = fmax(0, trial.dropout);
     Model *model;

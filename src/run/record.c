@@ -75,11 +75,11 @@ void record_write_command(const RunRecord *record, bool pretrained, Buffer *comm
         shell_path(command, record->inputs[i].path);
     if (settings_has_documents(&settings))
         recipe_pin(&settings, "isolate");
-    if (record->init)
-        fine_tune_pin(&settings, pretrained);
-    presets_write_flags(&settings, command);
-    if (!record->init)
+    if (!record->init) {
+        presets_write_flags(&settings, command);
         return;
+    }
+    fine_tune_write_flags(&settings, pretrained, command);
     shell_word(command, "--init");
     shell_path(command, record->init);
 }

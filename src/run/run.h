@@ -12,7 +12,7 @@ typedef struct {
     Settings settings;
     const TextSource *texts; /* unused if there is a ... */
     int text_count;
-    const Corpus *corpus; /* ... text that run_load_corpus read with the same text settings; or NULL */
+    const Corpus *corpus; /* ... text read with the same settings (run/text.h); or NULL */
     const char *init;     /* or NULL */
     bool save;            /* into ... */
     const char *folder;   /* ... this folder, or for NULL the first free runs/<text's name>-N */
@@ -34,10 +34,6 @@ typedef struct {
     Corpus loaded;               /* ... this one */
     bool trained;                /* the loop has run; a run that was finished already is only read */
 } Run;
-
-/* Reads a text as the text settings say. `base` is NULL, or the vocabulary of a model to fine-tune. */
-Status run_load_corpus(const Settings *settings, const TextSource *texts, int text_count,
-                       const Tokenizer *base, const Notes *notes, Corpus *corpus, Error *error);
 
 /* Fills a zeroed `run`, which is to be freed whatever the status. After SCRAWL_OK, SCRAWL_STOPPED and
  * SCRAWL_DIVERGED all of it is there. With SCRAWL_FOLDER_EITHER, a finished run is only read, an
