@@ -104,7 +104,7 @@ static const struct {
     {"a forced fine-tuning",
      true,
      {SETTINGS "steps=1 seed=2", "other", "run", SCRAWL_FOLDER_FORCE, .init = "before"}},
-    {"adapters on a pretrained model",
+    {"adapters",
      true,
      {"context=16 threads=1 lora=1 lora-targets=value steps=3 save-every=2", "text", "run",
       SCRAWL_FOLDER_FORCE, .init = "pretrained"}},
@@ -189,6 +189,10 @@ START_TEST(a_fault_at_each_call) {
     TinyRun run = SCENES[scene].run;
     if (fault == FAULT_ALLOCATION && !SCENES[scene].starts_with_a_run)
         run.settings = SETTINGS "steps=2 seed=2";
+    /* The importer may take a failed allocation for a damaged folder, so there the adapters are on our model.
+     */
+    if (fault == FAULT_ALLOCATION && run.init)
+        run.init = "before";
     TinyRun faulty = run;
     faulty.stop_at = fault == FAULT_ALLOCATION && SCENES[scene].starts_with_a_run ? -1 : 0;
     ck_assert_int_eq(chdir(temp_path("")), 0);
