@@ -99,8 +99,8 @@ def shuffled_windows(ids: torch.Tensor, context: int) -> Iterator[torch.Tensor]:
 
 
 def tune(given: argparse.Namespace) -> None:
-    """The rate rises and then falls to zero by the clock, which starts after loading. No time goes to
-    validation."""
+    """The rate rises and then falls to zero by the clock, or by the steps if those run out first. The clock
+    starts after loading, and no time goes to validation."""
     trainer = lora_trainer(given)
     ids = encode(load_tokenizer(given.model), given.text.read_text(encoding="utf-8"))
     windows = shuffled_windows(torch.tensor(ids), given.context)
@@ -109,7 +109,8 @@ def tune(given: argparse.Namespace) -> None:
         step_share = used / count if count else WARM_UP_SHARE / 10
         rate = given.lr * min((used + step_share) / WARM_UP_SHARE, (1 - used) / (1 - WARM_UP_SHARE))
         trainer.step(torch.stack([next(windows) for _ in range(given.batch)]), rate)
-        count, used = count + 1, (time.perf_counter() - start) / given.seconds
+        count += 1
+        used = max((time.perf_counter() - start) / given.seconds, count / given.steps)
     trainer.model.save_pretrained(given.adapters[0])
     print(json.dumps({"steps": count}))
 
@@ -143,6 +144,7 @@ def main() -> None:
         add(f"--{name}", type=int)
     add("--lr", type=float, default=5e-4)
     add("--seconds", type=float)
+    add("--steps", type=float, default=float("inf"), help="at most")
     add("--compile", action="store_true")
     add("--bf16", action="store_true")
     given = parser.parse_args()

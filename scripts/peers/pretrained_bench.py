@@ -119,13 +119,17 @@ def settings_of(options: Options, work: Path) -> dict[str, Any]:
 
 
 def tune_both(options: Options, work: Path) -> list[str]:
-    """scrawl chooses its own settings, and peft gets the same rank, batch, context and peak rate."""
+    """scrawl chooses its own settings, and peft gets the same rank, batch, context and peak rate.
+
+    Where scrawl stops early so as not to overfit, peft is not made to take more steps than that.
+    """
     runs = []
 
     def ours() -> float:
         texts = (work / "train.txt", "--val", work / "val.txt")
         flags = (f"--time={options.seconds}", f"--threads={options.threads}", "-o", work / "run", "--json")
         runs.append(run(options.program, "train", *texts, "--init", options.folder, *flags))
+        print(runs[-1].output, file=sys.stderr)
         return runs[-1].seconds
 
     def theirs() -> float:
@@ -136,6 +140,7 @@ def tune_both(options: Options, work: Path) -> list[str]:
             f"--context={chosen['context']}",
             f"--lr={options.peft_lr or chosen['lr']}",
             f"--seconds={options.seconds}",
+            *([f"--steps={runs[0].number('steps')}"] if runs[0].seconds < 0.9 * options.seconds else []),
             *(["--bf16"] if cpu_has_bf16() else []),
             *(["--compile"] if options.peft_compile else []),
         ]
@@ -173,7 +178,7 @@ def tune(options: Options) -> Rows:
         work.mkdir(parents=True)
         split(options, source, work)
         costs = tune_both(options, work)
-        print(f"  The run stays in {work / 'run'}; {costs}", file=sys.stderr)
+        print(f"  The run stays in {work / 'run'}", file=sys.stderr)
         yield [source.name, *score_both(options, work), *costs]
 
 
