@@ -24,6 +24,7 @@ TEXTS = [
     "😀 👩‍👩‍👧‍👦 🇫🇷 👍🏽!❤️ 1️⃣",
     "a\u00a0b \u00a0 c\u2000d\u2003\u2003e\u3000f\u180e \u180e\u180eg\u200b h"
     "\u2028i\x85 j\x0b\x0ck\x1c\x1f l\ufeffm",
+    "\u180e!" * 9 + "\x85?" * 9 + "\x1c;" * 9,  # of these, only U+0085 is white space
     "   leading, and trailing   ",
     " \n \n\n  \t\n x \r\r\n\n!\n\n?? \n",
     "cafe\u0301 café \u212b \u1112\u1161\u11ab a\u0307\u0323 \r\u0301",
@@ -63,7 +64,7 @@ def small_tokenizer(style: str) -> str:
     chat = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
     trainer = trainers.BpeTrainer(
         vocab_size=620,
-        max_token_length=4,
+        max_token_length=5,
         initial_alphabet=[] if style == "smollm" else pre.ByteLevel.alphabet(),
         special_tokens=chat if style == "smollm" else [],
         show_progress=False,

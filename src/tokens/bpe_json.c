@@ -1,5 +1,6 @@
 /* Reading a tokenizer.json. The `tokenizers` library runs a text through the file's normalizer,
  * pre-tokenizer, model and post-processor. Each must be one that we reproduce, or the file is refused. */
+#include <errno.h>
 #include <jansson.h>
 
 #include "base/printable.h"
@@ -348,7 +349,10 @@ static Status read_json(Reading *reading, const char *json, size_t size, int row
     if (bpe->json.failed)
         return FAIL_NO_MEMORY(reading->error, "the tokenizer");
     json_error_t problem;
+    errno = 0;
     json_t *root = json_loadb(bpe->json.data, size, JSON_REJECT_DUPLICATES, &problem);
+    if (!root && errno == ENOMEM)
+        return FAIL_NO_MEMORY(reading->error, "the tokenizer");
     if (!root)
         return DAMAGED(reading, "it is not whole JSON (line %d: %s)", problem.line,
                        printable(problem.text).text);
