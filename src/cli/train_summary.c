@@ -105,7 +105,7 @@ Status print_result_json(const scrawl_run *run, Error *error) {
                                 "initial_val_loss", json_finite(p->initial_val_loss),          //
                                 "val_share", p->val_share,                                     //
                                 "trained_parameters", (json_int_t)p->trained_parameters,       //
-                                "documents", (json_int_t)(p->documents + p->val_documents),    //
+                                "documents", (json_int_t)p->documents + p->val_documents,      //
                                 "val_documents", (json_int_t)p->val_documents),
                       error);
 }
