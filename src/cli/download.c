@@ -42,10 +42,10 @@ static void set_from_environment(Web *web, CURLoption option, const char *const 
     }
 }
 
-#define FUNCTION(name) ((__typeof__(&name))dlsym(library, #name))
+#define FUNCTION(name) ((__typeof__(name) *)dlsym(library, #name))
 
-Status web_open(const char *token, Web **made, Error *error) {
-    Web *web = *made = calloc(1, sizeof *web);
+Status web_open(const char *token, Web **opened, Error *error) {
+    Web *web = *opened = calloc(1, sizeof *web);
     void *library = dlopen(CURL_FILE, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return FAIL(error, SCRAWL_IO_FAILED, "downloading needs libcurl (%s); install it, or name a folder",

@@ -10,7 +10,7 @@ typedef struct Web Web;
 
 /* `token` may be empty. It is sent to the host of the URL that is asked for, and to none that a redirect
  * names. Call web_close whatever the result. */
-Status web_open(const char *token, Web **web, Error *error);
+Status web_open(const char *token, Web **opened, Error *error);
 void web_close(Web *web);
 
 /* What a server says of a file. The texts come from the network, and are empty if it gave none. */
