@@ -5,11 +5,17 @@
 /* A line, document or reply that has not ended after this many characters is most likely in a loop. */
 enum { ITEM_LENGTH = 10000 };
 
+/* Far more words than letters fit at any place, so a cut-off that suits letters makes BPE repeat itself. */
+#define BPE_MIN_P 0.02
+
 /* The default cut-off goes with the default temperature, so whoever gives a temperature starts without it. A
  * list does too: every rare first letter would be lost, and more of the samples would be copies. */
 static double min_p_of(const Model *model, const Settings *settings) {
-    bool plain = model->settings.lines || settings_given(settings, "temperature");
-    return plain && !settings_given(settings, "min-p") ? 0 : settings->min_p;
+    if (settings_given(settings, "min-p"))
+        return settings->min_p;
+    if (model->settings.lines || settings_given(settings, "temperature"))
+        return 0;
+    return tokenizer_is_bpe(&model->tokenizer) ? BPE_MIN_P : settings->min_p;
 }
 
 SampleRequest sample_request(const Model *model, const Settings *settings, const Conversation *conversation) {

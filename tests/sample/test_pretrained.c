@@ -160,6 +160,21 @@ START_TEST(a_chat_replies_to_the_whole_conversation) {
 }
 END_TEST
 
+START_TEST(the_default_cut_off_is_lower_than_for_characters) {
+    const char *cut_offs[] = {NULL, "0.02", "0.07"}, *texts[3];
+    set("count", "40");
+    set("length", "20");
+    for (int i = 0; i < 3; i++) {
+        if (cut_offs[i])
+            set("min-p", cut_offs[i]);
+        set("seed", "1");
+        texts[i] = sample("tea");
+    }
+    ck_assert_str_eq(texts[0], texts[1]);
+    ck_assert_str_ne(texts[0], texts[2]);
+}
+END_TEST
+
 START_TEST(another_template_is_refused_by_name) {
     model->pretrained->chat = (Chat){CHAT_OTHER, "Llama 3", "", ""};
     ck_assert_int_eq(scrawl_sampler_set(sampler, "chat", "on", &error), SCRAWL_BAD_USAGE);
@@ -174,6 +189,7 @@ Suite *sample_pretrained_suite(void) {
     tcase_add_test(tests, a_prompt_is_read_as_it_stands_and_a_special_token_ends_the_sample);
     tcase_add_test(tests, a_stop_text_and_the_length_can_end_a_sample_within_a_token);
     tcase_add_test(tests, a_chat_replies_to_the_whole_conversation);
+    tcase_add_test(tests, the_default_cut_off_is_lower_than_for_characters);
     tcase_add_test(tests, another_template_is_refused_by_name);
     suite_add_tcase(suite, tests);
     return suite;
