@@ -9,13 +9,13 @@
 
 /* Every weight is a frozen view of the folder's files. Our own export of a model of characters or bytes
  * gives a plain model instead, as it was before. `hub_name` is "hf:OWNER/NAME" or "". */
-Status import_model(const char *folder, const char *hub_name, Model **model, Error *error);
+Status import_model(const char *path, const char *hub_name, Model **model, Error *error);
 
 /* Refuses all that import_model would before it comes to the weights, which need not be there. */
-Status import_check(const char *folder, Error *error);
+Status import_check(const char *path, Error *error);
 
 /* The weights alone, as a model without a tokenizer. `owner` keeps the mapped files. */
-Status import_base(const char *folder, Pretrained *owner, Model **model, uint32_t *hash, Error *error);
+Status import_base(const char *path, Pretrained *owner, Model **model, uint32_t *hash, Error *error);
 
 /* What the files of the importer share. */
 

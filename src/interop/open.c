@@ -38,7 +38,7 @@ static Status base_failure(const Pretrained *base, const char *path, const char 
     shell_path(&link, link_beside(path).text);
     error_set(error, SCRAWL_BAD_INPUT,
               "%s holds only what was trained on top of %s, %s; get that model as it was, and put it back or "
-              "point to its folder with: ln -sn /FULL/PATH%s",
+              "point to its folder with: ln -sfn /FULL/PATH%s",
               printable(path).text, printable(base->hub_name[0] ? base->hub_name : base->folder).text,
               problem, printable(buffer_text(&link)).text);
     buffer_free(&link);

@@ -48,7 +48,8 @@ static Status foreign(const Safetensors *file, const FileKind *kind, const char 
         return FAIL(error, SCRAWL_BAD_INPUT, "%s holds no weights: it is %s; copy or download it again",
                     file->name.text, what);
     return FAIL(error, SCRAWL_BAD_INPUT,
-                "%s is not a scrawl %s file: it is %s; name a run's folder that `scrawl train` wrote",
+                "%s is not a scrawl %s file: it is %s; name a run's folder that `scrawl train` wrote, or the "
+                "folder that holds a pretrained model's config.json",
                 file->name.text, kind->name, what);
 }
 
@@ -149,10 +150,7 @@ static Status check_stamp(const Safetensors *file, const FileKind *kind, Error *
     const char *format = safetensors_text(file, "format"),
                *version = safetensors_text(file, "format_version");
     if (!format || strncmp(format, FORMAT_PREFIX, strlen(FORMAT_PREFIX)) != 0)
-        return foreign(file, kind,
-                       "another program's safetensors file, or an export, which opens as the folder with its "
-                       "config.json",
-                       error);
+        return foreign(file, kind, "another program's safetensors file, or an export", error);
     if (strcmp(format + strlen(FORMAT_PREFIX), kind->name) != 0) {
         char what[80];
         snprintf(what, sizeof what, "a %.60s file", format);

@@ -80,7 +80,7 @@ START_TEST(a_base_that_moved_is_found_through_a_link) {
     ck_assert_int_eq(rename(temp_path("old"), temp_path("new")), 0);
     const char *message = open_refusal(temp_path("run"));
     assert_contains(message, "/old, which is missing");
-    assert_contains(message, formatted("ln -sn /FULL/PATH %s", temp_path("run/base")));
+    assert_contains(message, formatted("ln -sfn /FULL/PATH %s", temp_path("run/base")));
     ck_assert_int_eq(symlink("../new", temp_path("run/base")), 0);
     ck_assert_double_eq(gap_to(temp_path("run/" MODEL_FILE_NAME), tuned), 0);
 }
