@@ -54,7 +54,17 @@ static const json_t *lookup(const json_t *object, const char *key) {
     return json_is_null(value) ? NULL : value;
 }
 
+/* Values are compared in this spelling too, so none that we accept may need memory for it. */
 static Printable shown(const json_t *value) {
+    if (json_is_string(value)) {
+        char quoted[sizeof(Printable)];
+        snprintf(quoted, sizeof quoted, "\"%s\"", json_string_value(value));
+        return printable(quoted);
+    }
+    if (json_is_boolean(value))
+        return printable(json_is_true(value) ? "true" : "false");
+    if (json_is_object(value) && json_object_size(value) == 0)
+        return printable("{}");
     if (json_is_number(value))
         return printable(number_format(json_number_value(value)).text);
     char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(9));

@@ -48,8 +48,12 @@ Status import_json(const char *folder, const char *name, bool optional, json_t *
     }
     /* transformers writes 10^30 for "no limit", which no integer holds. */
     json_error_t fault;
-    *json = json_loads(past_mark(&text), JSON_DECODE_INT_AS_REAL, &fault);
+    errno = 0; /* Jansson reports some failed allocations as errors of syntax */
+    *json = json_loadb(past_mark(&text), strlen(past_mark(&text)), JSON_DECODE_INT_AS_REAL, &fault);
+    bool starved = !*json && errno == ENOMEM;
     buffer_free(&text);
+    if (starved)
+        return FAIL_NO_MEMORY(error, name);
     if (json_is_object(*json))
         return SCRAWL_OK;
     Printable reason = printable(*json ? "it is a list" : fault.text);
@@ -117,7 +121,10 @@ static uint32_t exported_symbol(const char *token, bool bytes) {
 }
 
 static Status read_exported_symbols(const char *text, const char *name, Folder *folder, Error *error) {
-    json_t *json = json_loads(text, 0, NULL), *id;
+    errno = 0;
+    json_t *json = json_loadb(text, strlen(text), 0, NULL), *id;
+    if (!json && errno == ENOMEM)
+        return FAIL_NO_MEMORY(error, "the vocabulary");
     json_t *vocabulary = json_object_get(json_object_get(json, "model"), "vocab");
     bool bytes = json_is_object(json_object_get(json, "pre_tokenizer"));
     int size = folder->config.vocabulary_size;
@@ -164,12 +171,12 @@ static Status read_template(const char *path, Folder *folder, Error *error) {
     Buffer text;
     TRY(read_file(path, "chat_template.jinja", true, MAX_SMALL_FILE, &text, error));
     json_t *given = json_object_get(folder->tokenizer_config, "chat_template"), *entry;
-    const char *template = json_string_value(given), *name, *named;
+    const char *template = json_string_value(given);
     size_t i;
     json_array_foreach(given, i, entry) {
-        if (json_unpack(entry, "{ss ss}", "name", &name, "template", &named) == 0 &&
-            strcmp(name, "default") == 0)
-            template = named;
+        const char *name = json_string_value(json_object_get(entry, "name"));
+        if (name && strcmp(name, "default") == 0)
+            template = json_string_value(json_object_get(entry, "template"));
     }
     bool kept = pretrained_set_template(folder->pretrained, text.size  ? past_mark(&text)
                                                             : template ? template

@@ -167,11 +167,10 @@ static Status check_stamp(const Safetensors *file, const FileKind *kind, Error *
 
 /* False unless the tensor has a known type, and offsets that fit its shape. Ours are vectors or matrices. */
 bool safetensors_find(const Safetensors *file, const char *name, StoredTensor *tensor) {
-    json_t *shape, *axis;
+    json_t *entry = json_object_get(file->tensors, name), *shape = json_object_get(entry, "shape"), *axis;
     json_int_t begin, end;
-    *tensor = (StoredTensor){0};
-    if (json_unpack(json_object_get(file->tensors, name), "{ss so s[II!]}", "dtype", &tensor->type, "shape",
-                    &shape, "data_offsets", &begin, &end) != 0 ||
+    *tensor = (StoredTensor){.type = json_string_value(json_object_get(entry, "dtype"))};
+    if (!tensor->type || json_unpack(json_object_get(entry, "data_offsets"), "[II!]", &begin, &end) != 0 ||
         !json_is_array(shape) || begin < 0 || end < begin || !safetensors_type_size(tensor->type))
         return false;
     size_t size = safetensors_type_size(tensor->type), i;

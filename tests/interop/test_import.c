@@ -72,7 +72,7 @@ static const char *const REFUSED[][5] = {
     {"gpt2", CONFIG, "idx\": false", "idx\": true", "scale_attn_by_inverse_layer_idx = true"},
     {"gpt2", CONFIG, "\"n_embd\"", "\"embd\"", "lacks n_embd"},
     {"gpt2", CONFIG, "\"n_layer\": 2", "\"n_layer\": 1e9", "n_layer = 1000000000, which is impossible"},
-    {"gpt2", CONFIG, "\"n_layer\": 2", "\"n_layer\": \"\\u001b\"", "n_layer = \"\\u001B\""},
+    {"gpt2", CONFIG, "\"n_layer\": 2", "\"n_layer\": \"\\u001b\"", "n_layer = \"\\x1b\""},
     {"gpt2", CONFIG, "\"n_head\": 2", "\"n_head\": 3", "sizes that do not fit together"},
     {"gpt2", CONFIG, "\"n_layer\": 2", "\"n_layer\": 3", "lacks the tensor transformer.h.2.ln_1.weight"},
     {"gpt2", CONFIG, "\"n_layer\": 2", "\"n_layer\": 1", "has the tensor h.1."},
