@@ -147,8 +147,8 @@ static const Setting table[] = {
      INTEGER(257, 1 << 20), OPTIONAL},
     {"lines", TEXT(lines), "off", "each line is one example, such as a name or a title", SWITCH},
     {"documents", TEXT(documents), "off", "each file is one document, such as a poem", SWITCH, OPTIONAL},
-    {"separator", TEXT(separator), "", "each piece between two of these is one document", WORDS("TEXT"),
-     OPTIONAL},
+    {"separator", TEXT(separator), "",
+     "each piece between two of these is one document; it may spell \\n and \\t", WORDS("TEXT"), OPTIONAL},
     {"field", TEXT(field), "", "this column of CSV or key of JSON holds one document a record", WORDS("NAME"),
      OPTIONAL},
     {"keep-boilerplate", TEXT(keep_boilerplate), "off", "keep a Project Gutenberg header and licence",
@@ -174,8 +174,8 @@ static const Setting table[] = {
     {"top-p", SAMPLING(top_p), "1", "of those, choose among the fewest whose probabilities reach this",
      REAL(1), .above_min = true},
     {"min-p", SAMPLING(min_p), "0.07",
-     "leave out what is less likely than this share of the likeliest; unless given, 0 for a list or with "
-     "`temperature`",
+     "leave out what is less likely than this share of the likeliest; unless given, 0.02 under BPE, and 0 "
+     "for a list or with `temperature`",
      REAL(1)},
     {"repeat-penalty", SAMPLING(repeat_penalty), "1", "shrinks the logits of recent tokens; 1 leaves them",
      REAL(DBL_MAX), .above_min = true},
