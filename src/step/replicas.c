@@ -8,9 +8,9 @@
 static Status check_memory(const Replicas *replicas, Tensor *loss, size_t other_bytes, Error *error) {
     Tape *tape = replicas->each[0].tape;
     size_t bytes, weight_copies = 1;
+    TRY(tape_measure(tape, loss, &bytes, error));
     if (!parameters_are_large(tape->parameters)) /* a packed copy for each direction */
         weight_copies += loss ? 2 : 1;
-    TRY(tape_measure(tape, loss, &bytes, error));
     bytes = size_add(size_multiply(bytes, replicas->count), other_bytes);
     bytes = size_add(bytes, size_multiply(tape->parameters->size, weight_copies * sizeof(float)));
     return memory_check(
