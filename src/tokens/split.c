@@ -9,10 +9,10 @@
 #include "base/sizes.h"
 #include "tokens/released_lines.h"
 
-typedef struct {
-    uint64_t key; /* a hash of its symbols; once the choice is made, whether it is held out */
-    size_t place; /* where a document starts, or a file's number */
-} Item;
+/* One word, since a list may have an item for every few characters. Its low bits are its place: where a
+ * document starts, or a file's number. Above them is its key: as much as fits of a hash of its symbols, and
+ * once the choice is made, whether it is held out. */
+typedef uint64_t Item;
 
 typedef struct {
     const Draft *draft;
@@ -20,20 +20,43 @@ typedef struct {
     size_t first, end;       /* of them all */
     Item *each;
     size_t count;
+    int place_bits;
 } Items;
 
+static uint64_t key_of(const Items *items, Item item) {
+    return item >> items->place_bits;
+}
+
+static size_t place_of(const Items *items, Item item) {
+    return (size_t)(item & ((UINT64_C(1) << items->place_bits) - 1));
+}
+
+static void set_key(const Items *items, Item *item, uint64_t key) {
+    *item = key << items->place_bits | place_of(items, *item);
+}
+
 static size_t item_start(const Items *items, Item item) {
-    return !items->file_ends ? item.place : item.place ? items->file_ends[item.place - 1] : 0;
+    size_t place = place_of(items, item);
+    return !items->file_ends ? place : place ? items->file_ends[place - 1] : 0;
 }
 
 static size_t item_size(const Items *items, Item item) {
-    size_t end = items->file_ends ? items->file_ends[item.place]
-                                  : draft_after(items->draft, SYMBOL_BOUNDARY, item.place, items->end);
+    size_t place = place_of(items, item);
+    size_t end = items->file_ends ? items->file_ends[place]
+                                  : draft_after(items->draft, SYMBOL_BOUNDARY, place, items->end);
     return end - item_start(items, item);
 }
 
-static int by_key(const void *left, const void *right) {
-    uint64_t a = ((const Item *)left)->key, b = ((const Item *)right)->key;
+/* How many items from `first` on have its key. */
+static size_t group_size(const Items *items, size_t first) {
+    size_t end = first + 1;
+    while (end < items->count && key_of(items, items->each[end]) == key_of(items, items->each[first]))
+        end++;
+    return end - first;
+}
+
+static int ascending(const void *left, const void *right) {
+    Item a = *(const Item *)left, b = *(const Item *)right;
     return (a > b) - (a < b);
 }
 
@@ -45,25 +68,40 @@ static uint64_t hash_symbol(uint64_t hash, uint32_t symbol, bool byte) {
     return symbol_is_mark(symbol) ? random_bits(hash, symbol) : hash;
 }
 
-/* Lists the items by their keys. For files the count is given; documents are counted here. */
+/* Gives items their keys, and sorts them. `turn` rotates each hash to the left first. */
+static void sort_by_hash(const Items *items, Item *first, size_t count, int turn) {
+    for (Item *item = first; item < first + count; item++) {
+        uint64_t hash = 0;
+        for (size_t at = item_start(items, *item), end = at + item_size(items, *item); at < end; at++)
+            hash = hash_symbol(hash, draft_symbol(items->draft, at), items->draft->bytes);
+        set_key(items, item, key_of(items, turn ? hash << turn | hash >> (64 - turn) : hash));
+    }
+    qsort(first, count, sizeof *first, ascending);
+}
+
+/* Lists the items by their hashes. For files the count is given; documents are counted here. */
 static Status list_items(Items *items, Error *error) {
     const Draft *draft = items->draft;
     for (size_t at = items->first; !items->file_ends && at < items->end; items->count++)
         at = draft_after(draft, SYMBOL_BOUNDARY, at, items->end);
     /* Sorting takes as much again as the list, and afterwards the text is copied. */
-    size_t text = size_multiply(draft->tokens.count, (size_t)draft->tokens.id_bytes);
+    size_t text = draft->tokens.count * (size_t)draft->tokens.id_bytes, list = items->count * sizeof(Item);
     if (!items->file_ends)
-        TRY(memory_check(size_multiply(size_add(text, size_multiply(items->count, sizeof(Item))), 2),
-                         "shuffling the documents", "use a part of them", error));
+        TRY(memory_check(size_add(text + list, MAX(text, list)), "shuffling the documents",
+                         "use a part of them", error));
     if (!(items->each = calloc(items->count + 1, sizeof *items->each)))
         return FAIL_NO_MEMORY(error, "the list of documents");
+    for (items->place_bits = 1; items->end >> items->place_bits;)
+        items->place_bits++;
     for (size_t i = 0, at = items->first; i < items->count; i++) {
-        Item item = {.place = items->file_ends ? i : at};
-        for (size_t end = at + item_size(items, item); at < end; at++)
-            item.key = hash_symbol(item.key, draft_symbol(draft, at), draft->bytes);
-        items->each[i] = item;
+        items->each[i] = items->file_ends ? i : at;
+        at += item_size(items, items->each[i]);
     }
-    qsort(items->each, items->count, sizeof *items->each, by_key);
+    sort_by_hash(items, items->each, items->count, 0);
+    /* Among millions, different items may share a key. The rest of their hashes tells them apart. */
+    for (size_t first = 0, count; first < items->count; first += count)
+        if ((count = group_size(items, first)) > 1)
+            sort_by_hash(items, items->each + first, count, 64 - items->place_bits);
     return SCRAWL_OK;
 }
 
@@ -75,19 +113,20 @@ static size_t training_share(size_t count, double validation_fraction) {
 
 /* Holds out `fraction` of the items, a group of identical ones at a time, and returns how many that is. A
  * group is passed over if it would take far more than that share of the text, so that a book among poems is
- * trained on. If all are, the smallest is held out, unless it is the only one. */
+ * trained on. If all are, the smallest is held out, unless it is the only one. A file of just a line break
+ * never is, since it has nothing to predict. */
 static size_t choose(Items *items, double fraction) {
     Item *each = items->each;
     size_t wanted = items->count - training_share(items->count, fraction), held = 0;
     double room = MIN(2 * fraction, (1 + fraction) / 2) * (double)(items->end - items->first);
     size_t least_size = SIZE_MAX, least_first = 0, least_count = 0;
     for (size_t first = 0, count; first < items->count; first += count) {
-        for (count = 1; first + count < items->count && each[first + count].key == each[first].key;)
-            count++;
-        size_t size = held < wanted ? count * item_size(items, each[first]) : SIZE_MAX;
+        count = group_size(items, first);
+        size_t one = held < wanted ? item_size(items, each[first]) : 0,
+               size = one > 1 ? count * one : SIZE_MAX;
         bool taken = held + count <= wanted && (double)size <= room;
         for (size_t i = first; i < first + count; i++)
-            each[i].key = taken;
+            set_key(items, &each[i], taken);
         held += taken ? count : 0;
         room -= taken ? (double)size : 0;
         if (size < least_size && count < items->count) {
@@ -97,7 +136,7 @@ static size_t choose(Items *items, double fraction) {
         }
     }
     for (size_t i = 0; !held && i < least_count; i++)
-        each[least_first + i].key = true;
+        set_key(items, &each[least_first + i], true);
     return held ? held : least_count;
 }
 
@@ -119,12 +158,13 @@ static Status gather(const Items *items, bool held, Tokens *tokens, Error *error
     if (!ids)
         return FAIL_NO_MEMORY(error, "shuffling the documents");
     for (size_t i = 0; i < items->count; i++) {
-        __builtin_prefetch((char *)text->ids + items->each[MIN(i + 16, items->count)].place * width);
+        __builtin_prefetch((char *)text->ids +
+                           place_of(items, items->each[MIN(i + 16, items->count)]) * width);
         Item item = items->each[i];
-        if (item.key != held)
+        if (key_of(items, item) != held)
             continue;
         size_t count = item_size(items, item);
-        memcpy(ids + size * width, (char *)text->ids + item.place * width, count * width);
+        memcpy(ids + size * width, (char *)text->ids + place_of(items, item) * width, count * width);
         size += count;
     }
     *tokens = (Tokens){.ids = ids, .count = size > 1 ? size : 0, .id_bytes = text->id_bytes};
@@ -142,7 +182,7 @@ static Status split_documents(const Draft *draft, size_t first, size_t end, doub
              items.count);
         split->validation_documents = items.count - MAX(training_share(items.count, fraction), 1);
         for (size_t i = 0; i < split->validation_documents; i++)
-            items.each[i].key = true;
+            set_key(&items, &items.each[i], true);
     }
     split->training_documents = items.count - split->validation_documents;
     shuffle(&items);
@@ -203,15 +243,15 @@ static Status choose_files(const Reader *reader, size_t count, double fraction, 
     TRY(list_items(&files, reader->error));
     size_t held = choose(&files, fraction), size = 0;
     for (const Item *file = files.each; held && file < files.each + count; file++) {
-        cuts[file->place] = file->key ? item_start(&files, *file) : ends[file->place];
-        size += ends[file->place] - cuts[file->place];
+        size_t number = place_of(&files, *file);
+        cuts[number] = key_of(&files, *file) ? item_start(&files, *file) : ends[number];
+        size += ends[number] - cuts[number];
     }
     free(files.each);
     if (held && (double)size < fraction / 4 * (double)files.end)
         note(reader->notes,
              "validation takes %zu of the %zu files whole, which is only %zu characters; for a steadier "
-             "loss, name "
-             "a text with `val`",
+             "loss, name a text with `val`",
              held, count, size);
     return SCRAWL_OK;
 }
