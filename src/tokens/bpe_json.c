@@ -7,7 +7,11 @@
 #include "base/sizes.h"
 #include "tokens/bpe_tables.h"
 
-enum { JSON_MAX_MEGABYTES = 128, STAND_IN_LIMIT = 0x144 };
+/* A value of three bytes can take Jansson hundreds, and a byte of an added token takes our trie dozens. So a
+ * limit on the size of the file is not enough. A vocabulary of a million has half as many values as this. */
+enum { JSON_MAX_MEGABYTES = 128, JSON_MAX_VALUES = 8000000, TRIE_MAX_EDGES = 1 << 20 };
+
+enum { STAND_IN_LIMIT = 0x144 };
 
 typedef struct {
     Bpe *bpe;
@@ -166,6 +170,8 @@ static Status read_spelled_token(const Reading *reading, const json_t *token, co
         return UNSUPPORTED(reading, "the added token \"%.100s\" with \"%s\"", printable(name).text, option);
     if (strlen(name) > ADDED_MAX_BYTES)
         return UNSUPPORTED(reading, "an added token of more than %d bytes", ADDED_MAX_BYTES);
+    if (reading->bpe->splitter.edges.count > TRIE_MAX_EDGES)
+        return UNSUPPORTED(reading, "more than %d MB of added tokens", TRIE_MAX_EDGES >> 20);
     return splitter_add(&reading->bpe->splitter, name, strlen(name),
                         !json_is_false(member(token, "normalized")), id, reading->error);
 }
@@ -344,6 +350,11 @@ static int32_t choose_boundary(const Tokenizer *tokenizer, int32_t offered) {
 static Status read_json(Reading *reading, const char *json, size_t size, int rows) {
     if (size > (size_t)JSON_MAX_MEGABYTES << 20)
         return DAMAGED(reading, "it is larger than any tokenizer, at over %d MB", JSON_MAX_MEGABYTES);
+    size_t values = 0;
+    for (size_t i = 0; i < size; i++)
+        values += json[i] == ',' || json[i] == '[' || json[i] == '{';
+    if (values > JSON_MAX_VALUES)
+        return DAMAGED(reading, "it is larger than any tokenizer, at over %d values", JSON_MAX_VALUES);
     Bpe *bpe = reading->bpe;
     buffer_append(&bpe->json, json, size);
     if (bpe->json.failed)

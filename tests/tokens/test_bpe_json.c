@@ -77,6 +77,20 @@ START_TEST(a_cut_file_and_a_short_table_are_refused) {
 }
 END_TEST
 
+START_TEST(a_file_that_would_take_far_more_memory_than_its_size_is_refused) {
+    const char *empties = formatted("[%s{}]", repeated(repeated("{},", 2000), 2001));
+    assert_contains(refusal_of(empties, strlen(empties), 0), "at over 8000000 values");
+    Buffer added = {0};
+    buffer_puts(&added, "\"added_tokens\":[");
+    /* Each has its number first, so no two share a path through the trie. */
+    for (int i = 0, first = tokenizer_boundary(small_bpe("gpt2", (BpeOptions){0})); i < 4300; i++)
+        buffer_printf(&added, "{\"id\":%d,\"content\":\"%-256d\"},", first + i, i);
+    const char *json = edited("gpt2", "\"added_tokens\":[", added.data);
+    buffer_free(&added);
+    assert_contains(refusal_of(json, strlen(json), 0), "more than 1 MB of added tokens");
+}
+END_TEST
+
 START_TEST(an_end_token_of_an_unusual_name_is_taken_by_its_id) {
     const char *json = edited("qwen", "<|endoftext|>", "<fin>");
     int32_t turn_end = tokenizer_find(small_bpe("qwen", (BpeOptions){0}), SYMBOL_TURN_END);
@@ -98,6 +112,7 @@ Suite *tokens_bpe_json_suite(void) {
     TCase *tests = tcase_create("reading");
     tcase_add_test(tests, what_we_cannot_reproduce_or_is_damaged_is_named);
     tcase_add_test(tests, a_cut_file_and_a_short_table_are_refused);
+    tcase_add_test(tests, a_file_that_would_take_far_more_memory_than_its_size_is_refused);
     tcase_add_test(tests, an_end_token_of_an_unusual_name_is_taken_by_its_id);
     suite_add_tcase(suite, tests);
     return suite;
