@@ -109,16 +109,16 @@ const Command eval_command = {
     .name = "eval",
     .usage = "MODEL TEXT... [--each] [--context N] [FLAGS]",
     .summary = "measure how well a model predicts a text",
-    .description = "Prints the mean cross-entropy of a text in nats a character, whatever the tokenizer: "
-                   "lower is better. "
-                   "The text is read in consecutive windows, and each token after the first is predicted "
-                   "once. A character "
-                   "that the model does not know costs ln(vocabulary size), and their number is reported.\n"
-                   "The text is cut into lines or documents as the model's own was, unless a flag says how. "
-                   "--each prints "
-                   "the loss, the characters and the text of each, in order and with tabs between.\n"
-                   "The window is the model's context unless --context is given. A model with learned "
-                   "positions or --mixer sgu cannot read a longer one than it was trained on.",
+    .description =
+        "Prints the mean cross-entropy of a text in nats a character, whatever the tokenizer: lower is "
+        "better. "
+        "For a model of bytes, each byte counts as one. The text is read in consecutive windows, and each "
+        "token after the first is predicted once. A character that the model does not know costs "
+        "ln(vocabulary size), and their number is reported.\n"
+        "The text is cut into lines or documents as the model's own was, unless a flag says how. --each "
+        "prints the loss, the characters and the text of each, in order and with tabs between.\n"
+        "The window is the model's context unless --context is given. A model with learned positions or "
+        "--mixer sgu cannot read a longer one than it was trained on.",
     .example = "scrawl eval runs/book sequel.txt\n"
                "scrawl eval runs/names ideas.txt --each | sort -n",
     .min_operands = 2,

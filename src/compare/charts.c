@@ -6,7 +6,7 @@
 #include "report/run_page.h"
 
 static double characters_a_step(const Trial *trial) {
-    return settings_step_tokens(&trial->run.record.settings);
+    return settings_step_tokens(&trial->run.record.settings) * record_characters_a_token(&trial->run.record);
 }
 
 /* Steps are a fair x axis only if they are all of one size. */

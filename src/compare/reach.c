@@ -29,22 +29,22 @@ void reach_skip(int context, Reach levels[REACH_LEVELS]) {
 }
 
 /* The loss falls fast over the first positions, so with `fine_start` the bins begin 1, 1, 2, 4 wide. */
-static void fill_bins(Reach *reach, const double *by_position, bool fine_start) {
+static void fill_bins(Reach *reach, const Evaluation *by_position, bool fine_start) {
     int widest = divide_up(reach->context, EVEN_BINS);
     for (int first = 0, end; first < reach->context; first = end) {
         int bin = reach->bins++, size = fine_start ? MIN(MAX(first, 1), widest) : widest;
         end = MIN(first + size, reach->context);
-        double sum = 0;
+        Evaluation sum = {0};
         for (int position = first; position < end; position++)
-            sum += by_position[position];
+            sum = evaluation_add(sum, by_position[position]);
         reach->bin_middle[bin] = (first + end - 1) / 2.0;
-        reach->bin_loss[bin] = sum / (end - first);
+        reach->bin_loss[bin] = sum.characters ? sum.loss : NAN;
     }
 }
 
 static Status measure_level(const Model *model, const Machine *machine, const Tokens *text, Reach *reach,
                             Error *error) {
-    double *by_position = calloc((size_t)reach->context, sizeof *by_position);
+    Evaluation *by_position = calloc((size_t)reach->context, sizeof *by_position);
     if (!by_position)
         return FAIL_NO_MEMORY(error, "the loss by position");
     Evaluation evaluation;
@@ -52,7 +52,7 @@ static Status measure_level(const Model *model, const Machine *machine, const To
     Status status = evaluate(model, machine, text, options, &evaluation, error);
     if (status == SCRAWL_OK) {
         reach->outcome = REACH_MEASURED;
-        reach->loss = evaluation.loss;
+        reach->loss = evaluation.characters ? evaluation.loss : NAN;
         fill_bins(reach, by_position, reach->context == model->settings.context);
     }
     free(by_position);

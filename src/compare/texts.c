@@ -83,8 +83,7 @@ Status study_load_texts(Study *study, Error *error) {
             unit = corpus;
         study->bytes = tokenizer_is_bytes(&unit->tokenizer);
     }
-    /* A loss times the number of predictions is the cost of the whole text. BPE's is a character's already.
-     */
+    /* A loss times the bytes or characters that it is the mean over is the cost of the whole text. */
     for (int i = 0; i < study->variants.count; i++) {
         const Corpus *corpus = study->workloads[i].corpus;
         bool in_unit = tokenizer_is_bytes(&corpus->tokenizer) == study->bytes;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/sizes.h"
 #include "kernels/parallel.h"
@@ -41,6 +42,12 @@ static Window window_at(const Scoring *scoring, size_t index) {
     index += scoring->own.first;
     size_t window = (size_t)((double)scoring->text_windows / (double)scoring->windows * (double)index);
     size_t first = window * scoring->context;
+    /* A few windows among long prompts could miss every reply, so each moves on to one that has some. */
+    const bool *unscored = scoring->windows < scoring->text_windows ? scoring->text->unscored : NULL;
+    const bool *reply =
+        unscored ? memchr(unscored + first + 1, false, scoring->text->count - first - 1) : NULL;
+    if (reply)
+        first = (size_t)(reply - unscored - 1) / scoring->context * scoring->context;
     return (Window){.first = first, .count = MIN(scoring->context, scoring->text->count - 1 - first)};
 }
 
@@ -133,7 +140,7 @@ Evaluation evaluation_add(Evaluation a, Evaluation b) {
                             (double)(a.tokens + b.tokens)});
 }
 
-static Evaluation sum_up(const Scoring *scoring, Team *team, double *by_position) {
+static Evaluation sum_up(const Scoring *scoring, Team *team, Evaluation *by_position) {
     size_t length = scoring->replicas.length;
     for (size_t at = length; at < (size_t)scoring->tasks * length; at++)
         add_tally(&scoring->tallies[at % length], scoring->tallies[at]);
@@ -142,7 +149,7 @@ static Evaluation sum_up(const Scoring *scoring, Team *team, double *by_position
     for (size_t position = 0; position < scoring->context; position++) {
         Tally here = position < length ? scoring->tallies[position] : (Tally){0};
         if (by_position)
-            by_position[position] = here.characters > 0 ? here.loss / here.characters : NAN;
+            by_position[position] = means_of(here);
         add_tally(&total, here);
     }
     return means_of(total);

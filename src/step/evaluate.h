@@ -8,17 +8,6 @@
 #include "team/team.h"
 #include "tokens/tokens.h"
 
-typedef struct {
-    int context;        /* 0: the model's */
-    size_t max_windows; /* if not 0 and the text has more: score this many, evenly spaced */
-    /* If not NULL, it gets the loss a character at each of `context` positions; NaN for none. */
-    double *by_position;
-    Team *team; /* if not NULL, the ranks share the windows, in a meeting that starts with a check */
-    /* If not NULL, it is asked often during a long text. True ends it with SCRAWL_STOPPED. */
-    bool (*stop)(void *context);
-    void *stop_context;
-} EvaluateOptions;
-
 /* A mean over nothing is 0. */
 typedef struct {
     double loss;       /* nats a character */
@@ -27,6 +16,16 @@ typedef struct {
     size_t tokens;     /* predicted */
     double loss_per_token;
 } Evaluation;
+
+typedef struct {
+    int context;             /* 0: the model's */
+    size_t max_windows;      /* if not 0 and the text has more: score this many, evenly spaced */
+    Evaluation *by_position; /* if not NULL, it gets the result at each of `context` positions */
+    Team *team; /* if not NULL, the ranks share the windows, in a meeting that starts with a check */
+    /* If not NULL, it is asked often during a long text. True ends it with SCRAWL_STOPPED. */
+    bool (*stop)(void *context);
+    void *stop_context;
+} EvaluateOptions;
 
 Status evaluate(const Model *model, const Machine *machine, const Tokens *text, EvaluateOptions options,
                 Evaluation *result, Error *error);

@@ -54,6 +54,15 @@ START_TEST(bins_cover_a_window_once_and_levels_stop_at_the_text) {
     }
     ck_assert_double_eq(levels[0].bin_middle[0], 0);
     ck_assert(levels[3].outcome == REACH_PAST_TEXT && isnan(levels[3].loss));
+
+    /* With one reply, one bin has all of the loss, though its other positions have none. */
+    bool unscored[sizeof ids];
+    for (size_t i = 0; i < sizeof ids; i++)
+        unscored[i] = i != 4 * CONTEXT;
+    text.unscored = unscored;
+    assert_ok(reach_measure(model, &machine, &text, levels, &error), error);
+    ck_assert_double_eq_tol(levels[2].bin_loss[levels[2].bins - 1], levels[2].loss, 1e-12);
+    ck_assert(isnan(levels[2].bin_loss[0]));
     model_free(model);
 }
 END_TEST

@@ -54,15 +54,15 @@ static void check_text(const Model *model, Array text, int context) {
     for (int i = 1; i < text.rows; i++)
         unknown += text.at[i] == TOKEN_UNKNOWN;
     for (int threads = 1; threads <= SEVERAL_THREADS; threads++) {
-        double by_position[LONGEST_CONTEXT];
+        Evaluation by_position[LONGEST_CONTEXT];
         Evaluation result = evaluated(model, threads, text,
                                       (EvaluateOptions){.context = context, .by_position = by_position});
         ck_assert_double_eq_tol(result.loss, mean(losses, 0, 1), TOLERANCE);
         ck_assert_uint_eq(result.characters, text.rows - 1);
         ck_assert_uint_eq(result.unknown, unknown);
         for (int p = 0; p < length; p++)
-            ck_assert(p < losses.rows ? fabs(by_position[p] - mean(losses, p, length)) < TOLERANCE
-                                      : isnan(by_position[p]));
+            ck_assert(p < losses.rows ? fabs(by_position[p].loss - mean(losses, p, length)) < TOLERANCE
+                                      : by_position[p].characters == 0);
     }
 }
 
@@ -131,6 +131,11 @@ START_TEST(an_absent_target_costs_nothing_and_counts_as_nothing) {
     assert_ok(evaluate(model, &machine, &tokens, (EvaluateOptions){0}, &result, &error), error);
     ck_assert_double_eq_tol(result.loss, mean(defined_losses(model, text, 5), 2, 3), TOLERANCE);
     ck_assert(result.characters == 13 && result.tokens == 13 && result.unknown == 0);
+    for (int i = 0; i < LENGTH; i++)
+        unscored[i] = i != 30; /* the last target of a window that is not the one chosen */
+    assert_ok(evaluate(model, &machine, &tokens, (EvaluateOptions){.max_windows = 1}, &result, &error),
+              error);
+    ck_assert_double_eq_tol(result.loss, defined_losses(model, text, 5).at[29], TOLERANCE);
     tokens.count = 3;
     assert_ok(evaluate(model, &machine, &tokens, (EvaluateOptions){0}, &result, &error), error);
     ck_assert(result.characters == 0 && result.loss == 0);
