@@ -2,10 +2,8 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "api/require.h"
-#include "base/sizes.h"
 #include "settings/machine.h"
 #include "step/evaluate.h"
 #include "step/evaluate_items.h"
@@ -43,24 +41,13 @@ static bool asks_how_to_cut(const Settings *asked) {
                      settings_given(asked, "separator") || settings_given(asked, "field"));
 }
 
-static bool named_as_records(const char *path) {
-    static const char *const endings[] = {".csv", ".tsv", ".json", ".jsonl", ".ndjson"};
-    size_t size = strlen(path);
-    size -= size > 3 && strcasecmp(path + size - 3, ".gz") == 0 ? 3 : 0;
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        size_t length = strlen(endings[i]);
-        if (size > length && strncasecmp(path + size - length, endings[i], length) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* A model of the lyrics in a CSV file is tried on more such files, and as often on a song in a plain one. */
 static void cut_as_trained(const Settings *trained, const TextSource *sources, int count,
                            TextOptions *options) {
+    static const char *const endings[] = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", NULL};
     bool records = true;
     for (int i = 0; i < count; i++)
-        records = records && named_as_records(sources[i].path);
+        records = records && source_has_ending(sources[i].path, endings);
     options->lines = trained->lines;
     options->documents = !trained->lines && settings_has_documents(trained);
     options->separator = trained->separator;
@@ -103,9 +90,8 @@ static Status score_sources(const Model *model, const Settings *asked, const scr
     Settings reading;
     TRY(plan_scoring(model, asked, &options->notes, &plan, error));
     TRY(settle_reading(model, asked, &reading, error));
-    Chat chat = model_chat(model);
     TextOptions text = text_options(&reading);
-    text.chat = &chat;
+    text.chat = model->pretrained ? &model->pretrained->chat : NULL;
     if (!asks_how_to_cut(asked))
         cut_as_trained(&model->settings, sources, count, &text);
     if (options->each) {
@@ -199,7 +185,7 @@ Status scrawl_tokenize_files(const Model *model, const char *const *paths, int p
     TextSource *sources;
     TRY(settle_reading(model, settings, &reading, error));
     TRY(sources_of_paths(paths, path_count, &sources, error));
-    TextOptions options = {.encoding = reading.encoding, .keep_boilerplate = true};
+    TextOptions options = {.encoding = reading.encoding, .keep_boilerplate = true, .keep_syntax = true};
     Tokens tokens;
     Status status = text_load(sources, path_count, &options, &model->tokenizer, notes, &tokens, error);
     free(sources);

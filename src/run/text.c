@@ -60,8 +60,7 @@ static Status read_again(const RunRequest *request, Run *run, Error *error) {
     bool named = request->text_count > 0;
     CorpusOptions options = run_corpus_options(&settings);
     options.base = &run->model->tokenizer;
-    Chat chat = model_chat(run->model);
-    options.text.chat = &chat;
+    options.text.chat = run->model->pretrained ? &run->model->pretrained->chat : NULL;
     options.text.skip_metrics = record->skip_metrics;
     options.text.first_split = record->old_text_rules;
     Status status = corpus_load(named ? request->texts : found, named ? request->text_count : texts, &options,
@@ -110,13 +109,16 @@ static Status read_first(const RunRequest *request, const Model *base, Run *run,
                     base ? "with `init` the model brings its own, so drop it" : "add that, or drop this");
     CorpusOptions options = run_corpus_options(settings);
     options.base = base ? &base->tokenizer : NULL;
-    Chat chat = base ? model_chat(base) : (Chat){0};
-    options.text.chat = base ? &chat : NULL;
+    options.text.chat = base && base->pretrained ? &base->pretrained->chat : NULL;
     return corpus_load(request->texts, request->text_count, &options, &request->notes, &run->loaded, error);
 }
 
 Status text_read(const RunRequest *request, Start *start, Run *run, Error *error) {
     Settings *settings = &run->record.settings;
+    if (settings->ngram && settings->tokenizer == TOKENIZER_BPE && settings->vocab_size > NGRAM_VOCABULARY)
+        return FAIL(error, SCRAWL_BAD_USAGE,
+                    "the counts of `ngram` take up to %d tokens; lower `vocab-size`, or use `ngram=0`",
+                    NGRAM_VOCABULARY);
     run->corpus = request->corpus ? request->corpus : &run->loaded;
     if (!request->corpus)
         TRY(start->state ? read_again(request, run, error) : read_first(request, start->base, run, error));

@@ -9,12 +9,14 @@ typedef struct {
     const char *encoding;  /* an iconv name. A byte-order mark overrules it. */
     bool bytes;            /* take every byte as it is */
     bool keep_boilerplate; /* of Project Gutenberg */
+    bool keep_syntax;      /* records are wanted as text, so no note offers `field` */
 
-    bool lines;              /* each line is one document, whose boundary is the line break */
-    bool documents;          /* each file is one, unless one of the next two cuts it further */
-    const char *separator;   /* each piece between two of these is one; it may spell \n, \t and \\ */
-    const char *field;       /* this column or key of each record is one */
-    const struct Chat *chat; /* the model's, for records that are conversations; NULL if there is no model */
+    bool lines;            /* each line is one document, whose boundary is the line break */
+    bool documents;        /* each file is one, unless one of the next two cuts it further */
+    const char *separator; /* each piece between two of these is one; it may spell \n, \t and \\ */
+    const char *field;     /* this column or key of each record is one */
+    const struct Chat
+        *chat; /* a pretrained model's, or NULL. This or `documents` lets records be dialogues. */
 
     /* A run that is resumed must get the text and the split that it began with. */
     bool skip_metrics; /* any metrics.jsonl makes a subfolder a run's, as in the first release */

@@ -87,12 +87,15 @@ void field_names_add(Buffer *list, const char *name, size_t index, size_t count)
         buffer_printf(list, " and %zu more", count - index - 1);
 }
 
-bool json_records_begin(const char *head) {
+/* Copied from a page, records may follow a code fence or a comment. Reading them then names that line. */
+const char *json_records_start(const char *head) {
     head += strspn(head, JSON_SPACES);
-    if (*head != '[')
-        return *head == '{';
-    head += 1 + strspn(head + 1, JSON_SPACES);
-    return *head && strchr("{[]\"", *head);
+    while (strncmp(head, "```", 3) == 0 || strncmp(head, "//", 2) == 0) {
+        head += strcspn(head, "\n");
+        head += strspn(head, JSON_SPACES);
+    }
+    const char *inside = *head == '[' ? head + 1 + strspn(head + 1, JSON_SPACES) : "";
+    return *head == '{' || (*inside && strchr("{[]\"", *inside)) ? head : NULL;
 }
 
 /* Takes what stands between objects, and gives the byte after it, or EOF. */
@@ -138,7 +141,8 @@ Status json_records_next(Records *records, json_t **object) {
                    ? FAIL_RECORD(records, "the file ends inside its array; download or export it again")
                    : SCRAWL_OK;
     if (next != '{')
-        return FAIL_RECORD(records, "the record is not a JSON object; write each as {\"text\": \"...\"}");
+        return FAIL_RECORD(records,
+                           "the record is not a JSON object; delete it, or write it as {\"text\": \"...\"}");
     Feeding feeding = {.records = records};
     json_error_t fault;
     /* As reals, even ids too long for 64 bits are valid. */

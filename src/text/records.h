@@ -39,8 +39,8 @@ void field_names_add(Buffer *list, const char *name, size_t index, size_t count)
 
 /* JSON: objects one after another, as in JSON lines, or in an array. */
 
-/* Whether a file that begins with `head` is such. */
-bool json_records_begin(const char *head);
+/* Where they start in a file that begins with `head`; NULL if it is not such a file. */
+const char *json_records_start(const char *head);
 
 /* The next object, or NULL at the end. json_decref it. */
 Status json_records_next(Records *records, json_t **object);

@@ -26,6 +26,17 @@ Printable source_name(const char *path) {
     return printable(strcmp(path, "-") == 0 ? "standard input" : path);
 }
 
+bool source_has_ending(const char *path, const char *const *endings) {
+    size_t size = strlen(path);
+    size -= size > 3 && strcasecmp(path + size - 3, ".gz") == 0 ? 3 : 0;
+    for (; *endings; endings++) {
+        size_t length = strlen(*endings);
+        if (size > length && strncasecmp(path + size - length, *endings, length) == 0)
+            return true;
+    }
+    return false;
+}
+
 static Status check_size(const Source *source, uint64_t size, Error *error) {
     if (size > TEXT_MAX_BYTES)
         return FAIL(error, SCRAWL_BAD_INPUT, "%s is larger than the limit of %d GiB; use a part of it",

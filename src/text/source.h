@@ -41,6 +41,9 @@ typedef struct {
 /* What messages call a path. */
 Printable source_name(const char *path);
 
+/* Whether a path has one of the endings, in any case and perhaps before .gz. NULL ends the list. */
+bool source_has_ending(const char *path, const char *const *endings);
+
 /* gzip is known by its content. With `literal`, the name must also end in .gz, so that no other
  * bytes are ever changed. Close the source even after a failure. */
 Status source_open(Source *source, const TextSource *input, bool literal, Error *error);

@@ -67,8 +67,7 @@ size_t batches_start(const Batches *batches, int64_t step, int sequence) {
     uint64_t stream = random_stream(batches->seed, "batches");
     uint64_t number = (uint64_t)step * (uint64_t)batches->sequences + (uint64_t)sequence;
     size_t length = (size_t)batches->length, last = text->count - length - 1;
-    /* Windows move back in documents, so they are drawn up to the very end, or the last would never be seen.
-     */
+    /* Windows move back in documents, so they are drawn to the very end, or the last would go unseen. */
     size_t starts = text->documents ? text->count - 1 : last + 1;
     size_t start = batches->shuffled
                        ? shuffled_start(stream, number, starts, length)

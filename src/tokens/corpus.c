@@ -11,8 +11,8 @@
 enum { SHORTEST_TEXT = 2, SYMBOLS_SHOWN = 5 };
 
 /* Counts the characters of a text that the vocabulary lacks, and names the first few in a note. */
-static size_t note_strangers(const Reader *reader, const Tokenizer *tokenizer, const Tokens *text,
-                             bool fixed_vocabulary) {
+static void note_strangers(const Reader *reader, const Tokenizer *tokenizer, const Tokens *text,
+                           bool fixed_vocabulary) {
     Draft *draft = reader->draft;
     draft_count(draft, text);
     Buffer names = {0};
@@ -36,7 +36,6 @@ static size_t note_strangers(const Reader *reader, const Tokenizer *tokenizer, c
                 : "the training text lacks %zu of the %zu validation characters, which count in the loss: %s",
             count, text->count, buffer_text(&names));
     buffer_free(&names);
-    return count;
 }
 
 /* A text for a model that exists. */
@@ -158,7 +157,7 @@ static Status learn_and_encode(const Reader *reader, const Marks marks[2], Corpu
             "running text");
     if (fixed)
         note_strangers(reader, tokenizer, &corpus->training, true);
-    corpus->unseen = note_strangers(reader, tokenizer, &corpus->validation, fixed);
+    note_strangers(reader, tokenizer, &corpus->validation, fixed);
     TRY(tokenizer->kind->learn(tokenizer, draft, &corpus->validation, error));
     TRY(marks_encode(&marks[0], tokenizer, draft, &corpus->training, error));
     return marks_encode(&marks[1], tokenizer, draft, &corpus->validation, error);
@@ -207,23 +206,25 @@ static Status load_validation(Reader *reader, const char *path, Corpus *corpus, 
     return SCRAWL_OK;
 }
 
-static Status check_documents(const Corpus *corpus, const TextOptions *options, const char *name,
-                              bool validates, Error *error) {
-    if (corpus->training_documents != 1 || corpus->validation_documents)
+static Status check_documents(const Reader *reader, const Corpus *corpus, const char *name, bool validates,
+                              Error *error) {
+    static const char one_line[] =
+        "has only one line, and `lines` needs a list with each example on a line of "
+        "its own; if commas or the like part them, use `separator=,` instead";
+    if (corpus->training_documents != 1 || (validates && corpus->validation_documents))
         return SCRAWL_OK;
-    if (options->lines)
-        return FAIL(
-            error, SCRAWL_BAD_INPUT,
-            "%s has only one line, and `lines` needs a list with each example on a line of its own; if "
-            "commas or the like part them, use `separator=,` instead",
-            name);
+    if (reader->options.lines && !validates)
+        note(reader->notes, "%s %s", name, one_line);
     if (!validates)
         return SCRAWL_OK;
+    if (reader->options.lines)
+        return FAIL(error, SCRAWL_BAD_INPUT, "%s %s", name, one_line);
+    bool records = *reader->options.field || draft_id(reader->draft, SYMBOL_SCORED) != TOKEN_UNKNOWN;
     return FAIL(
         error, SCRAWL_BAD_INPUT,
         "%s has only one document, and validation needs another; %s, or train without validation, with "
         "`val-fraction=0`",
-        name, *options->field ? "give more" : "give several files, or cut this one with `separator=TEXT`");
+        name, records ? "give more" : "give several files, or cut this one with `separator=TEXT`");
 }
 
 static Status check_lengths(const Corpus *corpus, const char *name, const char *unit, bool validates,
@@ -280,7 +281,7 @@ static Status fill_corpus(Reader *reader, const TextSource *sources, int source_
     TRY(status);
     Printable name = sources_name(sources, source_count);
     if (reader->documents)
-        TRY(check_documents(corpus, &reader->options, name.text, fraction > 0, error));
+        TRY(check_documents(reader, corpus, name.text, fraction > 0, error));
     TRY(check_lengths(corpus, name.text, "characters", fraction > 0, error));
     TRY(tokenize(reader, options, corpus, error));
     return check_lengths(corpus, name.text, "tokens", separate || fraction > 0, error);

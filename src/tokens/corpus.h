@@ -23,7 +23,6 @@ typedef struct {
     int input_count;
     uint32_t checksum;              /* of all inputs together */
     bool skip_metrics, first_split; /* as it was read; see TextOptions */
-    size_t unseen; /* validation characters that neither training nor `base` has; a note says so */
 } Corpus;
 
 /* On failure the corpus is left zeroed, and freeing it is harmless. */

@@ -44,8 +44,8 @@ static Status close_document(Cutter *cutter, size_t *kept, size_t from, size_t e
         first++;
     if (first == end)
         return SCRAWL_OK;
-    from = draft->bytes ? from : first;
-    while (!draft->bytes && is_space(draft, end - 1))
+    from = cutter->trims ? first : from;
+    while (cutter->trims && is_space(draft, end - 1))
         end--;
     cutter->documents++;
     if (cutter->visit)

@@ -1,5 +1,4 @@
-/* Cuts the end of a draft into documents. A document loses the spaces and line breaks at its ends, unless the
- * draft is of bytes, so it does not matter what kind of file held it. A blank one is dropped. */
+/* Cuts the end of a draft into documents. A blank one is dropped. */
 #ifndef TOKENS_CUTTER_H
 #define TOKENS_CUTTER_H
 
@@ -7,12 +6,13 @@
 
 enum { LONGEST_SEPARATOR = 256 };
 
-/* The caller sets the first three fields, and zeroes the rest. */
+/* The caller sets the first four fields, and zeroes the rest. */
 typedef struct {
     Draft *draft;
     /* If not NULL, it gets each document, which then leaves the draft. */
     Status (*visit)(void *context, size_t first, size_t end);
     void *context;
+    bool trims; /* documents lose the spaces at their ends, so that the kind of file does not matter */
 
     int32_t separator[LONGEST_SEPARATOR]; /* as draft ids */
     size_t separator_size;

@@ -1,7 +1,6 @@
 #include "tokens/fields.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
 #include "text/table.h"
 #include "tokens/chat.h"
@@ -12,48 +11,63 @@ typedef struct {
     size_t count; /* of records */
 } Fields;
 
-/* NULL if it is not JSON, or is longer than the head. */
+/* NULL if it is not JSON, is broken, or is longer than the head. */
 static json_t *first_object(const Buffer *head) {
     json_t *object = NULL;
-    if (json_records_begin(buffer_text(head)))
+    if (json_records_start(buffer_text(head)))
         json_records_next(&(Records){.name = "", .text = *head}, &object);
     return object;
 }
 
-bool fields_are_dialogues(const Reader *reader, const Buffer *head) {
-    const TextOptions *options = &reader->options;
-    const char *text = buffer_text(head);
-    if (reader->no_dialogues || options->lines || *options->separator || !json_records_begin(text))
-        return false;
-    /* Of a record that is cut off, only the first key is sure. */
-    json_t *object = first_object(head);
-    const char *key = text + strspn(text, "[{ \t\r\n");
-    bool messages =
-        object ? json_is_array(json_object_get(object, "messages")) : !strncmp(key, "\"messages\"", 10);
-    bool pair = object ? json_object_get(object, "prompt") && json_object_get(object, "completion")
-                       : !strncmp(key, "\"prompt\"", 8);
-    json_decref(object);
-    return *options->field ? messages && strcmp(options->field, "messages") == 0 : messages || pair;
+/* This holds even where the first object cannot be read. */
+static bool opens_with_key(const Buffer *head) {
+    const char *start = json_records_start(buffer_text(head));
+    size_t before = start ? strspn(start, "[{ \t\r\n") : 0;
+    return start && start[before] == '"' && memchr(start, '{', before);
 }
 
-static bool named_as_table(const char *name) {
-    size_t size = strlen(name);
-    size -= size > 3 && strcasecmp(name + size - 3, ".gz") == 0 ? 3 : 0;
-    return size > 4 && (!strncasecmp(name + size - 4, ".csv", 4) || !strncasecmp(name + size - 4, ".tsv", 4));
+typedef enum { NO_DIALOGUE, PAIR, CONVERSATION } Form;
+
+static Form dialogue_form(const Reader *reader, const Buffer *head) {
+    if (reader->no_dialogues || reader->options.lines || *reader->options.separator || !opens_with_key(head))
+        return NO_DIALOGUE;
+    json_t *object = first_object(head);
+    if (!object)
+        return strstr(head->data, "\"messages\"") ? CONVERSATION
+               : strstr(head->data, "\"prompt\"") ? PAIR
+                                                  : NO_DIALOGUE;
+    bool pair = json_object_get(object, "prompt") && json_object_get(object, "completion");
+    Form form = json_is_array(json_object_get(object, "messages")) ? CONVERSATION : pair ? PAIR : NO_DIALOGUE;
+    json_decref(object);
+    return form;
+}
+
+/* The first release read them as text, so its commands, which have neither of the two, still do. */
+bool fields_are_dialogues(const Reader *reader, const Buffer *head) {
+    const TextOptions *options = &reader->options;
+    if (*options->field)
+        return strcmp(options->field, "messages") == 0 && dialogue_form(reader, head) == CONVERSATION;
+    return (options->chat || options->documents) && dialogue_form(reader, head) != NO_DIALOGUE;
 }
 
 void fields_note_unused(Reader *reader, const char *name, const Buffer *head) {
+    static const char *const table_endings[] = {".csv", ".tsv", NULL};
     Buffer names = {0};
+    bool json = opens_with_key(head);
     json_t *object = first_object(head);
-    if (object)
-        json_record_names(object, &names);
-    if ((object || table_names(head, &names) || named_as_table(name)) && names.size)
+    json_record_names(object, &names);
+    json_decref(object);
+    if (json || ((table_names(head, &names) || source_has_ending(name, table_endings)) && names.size))
         file_note(&reader->file_notes, "held records, and were read with their syntax",
                   "%s looks like %s, and is read with all its syntax; to take the text of one field, add "
-                  "`field=NAME` with one of %s",
-                  name, object ? "JSON" : "a table", names.data);
-    json_decref(object);
+                  "`field=NAME`%s%s",
+                  name, json ? "JSON" : "a table", names.size ? " with one of " : "", buffer_text(&names));
     buffer_free(&names);
+    Form form = dialogue_form(reader, head);
+    if (form != NO_DIALOGUE)
+        file_note(&reader->file_notes, "held dialogues, and were read as text",
+                  "%s holds dialogues; for only the replies to count, %s", name,
+                  form == PAIR ? "add `documents`" : "take a pretrained model with a ChatML template");
 }
 
 static Status append_text(Fields *fields, const char *text, size_t size) {
@@ -175,7 +189,7 @@ Status fields_read(Reader *reader, Decoder *decoder, const Buffer *head, bool di
     size_t earlier = reader->cutter.documents;
     /* Only the values are composed: an accent after the escape \n is not one on the letter n. */
     decoder->normalizer.uncomposed = true;
-    Status status = json_records_begin(buffer_text(head))
+    Status status = json_records_start(buffer_text(head))
                         ? read_objects(&fields, dialogues)
                         : table_read_column(&fields.records, head, field, take_cell, &fields);
     buffer_free(&fields.records.text);

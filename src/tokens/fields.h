@@ -10,7 +10,7 @@
 #include "text/decoder.h"
 #include "tokens/reader.h"
 
-/* Whether the file holds dialogues, and the options leave it to be read as such. */
+/* Whether the file holds dialogues, and the options ask for it to be read as such. */
 bool fields_are_dialogues(const Reader *reader, const Buffer *head);
 
 /* Appends a document for each record: a dialogue, or else the field that the options name. */

@@ -85,7 +85,8 @@ static Status read_content(Reader *reader, Decoder *decoder, const Buffer *head)
             name, dialogues ? "dialogues" : "plain text");
     if (dialogues || *options->field)
         return fields_read(reader, decoder, head, dialogues);
-    fields_note_unused(reader, name, head);
+    if (!options->keep_syntax)
+        fields_note_unused(reader, name, head);
     return read_text(reader, decoder);
 }
 
@@ -219,9 +220,7 @@ Status reader_append(Reader *reader, const TextSource *sources, int count, TextI
         note(reader->notes, "%s never has the separator '%s', so each file is one document",
              sources_name(sources, count).text, printable(options->separator).text);
     bool several = reader->file_ends.size / sizeof(size_t) > first_file + 1;
-    return several && !reader->documents && !options->bytes && !options->first_split
-               ? end_files(reader, first_file)
-               : SCRAWL_OK;
+    return several && !reader->documents && !options->first_split ? end_files(reader, first_file) : SCRAWL_OK;
 }
 
 static Status check_options(const TextOptions *options, Error *error) {
@@ -253,13 +252,13 @@ Status reader_open(Reader *reader) {
     options->field = options->field ? options->field : "";
     TRY(check_options(options, reader->error));
     reader->documents = text_options_have_documents(options) && !keeps_released_lines(options);
-    reader->no_dialogues |= options->first_split;
     reader->file_notes.notes = reader->notes;
     if (!(reader->block = malloc(sizeof *reader->block)))
         return FAIL_NO_MEMORY(reader->error, "reading the text");
     TRY(draft_create(options->bytes, &reader->draft, reader->error));
     reader->cutter.draft = reader->draft;
     bool by_lines = reader->documents ? options->lines : reader->cutter.visit != NULL;
+    reader->cutter.trims = by_lines || !options->bytes;
     return cutter_set_separator(&reader->cutter, by_lines ? "\n" : options->separator, !reader->uncomposed,
                                 reader->error);
 }

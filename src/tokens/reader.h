@@ -12,7 +12,7 @@ typedef struct {
     TextOptions options;
     const char *validation_path; /* to pass over among other inputs; or NULL */
     bool uncomposed;             /* accents stay as they are */
-    bool no_dialogues;           /* records of prompts and replies are text like any other */
+    bool no_dialogues;           /* whatever the options: the model has no boundary to put between them */
     const Notes *notes;
     Error *error;
 

@@ -35,12 +35,22 @@ START_TEST(a_learned_vocabulary_shows_words_and_parts_of_characters) {
 }
 END_TEST
 
+START_TEST(records_are_shown_as_they_are_written) {
+    const char *record = "{\"prompt\": \"a\", \"completion\": \"b\"}";
+    tiny_run(" fox", "--steps 1 --tokenizer bpe");
+    Outcome file = SCRAWL("tokenize", "run", temp_text("records", record));
+    ck_assert_str_eq(file.out, SCRAWL("tokenize", "run", record).out);
+    ck_assert_str_eq(file.err, "");
+}
+END_TEST
+
 Suite *cli_tokenize_suite(void) {
     Suite *suite = suite_create("cli_tokenize");
     TCase *tests = tcase_create("tokenize");
     tcase_add_test(tests, a_typed_text_a_file_and_a_pipe_give_the_same_tokens);
     tcase_add_test(tests, what_the_vocabulary_lacks_is_named);
     tcase_add_test(tests, a_learned_vocabulary_shows_words_and_parts_of_characters);
+    tcase_add_test(tests, records_are_shown_as_they_are_written);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -136,16 +136,33 @@ START_TEST(a_run_from_before_documents_is_given_its_own_rules) {
 }
 END_TEST
 
-START_TEST(dialogues_make_a_run_of_documents_that_resumes) {
+START_TEST(a_run_on_dialogues_resumes_and_is_scored_on_their_replies) {
     const char *text = "";
     for (int i = 0; i < 12; i++)
         text = formatted(
             "%s{\"prompt\": \"a prompt longer than the context, %d\", \"completion\": \" ok\"}\n", text, i);
     temp_text("pairs", text);
-    assert_status(run_shell("scrawl train pairs -o run" TINY), 0);
+    assert_status(run_shell("scrawl train pairs --documents -o run" TINY), 0);
     assert_status(run_shell("scrawl train -o run --resume --steps 3"), 0);
-    assert_contains(read_whole(temp_path("run/model.safetensors"), NULL) + 8, "documents\":\"on\"");
-    assert_contains(run_shell("scrawl train pairs --vocab-size 300" TINY).err, "--tokenizer bpe");
+    assert_contains(run_shell("scrawl eval run pairs --threads 1").out, "characters  48,");
+}
+END_TEST
+
+START_TEST(a_vocabulary_size_needs_bpe_and_must_fit_the_counts) {
+    temp_text("book", repeated("abc\n", 100));
+    assert_contains(run_shell("scrawl train book --vocab-size 300" TINY).err, "--tokenizer bpe");
+    assert_contains(run_shell("scrawl train book --tokenizer bpe --vocab-size 65537 --ngram 2" TINY).err,
+                    "up to 65536 tokens");
+}
+END_TEST
+
+START_TEST(bytes_and_characters_compare_on_files_that_get_tidied) {
+    temp_text("in/a", repeated(" ann\nbo ", 30));
+    temp_text("in/b", repeated("  cleo\ndan", 30));
+    assert_status(
+        run_shell(formatted("scrawl compare in %s --vary tokenizer=char,byte --seeds 1 -o study" TINY,
+                            _i ? "--lines" : "")),
+        0);
 }
 END_TEST
 
@@ -174,7 +191,9 @@ Suite *text_commands_suite(void) {
     tcase_add_loop_test(tests, what_scrawl_wrote_in_a_folder_is_not_read_back_as_text, 0, 2);
     tcase_add_test(tests, one_collection_gives_the_same_weights_however_it_is_saved);
     tcase_add_test(tests, a_run_from_before_documents_is_given_its_own_rules);
-    tcase_add_test(tests, dialogues_make_a_run_of_documents_that_resumes);
+    tcase_add_test(tests, a_run_on_dialogues_resumes_and_is_scored_on_their_replies);
+    tcase_add_test(tests, a_vocabulary_size_needs_bpe_and_must_fit_the_counts);
+    tcase_add_loop_test(tests, bytes_and_characters_compare_on_files_that_get_tidied, 0, 2);
     tcase_add_test(tests, a_document_or_an_archive_is_refused_with_the_pipe_that_reads_it);
     suite_add_tcase(suite, tests);
     return suite;

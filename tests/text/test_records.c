@@ -70,6 +70,8 @@ static const struct {
     {"{\"lyrics\": \"a\"}\n\n{\"lyrics\": \"b\"\n{\"lyrics\": \"c\"}\n",
      "line 3: the record is not valid JSON"},
     {"[{\"lyrics\":\n\"a\"},\n\"b\"]", "line 3: the record is not a JSON object"},
+    {"```json\n{\"lyrics\": \"a\"}\n```\n", "line 1: the record is not a JSON object"},
+    {"// songs\n[{\"lyrics\": \"a\"}]\n", "line 1: the record is not a JSON object"},
     {"[{\"lyrics\": \"a\"},\n", "line 2: the file ends inside its array"},
     {"{\"lyrics\": [\"a\"]}", "line 1: 'lyrics' is a list, not text"},
     {"title,lyrics\nA,caf\xe9\n", "not valid UTF-8 at line 2"},
@@ -99,6 +101,8 @@ START_TEST(records_read_as_text_get_a_note_and_prose_gets_none) {
     for (size_t i = 0; i < COUNT_OF(records); i++)
         assert_contains(load(PATHS(records[i]), (CorpusOptions){0})->notes,
                         "`field=NAME` with one of 'title', 'lyrics'");
+    const char *book = temp_text("book", formatted("{\"text\": \"%s\"}", repeated("a", DECODER_BLOCK)));
+    assert_contains(load(PATHS(book), (CorpusOptions){0})->notes, "looks like JSON");
     const char *const prose[] = {repeated("Row, row your boat\n", 20), repeated("\tindented\n", 20),
                                  "{in braces}\n", "[1] A footnote\n", repeated("int x;\n", 20)};
     for (size_t i = 0; i < COUNT_OF(prose); i++)

@@ -7,6 +7,7 @@
 #include "tokens/chat.h"
 
 static const Chat CHATML = {CHAT_CHATML, "ChatML", "Be brief.", ""};
+static const CorpusOptions AS_DOCUMENTS = {.text.documents = true};
 
 /* A small BPE with ChatML's tokens, and no normaliser. */
 static const Tokenizer *chat_tokenizer(void) {
@@ -51,7 +52,9 @@ static const char *scored(const Tokenizer *tokenizer, const Tokens *tokens) {
 START_TEST(of_a_prompt_and_its_completion_only_the_latter_is_scored) {
     const char *path =
         temp_text("a", repeated("{\"id\": 1, \"prompt\": \"say he\", \"completion\": \"llo é\"}\n", 2));
-    CorpusOptions options = {.base = _i == 2 ? chat_tokenizer() : NULL, .text.bytes = _i == 1};
+    CorpusOptions options = {
+        .base = _i == 2 ? chat_tokenizer() : NULL,
+        .text = {.bytes = _i == 1, .documents = _i < 2, .chat = _i == 2 ? &CHATML : NULL}};
     const Loaded *loaded = load(PATHS(path), options);
     const Corpus *corpus = &loaded->corpus;
     ck_assert_str_eq(scored(&corpus->tokenizer, &corpus->training), "say he{llo é|}say he{llo é|}");
@@ -59,9 +62,9 @@ START_TEST(of_a_prompt_and_its_completion_only_the_latter_is_scored) {
     assert_contains(loaded->notes, "only its replies count");
     Tokens tokens;
     Error error;
-    assert_ok(text_load(&(TextSource){.path = path}, 1, &(TextOptions){0}, &corpus->tokenizer, NULL, &tokens,
-                        &error),
-              error);
+    assert_ok(
+        text_load(&(TextSource){.path = path}, 1, &options.text, &corpus->tokenizer, NULL, &tokens, &error),
+        error);
     ck_assert_str_eq(scored(&corpus->tokenizer, &tokens), "say he{llo é|}say he{llo é|}");
     tokens_free(&tokens);
 }
@@ -110,7 +113,7 @@ END_TEST
 
 START_TEST(what_cannot_be_a_dialogue_is_refused) {
     const char *const *paths = PATHS(temp_text("a", CONVERSATION));
-    assert_contains(refusal(paths, (CorpusOptions){0}, SCRAWL_BAD_USAGE), "has no chat template");
+    assert_contains(refusal(paths, AS_DOCUMENTS, SCRAWL_BAD_USAGE), "has no chat template");
     CorpusOptions options = {.base = chat_tokenizer(), .text.chat = &(Chat){CHAT_OTHER, "Llama 3", "", ""}};
     assert_contains(refusal(paths, options, SCRAWL_BAD_USAGE), "this one's is Llama 3");
     options.text.chat = &CHATML;
@@ -123,9 +126,19 @@ START_TEST(what_cannot_be_a_dialogue_is_refused) {
 }
 END_TEST
 
+START_TEST(a_command_of_the_first_release_still_reads_dialogues_as_text) {
+    const char *text =
+        formatted("%s\n{\"cut", _i ? CONVERSATION : "{\"prompt\": \"a\", \"completion\": \"b\"}");
+    const Loaded *loaded = load(PATHS(temp_text("a", text), temp_text("b", "prose\n")), (CorpusOptions){0});
+    ck_assert_str_eq(loaded->training, formatted("%s\nprose\n", text));
+    assert_contains(loaded->notes, _i ? "with a ChatML template" : "add `documents`");
+}
+END_TEST
+
 START_TEST(a_first_record_longer_than_a_block_is_still_a_dialogue) {
-    const char *text = formatted("{\"prompt\": \"%s\", \"completion\": \"b\"}", repeated("a", 40000));
-    const Tokens *training = &load(PATHS(temp_text("a", text)), (CorpusOptions){0})->corpus.training;
+    const char *text =
+        formatted("{\"id\": 1, \"prompt\": \"%s\", \"completion\": \"b\"}", repeated("a", 40000));
+    const Tokens *training = &load(PATHS(temp_text("a", text)), AS_DOCUMENTS)->corpus.training;
     ck_assert(training->count == 40003 && training->unscored[40000] && !training->unscored[40001]);
 }
 END_TEST
@@ -147,6 +160,7 @@ Suite *tokens_chat_suite(void) {
     tcase_add_loop_test(tests, of_a_conversation_only_the_replies_are_scored, 0, 2);
     tcase_add_test(tests, a_request_for_a_reply_has_the_tokens_of_training);
     tcase_add_test(tests, what_cannot_be_a_dialogue_is_refused);
+    tcase_add_loop_test(tests, a_command_of_the_first_release_still_reads_dialogues_as_text, 0, 2);
     tcase_add_test(tests, a_first_record_longer_than_a_block_is_still_a_dialogue);
     tcase_add_test(tests, accents_are_composed_only_if_the_tokenizer_says_so);
     suite_add_tcase(suite, tests);

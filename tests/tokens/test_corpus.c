@@ -14,7 +14,7 @@ START_TEST(validation_is_the_end_of_each_file) {
     ck_assert_int_eq(loaded->corpus.tokenizer.size, 4);
     ck_assert_mem_eq(loaded->corpus.tokenizer.symbols, ((uint32_t[]){'\n', 'A', 'a', 'b'}),
                      4 * sizeof(uint32_t));
-    ck_assert_uint_eq(loaded->corpus.unseen, 3);
+    assert_contains(loaded->notes, "lacks 3 of the 4 validation characters");
     assert_contains(loaded->notes, "none is empty");
 }
 END_TEST
@@ -32,7 +32,6 @@ START_TEST(a_validation_file_replaces_the_split) {
     const Loaded *loaded = load(PATHS(text), options);
     ck_assert_str_eq(loaded->training, "abababababab");
     ck_assert_str_eq(loaded->validation, "aéé!");
-    ck_assert_uint_eq(loaded->corpus.unseen, 3);
     ck_assert_int_eq(loaded->corpus.input_count, 2);
     assert_contains(loaded->notes, "lacks 3 of the 4 validation characters");
     assert_contains(loaded->notes, "'é' (U+00E9), '!' (U+0021)");
@@ -105,7 +104,7 @@ START_TEST(a_base_vocabulary_is_extended) {
     ck_assert_int_eq(loaded->corpus.tokenizer.size, 259);
     ck_assert_int_eq(tokenizer_find(&loaded->corpus.tokenizer, 'd'), 3);
     ck_assert_str_eq(loaded->training, "abc");
-    ck_assert_uint_eq(loaded->corpus.unseen, 1);
+    assert_contains(loaded->notes, "lacks 1 of the 2 validation characters");
     options.text.bytes = true;
     assert_contains(refusal(PATHS(old), options, SCRAWL_BAD_USAGE), "`tokenizer=char`");
 }

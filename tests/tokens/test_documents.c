@@ -44,13 +44,22 @@ START_TEST(a_book_among_short_files_is_trained_on) {
 }
 END_TEST
 
-START_TEST(only_several_files_of_characters_get_line_breaks) {
+START_TEST(only_several_files_get_line_breaks) {
     ck_assert_str_eq(read_back(temp_text("in/a", "one"), (TextOptions){0}), "one");
     ck_assert_str_eq(read_back(temp_path("in"), (TextOptions){0}), "one");
     temp_text("in/b", "two\n");
     temp_text("in/c", "three");
     ck_assert_str_eq(read_back(temp_path("in"), (TextOptions){0}), "one\ntwo\nthree\n");
-    ck_assert_str_eq(read_back(temp_path("in"), (TextOptions){.bytes = true}), "onetwo\nthree");
+    ck_assert_str_eq(read_back(temp_path("in"), (TextOptions){.bytes = true}), "one\ntwo\nthree\n");
+}
+END_TEST
+
+/* It is the only file small enough for the share. */
+START_TEST(a_file_with_nothing_to_predict_does_not_validate) {
+    temp_text("in/blank", "\n");
+    const Loaded *loaded =
+        load(PATHS(short_files(WHOLE_FILES)), (CorpusOptions){.validation_fraction = 0.01});
+    assert_contains(loaded->validation, " [END]\n");
 }
 END_TEST
 
@@ -60,8 +69,6 @@ START_TEST(an_older_run_gets_the_split_that_it_began_with) {
     const Loaded *loaded = load(PATHS(short_files(12)), options);
     ck_assert_str_eq(loaded->validation, repeated("D]", 12));
     assert_contains(loaded->training, "speech 00 [ENspeech 01");
-    const char *pairs = "{\"prompt\": \"a\", \"completion\": \"b\"}\n";
-    ck_assert_str_eq(read_back(temp_text("pairs", pairs), options.text), pairs);
     options = (CorpusOptions){.text = {.lines = true, .first_split = true}, .validation_fraction = 0.3};
     loaded = load(PATHS(temp_text("list", " ann \nbo\nann\n\ncleo\nbo\ndan\neve\nbo\nfay\ngus")), options);
     ck_assert_str_eq(loaded->training, "gus\ndan\n ann\nbo\nfay\nbo\ncleo\n");
@@ -229,7 +236,8 @@ Suite *tokens_documents_suite(void) {
     TCase *tests = tcase_create("documents");
     tcase_add_test(tests, from_ten_files_on_validation_takes_whole_ones);
     tcase_add_test(tests, a_book_among_short_files_is_trained_on);
-    tcase_add_test(tests, only_several_files_of_characters_get_line_breaks);
+    tcase_add_test(tests, only_several_files_get_line_breaks);
+    tcase_add_test(tests, a_file_with_nothing_to_predict_does_not_validate);
     tcase_add_test(tests, an_older_run_gets_the_split_that_it_began_with);
     tcase_add_test(tests, documents_stand_between_boundaries_that_no_text_can_spell);
     tcase_add_loop_test(tests, identical_ones_fall_on_one_side, 0, 3);

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <zlib.h>
 
 #include "text/loading.h"
 
@@ -50,6 +51,16 @@ START_TEST(a_sorted_list_is_split_fairly_and_loses_no_line) {
 }
 END_TEST
 
+/* It is long enough to be dealt into piles. The checksums are of the ids from the first release's library. */
+START_TEST(an_older_run_gets_a_long_list_in_the_order_that_it_began_with) {
+    CorpusOptions options = LINES;
+    options.text.first_split = true;
+    const Corpus *corpus = &load(PATHS(sorted_list()), options)->corpus;
+    ck_assert_uint_eq(crc32(0, corpus->training.ids, (unsigned)corpus->training.count), 0x456e5740);
+    ck_assert_uint_eq(crc32(0, corpus->validation.ids, (unsigned)corpus->validation.count), 0xb4fdbeba);
+}
+END_TEST
+
 START_TEST(blank_lines_go_and_files_do_not_run_together) {
     const char *const *paths = PATHS(temp_text("a", "\r\nann \r\n \t\r\n\r\nann"), temp_text("b", "ann\nbo"));
     const Loaded *loaded = load(paths, LINES);
@@ -59,6 +70,7 @@ START_TEST(blank_lines_go_and_files_do_not_run_together) {
     assert_contains(refusal(PATHS(temp_text("c", "\n \n")), LINES, SCRAWL_BAD_INPUT), "is empty");
     assert_contains(refusal(PATHS(temp_text("d", "ann, bo, cleo\n")), LINES, SCRAWL_BAD_INPUT),
                     "only one line");
+    assert_contains(load(PATHS(temp_path("d")), (CorpusOptions){.text = LINES.text})->notes, "only one line");
     loaded = load(PATHS(temp_text("e", "ann\nann\n")), LINES);
     ck_assert_str_eq(loaded->validation, "\nann\n");
     assert_contains(loaded->notes, "all 2 documents are the same");
@@ -103,6 +115,7 @@ Suite *tokens_lines_suite(void) {
     Suite *suite = suite_create("tokens_lines");
     TCase *tests = tcase_create("lines");
     tcase_add_test(tests, a_sorted_list_is_split_fairly_and_loses_no_line);
+    tcase_add_test(tests, an_older_run_gets_a_long_list_in_the_order_that_it_began_with);
     tcase_add_test(tests, blank_lines_go_and_files_do_not_run_together);
     tcase_add_test(tests, a_pasted_list_is_the_clean_one);
     tcase_add_test(tests, wide_ids_are_shuffled_whole);
