@@ -1,5 +1,6 @@
 #include "cli/signals.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -15,6 +16,15 @@ static atomic_bool deferred;
 static atomic_int remembered;
 static atomic_llong remembered_at; /* milliseconds */
 
+/* A large model's step takes seconds, in which people would press Ctrl-C again. */
+static void acknowledge(void) {
+    static const char message[] = "\nStopping, to save. Another Ctrl-C quits without saving.\n";
+    int kept = errno;
+    if (isatty(STDERR_FILENO))
+        (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    errno = kept;
+}
+
 /* timeout(1) and job launchers signal both a process and its group, so a repeat within a second is taken as
  * the same request. */
 static void handle(int number) {
@@ -24,6 +34,8 @@ static void handle(int number) {
         _exit(128 + number);
     if (is_first)
         remembered = number;
+    if (is_first && number == SIGINT)
+        acknowledge();
 }
 
 void signals_install(void) {
