@@ -11,7 +11,8 @@ static const char *const ENCODINGS[8] = {NULL,       NULL,     NULL,        "lat
                                          "UTF-16LE", "UTF-32", "SHIFT_JIS", "UTF-7"};
 
 /* What a document is, where the first byte names no encoding and no list. */
-static const TextOptions CUTS[8] = {[1] = {.field = "text"}, [2] = {.separator = "\\n%\\n"}};
+static const TextOptions CUTS[8] = {
+    [1] = {.field = "text"}, [2] = {.separator = "\\n%\\n"}, [3] = {.documents = true}};
 
 /* No mutation keeps the checksum of a .gz right, so the text behind it is reached this way. */
 static const char *compressed_file(const uint8_t *data, size_t size) {
@@ -52,6 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                  .bytes = choices & BYTES,
                  .keep_boilerplate = choices & KEEP_BOILERPLATE,
                  .lines = choices & LINES,
+                 .documents = cut->documents,
                  .separator = cut->separator,
                  .field = cut->field},
         .validation_fraction = choices & NO_VALIDATION ? 0 : 0.1};
