@@ -1,5 +1,5 @@
 # make test-crashes    kill training at 200 random moments, and fail each write and each allocation of a
-#                      small run; CK_RUN_CASE=kills, writes or allocations runs one part.
+#                      small run; CK_RUN_CASE=kills, writes, allocations or imports runs one part.
 #                      Needs a linker with --wrap.
 
 CRASH_RUNNER = $(BUILD)/tests/crashes/run

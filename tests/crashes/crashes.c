@@ -189,8 +189,7 @@ START_TEST(a_fault_at_each_call) {
     TinyRun run = SCENES[scene].run;
     if (fault == FAULT_ALLOCATION && !SCENES[scene].starts_with_a_run)
         run.settings = SETTINGS "steps=2 seed=2";
-    /* The importer may take a failed allocation for a damaged folder, so there the adapters are on our model.
-     */
+    /* The importer's allocations have a test of their own, so here the adapters are on our model. */
     if (fault == FAULT_ALLOCATION && run.init)
         run.init = "before";
     TinyRun faulty = run;
@@ -216,6 +215,31 @@ START_TEST(a_fault_at_each_call) {
         recovered = left;
     }
     printf("%s: %ld %s\n", SCENES[scene].name, skipped, FAULT_NAMES[fault]);
+    ck_assert_int_gt(skipped, 10);
+}
+END_TEST
+
+/* Shards, a chat template, and our own export of characters. Each is also exported again. */
+START_TEST(a_failed_allocation_is_never_taken_for_a_damaged_folder) {
+    const char *folders[] = {pretrained(), project_path("tests/interop/stored/qwen2"), temp_path("export")};
+    const char *out = temp_path("out");
+    Model *model = small_model("", "");
+    Error error;
+    assert_ok(scrawl_export(model, "hf", folders[2], NULL, &error), error);
+    model_free(model);
+    scrawl_export_options options = {sizeof options, .force = true};
+    long skipped = 0;
+    for (bool struck = true; struck; skipped++) {
+        fault_arm(FAULT_ALLOCATION, skipped);
+        Status status = scrawl_model_load(folders[_i], &model, &error);
+        if (status == SCRAWL_OK)
+            status = scrawl_export(model, "gguf", out, &options, &error);
+        struck = fault_disarm();
+        ck_assert_msg(status == SCRAWL_OK || (struck && status == SCRAWL_NO_MEMORY), "fault %ld: %s", skipped,
+                      error.message);
+        model_free(model);
+    }
+    printf("%s: %ld failed allocations\n", strrchr(folders[_i], '/') + 1, skipped);
     ck_assert_int_gt(skipped, 10);
 }
 END_TEST
@@ -269,7 +293,10 @@ int main(void) {
     tcase_add_loop_test(writes, a_fault_at_each_call, COUNT_OF(SCENES), COUNT_OF(SCENES) * FAULT_KILL);
     tcase_add_test(writes, every_file_is_written_synced_renamed_and_synced);
     tcase_add_loop_test(allocations, a_fault_at_each_call, 0, COUNT_OF(SCENES));
-    TCase *steps = tcase_create("steps");
+    TCase *imports = tcase_create("imports"), *steps = tcase_create("steps");
+    tcase_add_loop_test(imports, a_failed_allocation_is_never_taken_for_a_damaged_folder, 0, 3);
+    tcase_set_timeout(imports, 300);
+    suite_add_tcase(suite, imports);
     tcase_add_loop_test(steps, training_steps_and_decoding_allocate_nothing, 0, model_variant_count);
     tcase_set_timeout(steps, 300);
     suite_add_tcase(suite, steps);
