@@ -21,16 +21,6 @@ Status scrawl_model_check(const char *folder, Error *error) {
     return import_check(folder, error);
 }
 
-Status scrawl_model_base(const char *path, char *name, size_t room, Error *error) {
-    REQUIRE(error, path, name);
-    Path place;
-    TRY(model_find_base(path, &place, error));
-    if ((size_t)snprintf(name, room, "%s", place.text) >= room)
-        return FAIL(error, SCRAWL_BAD_USAGE, "the base's name needs %zu bytes; give more room",
-                    strlen(place.text) + 1);
-    return SCRAWL_OK;
-}
-
 /* An imported model has trained nothing, so its file holds all of its weights. */
 Status scrawl_model_save(const Model *model, const char *path, Error *error) {
     REQUIRE(error, model, path);

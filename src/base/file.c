@@ -69,6 +69,10 @@ static Path folder_of(const char *path) {
     return folder;
 }
 
+Path path_beside(const char *path, const char *name) {
+    return path_in(folder_of(path).text, name);
+}
+
 static Path partial_path(const char *path) {
     Path partial = folder_of(path);
     size_t used = strlen(partial.text);

@@ -72,6 +72,9 @@ Status folder_make_parent(const char *path, Error *error);
 Path path_in(const char *folder, const char *name);
 char *path_join(const char *folder, const char *name);
 
+/* "a/name" for the path "a/b". */
+Path path_beside(const char *path, const char *name);
+
 static inline bool same_inode(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }

@@ -5,6 +5,10 @@
 
 #include "base/file.h"
 
+/* The most bytes in a model's tokenizer.json, and in its other files but the weights. A parsed JSON value
+ * takes up to a hundred times the bytes of its text. */
+enum { MAX_TOKENIZER_FILE = 64 << 20, MAX_SMALL_FILE = 4 << 20 };
+
 /* What follows "hf:", or NULL for any other name. A file with such a name is written ./hf:... */
 const char *hub_repository(const char *name);
 

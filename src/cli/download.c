@@ -61,6 +61,8 @@ Status web_open(const char *token, Web **opened, Error *error) {
     web->set(handle, CURLOPT_ERRORBUFFER, web->detail);
     web->set(handle, CURLOPT_USERAGENT, "scrawl/" SCRAWL_VERSION);
     web->set(handle, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
+    web->set(handle, CURLOPT_DEFAULT_PROTOCOL,
+             "https"); /* or a bare host name would get the token in clear */
     web->set(handle, CURLOPT_FOLLOWLOCATION, 1L);
     web->set(handle, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
     web->set(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
@@ -142,7 +144,7 @@ static size_t on_body(char *bytes, size_t one, size_t count, void *context) {
 
 static CURLcode perform(Web *web, const char *url, Transfer *transfer) {
     CURL *handle = web->handle;
-    bool secure = strncasecmp(url, "https:", 6) == 0;
+    bool secure = strncasecmp(url, "http:", 5) != 0;
     web->set(handle, CURLOPT_URL, url);
     web->set(handle, CURLOPT_REDIR_PROTOCOLS, (long)(CURLPROTO_HTTPS | (secure ? 0 : CURLPROTO_HTTP)));
     web->set(handle, transfer->file < 0 ? CURLOPT_NOBODY : CURLOPT_HTTPGET, 1L);

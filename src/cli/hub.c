@@ -23,10 +23,11 @@
 #include "cli/progress.h"
 #include "scrawl.h"
 
+#define TOKENIZER "tokenizer.json"
 #define WEIGHTS "model.safetensors"
 #define INDEX WEIGHTS ".index.json"
 
-enum { LARGEST_INDEX = 64 << 20, MOST_SHARDS = 1000 };
+enum { MOST_SHARDS = 1000 };
 
 typedef struct {
     const char *name;
@@ -34,8 +35,7 @@ typedef struct {
     Path endpoint, folder, partial;
     char token[1024];
     Web *web;
-    int64_t done,
-        total; /* bytes of weights, in the files that are finished and in all; 0 before the weights */
+    int64_t done, total; /* bytes of weights, in the finished files and in all; 0 before the weights */
 } Fetch;
 
 typedef struct {
@@ -113,6 +113,16 @@ static Status get(Fetch *fetch, const File *file, Error *error) {
                    file->remote.size, show_progress, fetch, error);
 }
 
+/* What is too large to be read is not fetched either. */
+static Status get_small(Fetch *fetch, const File *file, Error *error) {
+    int limit = strcmp(file->name, TOKENIZER) == 0 ? MAX_TOKENIZER_FILE : MAX_SMALL_FILE;
+    if (file->remote.size > limit)
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "the %s of %s is larger than the limit of %d MiB; choose another model", file->name,
+                    fetch->name, limit >> 20);
+    return get(fetch, file, error);
+}
+
 static Status lacks(const Fetch *fetch, const char *name, Error *error) {
     return FAIL(
         error, SCRAWL_BAD_INPUT,
@@ -126,7 +136,7 @@ static Status get_description(Fetch *fetch, Error *error) {
         const char *name;
         bool needed;
     } wanted[] = {{"config.json", true},
-                  {"tokenizer.json", true},
+                  {TOKENIZER, true},
                   {"tokenizer_config.json", false},
                   {"generation_config.json", false},
                   {"chat_template.jinja", false}};
@@ -134,7 +144,7 @@ static Status get_description(Fetch *fetch, Error *error) {
         File file;
         TRY(look_up(fetch, wanted[i].name, &file, error));
         if (is_there(&file))
-            TRY(get(fetch, &file, error));
+            TRY(get_small(fetch, &file, error));
         else if (i == 0 && strcmp(file.remote.reason, "EntryNotFound") != 0)
             return refusal(fetch, &file, error);
         else if (wanted[i].needed)
@@ -161,11 +171,8 @@ static Status list_shards(Fetch *fetch, json_t *names, Error *error) {
     TRY(look_up(fetch, INDEX, &index, error));
     if (!is_there(&index))
         return lacks(fetch, "weights in safetensors form", error);
-    json_t *root = NULL, *shard;
-    if (index.remote.size <= LARGEST_INDEX) {
-        TRY(get(fetch, &index, error));
-        root = json_load_file(path_in(fetch->partial.text, INDEX).text, 0, NULL);
-    }
+    TRY(get_small(fetch, &index, error));
+    json_t *root = json_load_file(path_in(fetch->partial.text, INDEX).text, 0, NULL), *shard;
     Status status = SCRAWL_OK;
     const char *tensor;
     json_object_foreach(json_object_get(root, "weight_map"), tensor, shard) {
@@ -204,8 +211,7 @@ static Status get_weight_files(Fetch *fetch, const File *files, size_t count, Er
     if (total - held > room)
         return FAIL(error, SCRAWL_IO_FAILED,
                     "%s needs %.0f MB in %s, where %.0f MB are free; free some space, or set SCRAWL_CACHE to "
-                    "a folder "
-                    "on another disk",
+                    "a folder on another disk",
                     fetch->name, (total - held) / 1e6, fetch->folder.text, room / 1e6);
     if (!fetch->quiet)
         print_safely(stderr, "%s %s, %.1f MB, into %s\n",
@@ -259,7 +265,9 @@ static Status wait_for_lock(const Fetch *fetch, const char *path, int *lock, Err
     return number ? file_failure("write", path, number, error) : SCRAWL_OK;
 }
 
-static Status fetch_repository(const char *name, bool quiet, Error *error) {
+Status hub_fetch(const char *name, bool quiet, Error *error) {
+    if (!hub_repository(name))
+        return SCRAWL_OK;
     Fetch fetch = {.name = name, .quiet = quiet};
     TRY(hub_folder(name, &fetch.folder, error));
     if (path_is_folder(fetch.folder.text))
@@ -282,12 +290,4 @@ static Status fetch_repository(const char *name, bool quiet, Error *error) {
     unlink(lock_path.text);
     close(lock);
     return status;
-}
-
-Status hub_fetch(const char *name, bool quiet, Error *error) {
-    Path base;
-    /* What is wrong with a file is for the command to report, when it opens it. */
-    if (!hub_repository(name) && scrawl_model_base(name, base.text, sizeof base.text, NULL) == SCRAWL_OK)
-        name = base.text;
-    return hub_repository(name) ? fetch_repository(name, quiet, error) : SCRAWL_OK;
 }

@@ -6,9 +6,8 @@
 
 #include "base/status.h"
 
-/* Fills the cache of base/hub_name.h with what the library needs to open `name`: the model hf:OWNER/NAME, or
- * the base of a run that was fine-tuned from one. With that at hand, or for any other name, it does nothing
- * and uses no network. */
+/* Brings hf:OWNER/NAME into the cache of base/hub_name.h. If it is there already, or for any other name, this
+ * does nothing and uses no network. */
 Status hub_fetch(const char *name, bool quiet, Error *error);
 
 #endif

@@ -200,8 +200,7 @@ const Command info_command = {
     .usage = "[MODEL]",
     .summary = "describe a model, or this machine",
     .description = "With a model, checks its file and shows its size, its vocabulary, its base, the exports "
-                   "that are open "
-                   "to it and every setting that it was trained with.\n"
+                   "that are open to it and every setting that it was trained with.\n"
                    "Alone, shows the CPU, the kernels, the BLAS build and the threads that a run would use.",
     .example = "scrawl info runs/fables-1\n"
                "scrawl info",

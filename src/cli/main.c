@@ -19,6 +19,16 @@ static void hold_standard_streams(void) {
             return;
 }
 
+/* Reading a mapped file past its end raises SIGBUS, where a read() would have returned an error. */
+static void report_lost_mapping(int number) {
+    static const char message[] =
+        "scrawl: bus error, as when a pretrained model's file is overwritten or its disk is lost while it is "
+        "in use; restore the file, and try again or resume the run\n";
+    (void)number;
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(EXIT_FAILED);
+}
+
 static Status run_command(int argc, char **argv, scrawl_team *team, Invocation *invocation, Error *error) {
     TRY(scrawl_team_match(team, "version " SCRAWL_VERSION, "install the same scrawl on every machine",
                           error));
@@ -56,6 +66,7 @@ int main(int argc, char **argv) {
     hold_standard_streams();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* past a limit on file sizes, a write fails like any other */
+    signal(SIGBUS, report_lost_mapping);
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "cli/command.h"
 
-/* Gives the name to hand to the library for a MODEL: it downloads what the model needs from the hub, and
- * honours --weights. */
+/* Gives the name to hand to the library for a MODEL: it downloads a model of the hub, and honours --weights.
+ */
 Status locate_model(const Invocation *invocation, const char *name, Path *located, Error *error);
 
 /* Loads the first operand into invocation->model. */

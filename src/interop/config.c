@@ -25,8 +25,7 @@ static const struct {
     {"tied-head", {"tie_word_embeddings", "tie_word_embeddings"}, {"on", "off"}},
 };
 
-/* Switches that transformers has no word for. An export keeps those that are on, so that it opens as it was.
- */
+/* Switches that transformers has no word for. An export keeps those that are on, to open as it was. */
 static const char *const OWN_KEYS[][2] = {
     {"lines", "scrawl_lines"}, {"documents", "scrawl_documents"}, {"isolate", "scrawl_isolate"}};
 
@@ -132,12 +131,9 @@ static Status read_setting(const json_t *json, const char *name, const char *key
         return absent ? setting_parse(row, absent, settings, error) : lacks(name, key, error);
     bool is_switch = row->type == SCRAWL_SETTING_SWITCH;
     NumberText number = number_format(json_number_value(value));
+    const char *state = json_is_true(value) ? "on" : "off";
     if ((is_switch ? json_is_boolean(value) : json_is_number(value)) &&
-        setting_parse(row,
-                      !is_switch            ? number.text
-                      : json_is_true(value) ? "on"
-                                            : "off",
-                      settings, NULL) == SCRAWL_OK)
+        setting_parse(row, is_switch ? state : number.text, settings, NULL) == SCRAWL_OK)
         return SCRAWL_OK;
     return impossible(name, key, value, error);
 }

@@ -4,10 +4,11 @@
 #include "interop/config.h"
 #include "store/safetensors.h"
 
-enum { WEIGHTS, TOKENIZER, TOKENIZER_CONFIG, CONFIG, GENERATION_CONFIG, FILE_COUNT };
+enum { WEIGHTS, TOKENIZER, TOKENIZER_CONFIG, CONFIG, GENERATION_CONFIG, TEMPLATE, FILE_COUNT };
 
-static const char *const FILE_NAMES[FILE_COUNT] = {
-    "model.safetensors", "tokenizer.json", "tokenizer_config.json", "config.json", "generation_config.json"};
+static const char *const FILE_NAMES[FILE_COUNT] = {"model.safetensors",      "tokenizer.json",
+                                                   "tokenizer_config.json",  "config.json",
+                                                   "generation_config.json", "chat_template.jinja"};
 
 Status export_write_json(const char *path, json_t *json, Error *error) {
     char *dumped = json_dumps(json, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
@@ -69,6 +70,8 @@ Status export_write_hf(const Export *job, const char *folder, Error *error) {
     }
     TRY(folder_make(folder, error));
     TRY(file_remove(place_of(paths[CONFIG].text), error));
+    TRY(file_remove(place_of(paths[TEMPLATE].text),
+                    error)); /* it would override the template that we write */
     TRY(export_write_tensors(job, paths[WEIGHTS].text, error));
     TRY(export_write_json(paths[TOKENIZER].text, export_tokenizer(model), error));
     TRY(export_write_json(paths[TOKENIZER_CONFIG].text, export_tokenizer_config(job), error));

@@ -3,34 +3,49 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/hub_name.h"
 #include "base/sizes.h"
 #include "store/description.h"
 #include "tokens/bpe.h"
 
 #define TOKENIZER_NAME "tokenizer.json"
 
-/* A parsed JSON value takes up to a hundred times the bytes of its text. */
-enum { MAX_SMALL_FILE = 4 << 20, MAX_TOKENIZER_FILE = 64 << 20 };
+/* The cache of transformers is made of links, which a plain copy of a model's folder breaks. Reading a pipe
+ * would wait for its writer. */
+Status import_check_file(const char *path, Error *error) {
+    struct stat facts;
+    if (stat(path, &facts) == 0)
+        return S_ISREG(facts.st_mode)
+                   ? SCRAWL_OK
+                   : FAIL(error, SCRAWL_BAD_INPUT, "%s is not a plain file; copy or download the model again",
+                          printable(path).text);
+    if (errno == ENOENT)
+        return FAIL(error, SCRAWL_BAD_INPUT,
+                    "%s is a link to a file that is not there; copy the model again with 'cp -RL', which "
+                    "follows links",
+                    printable(path).text);
+    return file_failure("read", printable(path).text, errno, error);
+}
 
-/* An `optional` file that is missing leaves `content` without data. */
+/* An `optional` file that is missing, and any failure, leave `content` without data. */
 static Status read_file(const char *folder, const char *name, bool optional, size_t limit, Buffer *content,
                         Error *error) {
     *content = (Buffer){0};
     Path path = path_in(folder, name);
-    struct stat facts;
-    if (stat(path.text, &facts) == 0)
-        return S_ISREG(facts.st_mode) /* reading a pipe would wait for its writer */
-                   ? file_read(place_of(path.text), limit, content, error)
-                   : FAIL(error, SCRAWL_BAD_INPUT, "%s is not a plain file; copy or download the model again",
-                          printable(path.text).text);
-    if (errno != ENOENT)
-        return file_failure("read", printable(path.text).text, errno, error);
-    if (optional)
+    if (!path_exists(path.text) && errno == ENOENT)
+        return optional ? SCRAWL_OK
+                        : FAIL(error, SCRAWL_BAD_INPUT,
+                               "the folder %s holds no %s; copy or download the whole model, or save it and "
+                               "its tokenizer "
+                               "again with save_pretrained() in transformers",
+                               printable(folder).text, name);
+    TRY(import_check_file(path.text, error));
+    TRY(file_read(place_of(path.text), limit, content, error));
+    if (strncmp(buffer_text(content), LFS_OPENING, strlen(LFS_OPENING)) != 0)
         return SCRAWL_OK;
-    return FAIL(error, SCRAWL_BAD_INPUT,
-                "the folder %s holds no %s; copy or download the whole model, or save it and its tokenizer "
-                "again with save_pretrained() in transformers",
-                printable(folder).text, name);
+    buffer_free(content);
+    return FAIL(error, SCRAWL_BAD_INPUT, "%s is " LFS_POINTER "; install Git LFS, and run that in its folder",
+                printable(path.text).text);
 }
 
 /* Editors on Windows put a byte-order mark before a file that they save. */
@@ -120,11 +135,9 @@ static uint32_t exported_symbol(const char *token, bool bytes) {
     return bytes ? UINT32_MAX : symbol;
 }
 
-static Status read_exported_symbols(const char *text, const char *name, Folder *folder, Error *error) {
-    errno = 0;
-    json_t *json = json_loadb(text, strlen(text), 0, NULL), *id;
-    if (!json && errno == ENOMEM)
-        return FAIL_NO_MEMORY(error, "the vocabulary");
+static Status read_exported_symbols(const char *path, const char *name, Folder *folder, Error *error) {
+    json_t *json, *id;
+    TRY(import_json(path, TOKENIZER_NAME, false, &json, error));
     json_t *vocabulary = json_object_get(json_object_get(json, "model"), "vocab");
     bool bytes = json_is_object(json_object_get(json, "pre_tokenizer"));
     int size = folder->config.vocabulary_size;
@@ -158,7 +171,7 @@ static Status read_tokenizer(const char *path, Folder *folder, Error *error) {
     folder->config.settings.tokenizer = TOKENIZER_BPE;
     const char *json = past_mark(&text);
     Status status = text.size < MAX_SMALL_FILE && strstr(json, "\"" UNSEEN_TOKEN "\"")
-                        ? read_exported_symbols(json, name.text, folder, error)
+                        ? read_exported_symbols(path, name.text, folder, error)
                         : bpe_from_json(json, text.size - (size_t)(json - buffer_text(&text)), options,
                                         &folder->tokenizer, error);
     buffer_free(&text);
@@ -178,9 +191,9 @@ static Status read_template(const char *path, Folder *folder, Error *error) {
         if (name && strcmp(name, "default") == 0)
             template = json_string_value(json_object_get(entry, "template"));
     }
-    bool kept = pretrained_set_template(folder->pretrained, text.size  ? past_mark(&text)
-                                                            : template ? template
-                                                                       : "");
+    if (text.size > 0 || !template)
+        template = past_mark(&text);
+    bool kept = pretrained_set_template(folder->pretrained, template);
     buffer_free(&text);
     return kept ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the chat template");
 }

@@ -19,6 +19,9 @@ Status import_base(const char *path, Pretrained *owner, Model **model, uint32_t 
 
 /* What the files of the importer share. */
 
+/* Refuses a name in the folder that does not lead to a plain file. */
+Status import_check_file(const char *path, Error *error);
+
 /* Reads a file of the folder that holds a JSON object. An `optional` one that is missing gives NULL. */
 Status import_json(const char *folder, const char *name, bool optional, json_t **json, Error *error);
 

@@ -58,8 +58,10 @@ static Status list_tensors(Reader *reader, const Safetensors *file, Error *error
 }
 
 static Status map_file(Reader *reader, const char *name, Error *error) {
+    Path path = path_in(reader->folder, name);
+    TRY(import_check_file(path.text, error));
     Safetensors *file;
-    TRY(safetensors_open(place_of(path_in(reader->folder, name).text), NULL, &file, error));
+    TRY(safetensors_open(place_of(path.text), NULL, &file, error));
     Status status = list_tensors(reader, file, error);
     safetensors_close(file);
     return status;
@@ -156,8 +158,7 @@ static Status view_link(void *context, const Link *link, Error *error) {
     if (!tensor)
         return FAIL(error, SCRAWL_BAD_INPUT,
                     "the model in %s lacks the tensor %s, which its " CONFIG_NAME
-                    " calls for; copy or download "
-                    "it again",
+                    " calls for; copy or download it again",
                     reader->name.text, link->name);
     size_t type = 0;
     while (type < COUNT_OF(TYPES) && strcmp(TYPES[type].name, tensor->type) != 0)
@@ -168,10 +169,8 @@ static Status view_link(void *context, const Link *link, Error *error) {
                     reader->name.text, link->name, tensor->type);
     bool vector = link->traits & VECTOR, transposed = link->traits & TRANSPOSED;
     int stacked = link->count * (vector ? link->cols : link->rows);
-    int rows = vector       ? 0
-               : transposed ? link->cols
-                            : stacked,
-        cols = vector || transposed ? stacked : link->cols;
+    int rows = vector ? 0 : transposed ? link->cols : stacked;
+    int cols = vector || transposed ? stacked : link->cols;
     if (tensor->rows != rows || tensor->cols != cols)
         return FAIL(
             error, SCRAWL_BAD_INPUT,
@@ -205,8 +204,7 @@ static Status check_unused(Reader *reader, Error *error) {
     if (head && (head->size != tokens->size || memcmp(head->bytes, tokens->bytes, head->size) != 0))
         return FAIL(error, SCRAWL_BAD_INPUT,
                     "the model in %s has an lm_head.weight of its own, though its " CONFIG_NAME
-                    " ties it to the "
-                    "token table; set tie_word_embeddings to false there",
+                    " ties it to the token table; set tie_word_embeddings to false there",
                     reader->name.text);
     const char *name;
     json_t *place;

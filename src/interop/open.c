@@ -1,7 +1,5 @@
 #include "interop/open.h"
 
-#include <string.h>
-
 #include "base/hub_name.h"
 #include "base/shell.h"
 #include "interop/import.h"
@@ -10,39 +8,40 @@
 /* A link or a folder of this name beside a model's file says where its base has gone. */
 #define BASE_LINK "base"
 
-static Path link_beside(const char *path) {
-    const char *slash = strrchr(path, '/');
-    Path link;
-    snprintf(link.text, sizeof link.text, "%.*s" BASE_LINK, slash ? (int)(slash - path) + 1 : 0, path);
-    return link;
-}
-
 static bool has_config(const char *folder) {
     return path_exists(path_in(folder, CONFIG_NAME).text);
 }
 
 /* Looks beside the file at `path`, in the cache of downloads, and where the base was. */
 static bool find_base(const Pretrained *base, const char *path, Path *folder) {
-    *folder = link_beside(path);
+    *folder = path_beside(path, BASE_LINK);
     if (has_config(folder->text))
         return true;
-    if (hub_repository(base->hub_name) && hub_folder(base->hub_name, folder, NULL) == SCRAWL_OK &&
-        has_config(folder->text))
+    if (hub_folder(base->hub_name, folder, NULL) == SCRAWL_OK && has_config(folder->text))
         return true;
     *folder = path_in("", base->folder);
     return has_config(folder->text);
 }
 
-static Status base_failure(const Pretrained *base, const char *path, const char *problem, Error *error) {
+static Status base_failure(const Pretrained *base, const char *path, const char *problem, const char *remedy,
+                           Error *error) {
     Buffer link = {0};
-    shell_path(&link, link_beside(path).text);
+    shell_path(&link, path_beside(path, BASE_LINK).text);
     error_set(error, SCRAWL_BAD_INPUT,
-              "%s holds only what was trained on top of %s, %s; get that model as it was, and put it back or "
-              "point to its folder with: ln -sfn /FULL/PATH%s",
+              "%s holds only what was trained on top of %s, %s; %s, or point to its folder with: ln -sfn "
+              "/FULL/PATH%s",
               printable(path).text, printable(base->hub_name[0] ? base->hub_name : base->folder).text,
-              problem, printable(buffer_text(&link)).text);
+              problem, remedy, printable(buffer_text(&link)).text);
     buffer_free(&link);
     return SCRAWL_BAD_INPUT;
+}
+
+/* A file never starts a download by itself. Its hub name goes into a command only if it is well formed. */
+static Status base_is_missing(const Pretrained *base, const char *path, Error *error) {
+    Path remedy = {"put that model back"}, folder;
+    if (hub_folder(base->hub_name, &folder, NULL) == SCRAWL_OK)
+        snprintf(remedy.text, sizeof remedy.text, "fetch it with 'scrawl info %s'", base->hub_name);
+    return base_failure(base, path, "which is missing", remedy.text, error);
 }
 
 /* False unless the base has each weight that the model borrows. A table of positions may be longer there. */
@@ -65,7 +64,7 @@ Status model_attach_base(Model *model, const char *path, Error *error) {
     Pretrained *pretrained = model->pretrained;
     Path folder, absolute;
     if (!find_base(pretrained, path, &folder) || !realpath(folder.text, absolute.text))
-        return base_failure(pretrained, path, "which is missing", error);
+        return base_is_missing(pretrained, path, error);
     Model *base;
     uint32_t hash;
     TRY(import_base(folder.text, pretrained, &base, &hash, error));
@@ -78,23 +77,7 @@ Status model_attach_base(Model *model, const char *path, Error *error) {
     char problem[sizeof(Printable) + 80];
     snprintf(problem, sizeof problem, "but the weights in %s are others (hash %08x, not %08x)",
              printable(folder.text).text, hash, pretrained->hash);
-    return base_failure(pretrained, path, problem, error);
-}
-
-Status model_find_base(const char *name, Path *place, Error *error) {
-    place->text[0] = '\0';
-    Path path = path_in("", name);
-    if (path_is_folder(name))
-        path = path_in(name,
-                       path_exists(path_in(name, STATE_FILE_NAME).text) ? STATE_FILE_NAME : MODEL_FILE_NAME);
-    if (hub_repository(name) || !safetensors_is_ours(place_of(path.text)))
-        return SCRAWL_OK;
-    Pretrained *base;
-    Status status = model_file_read_base(place_of(path.text), &base, error);
-    if (status == SCRAWL_OK && base && !find_base(base, path.text, place) && base->hub_name[0])
-        *place = path_in("", base->hub_name);
-    pretrained_free(base);
-    return status;
+    return base_failure(pretrained, path, problem, "put that model back as it was", error);
 }
 
 static Status open_latest(const char *path, const Recorder *recorder, Model **model, Error *error) {
@@ -129,5 +112,9 @@ Status model_open(const char *name, const Recorder *recorder, Model **model, Err
         return FAIL(error, SCRAWL_BAD_INPUT,
                     "%s holds a transformer, not a model of the kind '%s'; name one of those",
                     printable(name).text, recorder->name);
-    return import_model(path.text, hub_repository(name) ? name : "", model, error);
+    Status status = import_model(path.text, hub_repository(name) ? name : "", model, error);
+    if (status == SCRAWL_BAD_INPUT && hub_repository(name) && error)
+        return FAIL(error, status, "%s (%s is downloaded again once you delete %s)", error->message, name,
+                    printable(path.text).text);
+    return status;
 }

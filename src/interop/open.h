@@ -2,7 +2,6 @@
 #ifndef INTEROP_OPEN_H
 #define INTEROP_OPEN_H
 
-#include "base/file.h"
 #include "model/recorder.h"
 
 /* `name` is a run's folder, a model file, a state file (which gives its latest weights), a folder in Hugging
@@ -13,8 +12,5 @@ Status model_open(const char *name, const Recorder *recorder, Model **model, Err
 /* Gives a model that was just read from the file at `path` the weights that it borrows, if any. It finds the
  * base and checks its hash. */
 Status model_attach_base(Model *model, const char *path, Error *error);
-
-/* The work of scrawl_model_base. */
-Status model_find_base(const char *name, Path *place, Error *error);
 
 #endif

@@ -20,9 +20,8 @@
  *   blocks.N.mixer.gate [w, w], .value_norm [1, w], .spatial [context, context], .spatial_bias [1, context]
  *     (the gating unit, in place of .query and .key)
  *   blocks.N.ffn.norm, .shift [1, w]    blocks.N.ffn.gate, .up [f, w]    blocks.N.ffn.down [w, f]
- *   <matrix or norm>_bias [1, out] (with biases)    <matrix>.lora_a [rank, in], .lora_b [out, rank] (with
- * lora)
- */
+ *   <matrix or norm>_bias [1, out] (with biases)
+ *   <matrix>.lora_a [rank, in], .lora_b [out, rank] (with lora) */
 typedef struct scrawl_model {
     Settings settings;
     Tokenizer tokenizer;

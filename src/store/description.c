@@ -46,9 +46,8 @@ static void add_vocabulary(SafetensorsWriter *writer, const Tokenizer *tokenizer
         return;
     }
     safetensors_add_text(writer, TOKEN_COUNT_KEY, number_format(tokenizer->size).text);
-    if (tokenizer_boundary(tokenizer) != TOKEN_UNKNOWN) {
+    if (tokenizer_boundary(tokenizer) != TOKEN_UNKNOWN)
         safetensors_add_text(writer, BOUNDARY_KEY, number_format(tokenizer_boundary(tokenizer)).text);
-    }
 }
 
 static void add_base(SafetensorsWriter *writer, const Model *model) {
@@ -168,11 +167,11 @@ static Status read_bpe(const Safetensors *file, Tokenizer *tokenizer, Error *err
     return status;
 }
 
-Status description_read_base(const Safetensors *file, Pretrained **pretrained, Error *error) {
+/* Leaves `pretrained` NULL if the file names no base. */
+static Status read_base(const Safetensors *file, Pretrained **pretrained, Error *error) {
     const char *folder = safetensors_text(file, FOLDER_KEY), *hub_name = safetensors_text(file, HUB_NAME_KEY),
                *template = safetensors_text(file, TEMPLATE_KEY),
                *hash = safetensors_text(file, BASE_HASH_KEY);
-    *pretrained = NULL;
     if (!folder && !hash)
         return SCRAWL_OK;
     uint32_t context, ends[MAX_END_TOKENS];
@@ -204,7 +203,7 @@ static Status declare(const Safetensors *file, const Settings *settings, const T
         return safetensors_damaged(file, error, "its settings cannot work (%s)", cause.message);
     if (!tokenizer_is_bpe(tokenizer))
         return SCRAWL_OK;
-    TRY(description_read_base(file, &(*model)->pretrained, error));
+    TRY(read_base(file, &(*model)->pretrained, error));
     const Pretrained *base = (*model)->pretrained;
     for (int i = 0; base && i < base->end_count; i++)
         if (base->ends[i] >= tokenizer->size)

@@ -22,9 +22,6 @@ void description_add(SafetensorsWriter *writer, const Model *model);
  * file names. */
 Status description_read(const Safetensors *file, const Recorder *recorder, Model **model, Error *error);
 
-/* The part about the base alone, or NULL where the file has none. Free it even after a failure. */
-Status description_read_base(const Safetensors *file, Pretrained **pretrained, Error *error);
-
 /* Whether a vocabulary of characters or bytes that was read from a file holds only such, or the boundary, in
  * rising order. */
 bool symbols_are_valid(const Tokenizer *tokenizer);

@@ -179,18 +179,8 @@ Status model_file_load(const char *path, const Recorder *recorder, Model **model
     if (folder && !path_exists(inside.text))
         return FAIL(error, SCRAWL_BAD_INPUT,
                     "the folder %s holds no " MODEL_FILE_NAME
-                    "; name the folder of a run that has saved a model",
+                    "; name the folder of a run that has saved a model, or the one with a pretrained model's "
+                    "config.json, which in the cache of transformers is snapshots/COMMIT",
                     printable(path).text);
     return model_file_open(place_of(folder ? inside.text : path), recorder, model, error);
-}
-
-Status model_file_read_base(Place place, Pretrained **base, Error *error) {
-    *base = NULL;
-    Safetensors *file;
-    TRY(safetensors_peek(place, safetensors_is_of_kind(place, STATE_KIND.name) ? &STATE_KIND : &MODEL_KIND,
-                         &file, error));
-    Status status =
-        safetensors_text(file, BASE_HASH_KEY) ? description_read_base(file, base, error) : SCRAWL_OK;
-    safetensors_close(file);
-    return status;
 }

@@ -28,10 +28,6 @@ Status model_file_load(const char *path, const Recorder *recorder, Model **model
 /* The same for a file alone. */
 Status model_file_open(Place place, const Recorder *recorder, Model **model, Error *error);
 
-/* What the header of a model or state file says of the base that it borrows weights from, or NULL if it
- * borrows none. Free it even after a failure. */
-Status model_file_read_base(Place place, Pretrained **base, Error *error);
-
 /* Whether a setting goes into a file: any in SCRAWL_GROUP_ALL, but an optional one at its default. */
 bool model_file_stores(const Setting *row, const Settings *settings);
 

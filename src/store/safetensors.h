@@ -24,6 +24,10 @@ enum { SAFETENSORS_MAX_HEADER = 16 << 20, CHECKSUM_DIGITS = 8 };
 #define CHECKSUM_MARK "\"checksum\":\"" /* the digits follow the first of these in the header */
 #define HEX_SUFFIX ".hex"
 
+/* A git clone without Git LFS has a few lines of text in place of each large file. */
+#define LFS_OPENING "version "
+#define LFS_POINTER "a pointer that 'git lfs pull' would replace"
+
 /* One of our formats. */
 typedef struct {
     const char *name; /* "model" is stamped as "scrawl model", and so named in messages */
@@ -71,9 +75,6 @@ typedef struct Safetensors {
  * The message tells a truncated, an altered, a foreign and a newer file apart. Only the header is
  * held in memory. With `kind` NULL the file is another program's, and has no stamp or checksum. */
 Status safetensors_open(Place place, const FileKind *kind, Safetensors **file, Error *error);
-
-/* The same without the checksum, which takes a pass over the whole file: for a look at the metadata. */
-Status safetensors_peek(Place place, const FileKind *kind, Safetensors **file, Error *error);
 
 /* Whether a file bears our stamp, with a kind that starts with `name`: whole or damaged, as we wrote it or
  * saved again by others. */

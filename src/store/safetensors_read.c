@@ -139,9 +139,9 @@ static Status read_header(Safetensors *file, const FileKind *kind, Error *error)
     if (has_stamp(file->stream))
         return safetensors_damaged(file, error, "its header cannot be read");
     const char *what = memcmp(&length, "GGUF", 4) == 0 ? "a GGUF file, which scrawl writes but does not read"
-                       : memcmp(&length, "PK\3\4", 4) == 0   ? "a zip archive or a PyTorch checkpoint"
-                       : memcmp(&length, "version ", 8) == 0 ? "a pointer that `git lfs pull` would replace"
-                                                             : "not in the safetensors format";
+                       : memcmp(&length, "PK\3\4", 4) == 0    ? "a zip archive or a PyTorch checkpoint"
+                       : memcmp(&length, LFS_OPENING, 8) == 0 ? LFS_POINTER
+                                                              : "not in the safetensors format";
     return foreign(file, kind, what, error);
 }
 
@@ -249,7 +249,7 @@ static Status add_decoded(const Safetensors *file, const char *key, json_t *valu
     return failed ? FAIL_NO_MEMORY(error, "a file's header") : SCRAWL_OK;
 }
 
-static Status check_file(Safetensors *file, const FileKind *kind, bool whole, Error *error) {
+static Status check_file(Safetensors *file, const FileKind *kind, Error *error) {
     struct stat facts;
     if (!file->stream || fstat(fileno(file->stream), &facts) != 0)
         return file_failure("read", file->name.text, errno, error);
@@ -263,8 +263,7 @@ static Status check_file(Safetensors *file, const FileKind *kind, bool whole, Er
         return check_tensors(file, error);
     TRY(check_stamp(file, kind, error));
     TRY(check_tensors(file, error));
-    if (whole)
-        TRY(check_checksum(file, error));
+    TRY(check_checksum(file, error));
 
     Status status = SCRAWL_OK;
     const char *key;
@@ -277,26 +276,18 @@ static Status check_file(Safetensors *file, const FileKind *kind, bool whole, Er
     return status;
 }
 
-static Status open_file(Place place, const FileKind *kind, bool whole, Safetensors **file, Error *error) {
+Status safetensors_open(Place place, const FileKind *kind, Safetensors **file, Error *error) {
     if (!(*file = calloc(1, sizeof **file)))
         return FAIL_NO_MEMORY(error, "a file's header");
     (*file)->name = printable(place.path);
     (*file)->stream = open_to_read(place);
     (*file)->foreign = !kind;
-    Status status = check_file(*file, kind, whole, error);
+    Status status = check_file(*file, kind, error);
     if (status != SCRAWL_OK) {
         safetensors_close(*file);
         *file = NULL;
     }
     return status;
-}
-
-Status safetensors_open(Place place, const FileKind *kind, Safetensors **file, Error *error) {
-    return open_file(place, kind, true, file, error);
-}
-
-Status safetensors_peek(Place place, const FileKind *kind, Safetensors **file, Error *error) {
-    return open_file(place, kind, false, file, error);
 }
 
 void safetensors_close(Safetensors *file) {

@@ -156,6 +156,7 @@ END_TEST
 static const char *const bad_models[][2] = {
     {"mv " WEIGHTS " pytorch_model.bin", "has no weights in safetensors form"},
     {"rm tokenizer.json", "has no tokenizer.json"},
+    {"head -c 5000000 /dev/zero >config.json", "config.json of " NAME " is larger than the limit of 4 MiB"},
     {"rm config.json", "has no config.json"},
     {"sed 's/\"gpt2\"/\"mamba\"/' config.json >c && mv c config.json", "mamba"},
     {ONLY_INDEX("\"absent.safetensors\""), "has no absent.safetensors"},
@@ -205,19 +206,47 @@ START_TEST(a_full_disk_is_named_and_spoils_nothing) {
 }
 END_TEST
 
-static const char *const uses_of_a_run[] = {"info run", "info run --weights last",
-                                            "train -o run --resume --steps 3"};
-
-START_TEST(a_run_fetches_its_base_on_another_machine) {
+START_TEST(a_run_without_its_base_says_how_to_fetch_it_and_uses_no_network) {
     publish("gpt2");
     use_hub((Behaviour){0});
     assert_status(run_shell(formatted("head -c 3000 '%s' >text && scrawl train text -o run --init " NAME
-                                      " --lora 2 --steps 2 --batch 1 --context 8 --threads 1",
+                                      " --lora 2 --steps 2 --batch 1 --context 8 --threads 1 && rm -r cache",
                                       project_path("data/fables.txt"))),
                   0);
-    setenv("SCRAWL_CACHE", temp_path("elsewhere"), 1);
-    assert_status(run_shell(formatted("rm -r cache && scrawl %s", uses_of_a_run[_i])), 0);
-    ck_assert(same_content(temp_path("elsewhere/owner/tiny/" WEIGHTS), temp_path("site/tiny/" WEIGHTS)));
+    Server hub = use_hub((Behaviour){0});
+    assert_refused(SCRAWL("sample", "run"), "'scrawl info " NAME "'");
+    assert_refused(SCRAWL("train", "run", "--resume", "--steps", "3"), "'scrawl info " NAME "'");
+    ck_assert_str_eq(requests(hub), "");
+    assert_status(SCRAWL("info", NAME), 0);
+    assert_status(SCRAWL("train", "run", "--resume", "--steps", "3"), 0);
+}
+END_TEST
+
+START_TEST(a_damaged_cache_says_what_to_delete) {
+    publish("gpt2");
+    use_hub((Behaviour){0});
+    assert_status(run_shell("scrawl info " NAME " && : >cache/owner/tiny/" WEIGHTS), 0);
+    assert_contains(SCRAWL("info", NAME).err, formatted("once you delete %s", temp_path("cache/owner/tiny")));
+}
+END_TEST
+
+START_TEST(weights_that_are_cut_while_in_use_end_the_program_with_a_message) {
+    publish("gpt2");
+    Outcome cut =
+        run_shell("{ echo The; until [ -s out ]; do sleep 0.05; done; : >site/tiny/" WEIGHTS "; echo A; } | "
+                  "scrawl sample site/tiny --interactive -n 20 --seed 1 >out");
+    assert_status(cut, 1);
+    assert_contains(cut.err, "model's file is overwritten");
+}
+END_TEST
+
+START_TEST(an_endpoint_without_a_scheme_gets_no_token_in_clear) {
+    publish("gpt2");
+    Server hub = server_start((Behaviour){.silent = true});
+    setenv("HF_ENDPOINT", hub.url + strlen("http://"), 1);
+    setenv("HF_TOKEN", "made-up", 1);
+    assert_refused(SCRAWL("info", NAME), "cannot reach");
+    assert_lacks(requests(hub), "made-up");
 }
 END_TEST
 
@@ -235,7 +264,10 @@ Suite *cli_hub_suite(void) {
                         COUNT_OF(bad_models));
     tcase_add_test(tests, only_a_well_formed_name_reaches_the_hub);
     tcase_add_test(tests, a_full_disk_is_named_and_spoils_nothing);
-    tcase_add_loop_test(tests, a_run_fetches_its_base_on_another_machine, 0, COUNT_OF(uses_of_a_run));
+    tcase_add_test(tests, a_run_without_its_base_says_how_to_fetch_it_and_uses_no_network);
+    tcase_add_test(tests, a_damaged_cache_says_what_to_delete);
+    tcase_add_test(tests, weights_that_are_cut_while_in_use_end_the_program_with_a_message);
+    tcase_add_test(tests, an_endpoint_without_a_scheme_gets_no_token_in_clear);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -99,8 +100,6 @@ START_TEST(files_that_are_cut_missing_or_no_files_are_named) {
         temp_bytes("m/" WEIGHTS, bytes, length);
         assert_contains(open_refusal(folder), "model.safetensors is truncated");
     }
-    temp_text("m/" WEIGHTS, "version 1 of a pointer\noid sha256:00\n");
-    assert_contains(open_refusal(folder), "git lfs pull");
     ck_assert_int_eq(unlink(temp_path("m/" WEIGHTS)), 0);
     assert_contains(open_refusal(folder), "holds no model.safetensors");
     assert_ok(scrawl_model_check(folder, &error), error);
@@ -109,6 +108,26 @@ START_TEST(files_that_are_cut_missing_or_no_files_are_named) {
     ck_assert_int_eq(mkfifo(temp_path("m/tokenizer.json"), 0600), 0);
     ck_assert_int_eq(scrawl_model_check(folder, &error), SCRAWL_BAD_INPUT);
     assert_contains(error.message, "tokenizer.json is not a plain file");
+}
+END_TEST
+
+static const char *const QWEN2_FILES[] = {CONFIG,
+                                          WEIGHTS,
+                                          "tokenizer.json",
+                                          "tokenizer_config.json",
+                                          "generation_config.json",
+                                          "chat_template.jinja"};
+
+START_TEST(links_are_followed_and_what_a_copy_or_a_clone_left_out_is_named) {
+    const char *folder = tiny_copy("qwen2", "m"), *name = formatted("m/%s", QWEN2_FILES[_i]);
+    ck_assert_int_eq(rename(temp_path(name), temp_path("blob")), 0);
+    ck_assert_int_eq(symlink("../blob", temp_path(name)), 0);
+    expect_logits_of_transformers(folder, "qwen2");
+    temp_text("blob", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12345\n");
+    assert_contains(open_refusal(folder), name);
+    assert_contains(open_refusal(folder), "git lfs pull");
+    ck_assert_int_eq(unlink(temp_path("blob")), 0);
+    assert_contains(open_refusal(folder), formatted("%s is a link to a file that is not there", name));
 }
 END_TEST
 
@@ -185,6 +204,8 @@ Suite *interop_import_suite(void) {
     tcase_add_loop_test(tests, what_we_do_not_compute_or_cannot_trust_is_refused_by_name, 0,
                         COUNT_OF(REFUSED));
     tcase_add_test(tests, files_that_are_cut_missing_or_no_files_are_named);
+    tcase_add_loop_test(tests, links_are_followed_and_what_a_copy_or_a_clone_left_out_is_named, 0,
+                        COUNT_OF(QWEN2_FILES));
     tcase_add_loop_test(tests, a_weight_that_is_not_finite_is_refused, 0, 3);
     tcase_add_test(tests, end_tokens_and_the_template_are_read);
     tcase_add_loop_test(tests, a_template_is_known_by_its_tokens, 0, COUNT_OF(TEMPLATES));

@@ -28,12 +28,6 @@ static double gap_to(const char *path, Logits expected) {
     return gap;
 }
 
-static const char *base_of_run(void) {
-    char name[PATH_MAX];
-    assert_ok(scrawl_model_base(temp_path("run"), name, sizeof name, &error), error);
-    return formatted("%s", name);
-}
-
 static const char *const TUNINGS[] = {"lora=2 context=16",
                                       "lora=3 lora-alpha=1 lora-targets=value,up train-blocks=1",
                                       "train-blocks=1", "context=16"};
@@ -43,8 +37,8 @@ START_TEST(a_tuned_model_comes_back_from_its_file_and_from_its_merged_export) {
     Logits tuned = save_tuned(base, TUNINGS[_i / TINY_COUNT]);
     ck_assert_double_gt(gap_to(base, tuned), 0.01);
     ck_assert_double_eq(gap_to(temp_path("run"), tuned), 0);
-    ck_assert_int_eq(path_is_same(base_of_run(), base), _i / TINY_COUNT < 3);
     Model *model = must_open(temp_path("run"));
+    ck_assert_int_eq(model_borrows(model), _i / TINY_COUNT < 3);
     assert_ok(scrawl_export(model, "hf", temp_path("merged"), NULL, &error), error);
     Model *merged = must_open(temp_path("merged"));
     ck_assert_double_lt(logits_gap(logits_of(merged), tuned), 1e-4);
@@ -101,10 +95,8 @@ START_TEST(a_base_from_the_hub_is_found_in_another_cache) {
     setenv("SCRAWL_CACHE", temp_path("first"), 1);
     Logits tuned = save_tuned("hf:owner/tiny", "lora=2");
     ck_assert_int_eq(rename(temp_path("first"), temp_path("second")), 0);
-    ck_assert_str_eq(base_of_run(), "hf:owner/tiny");
-    ck_assert_int_eq(scrawl_model_base(temp_path("run"), (char[4]){0}, 4, NULL), SCRAWL_BAD_USAGE);
+    assert_contains(open_refusal(temp_path("run")), "fetch it with 'scrawl info hf:owner/tiny'");
     setenv("SCRAWL_CACHE", temp_path("second"), 1);
-    ck_assert(path_is_same(base_of_run(), temp_path("second/owner/tiny")));
     ck_assert_double_eq(gap_to(temp_path("run"), tuned), 0);
 }
 END_TEST
@@ -135,6 +127,17 @@ START_TEST(an_imported_model_is_saved_whole_and_its_folder_is_never_replaced) {
 }
 END_TEST
 
+START_TEST(an_export_leaves_no_other_models_template_in_charge) {
+    Model *model = must_open(tiny_folder("llama"));
+    scrawl_export_options options = {sizeof options, .force = true};
+    assert_ok(scrawl_export(model, "hf", tiny_copy("qwen2", "old"), &options, &error), error);
+    Model *again = must_open(temp_path("old"));
+    ck_assert_ptr_null(scrawl_model_chat(again));
+    model_free(model);
+    model_free(again);
+}
+END_TEST
+
 /* This file stands for users' runs: never write it anew. The logits are those that peft gives for its export.
  */
 START_TEST(a_stored_model_of_format_2_keeps_its_meaning) {
@@ -160,6 +163,7 @@ Suite *interop_open_suite(void) {
     tcase_add_test(tests, a_base_from_the_hub_is_found_in_another_cache);
     tcase_add_test(tests, a_state_file_gives_its_latest_weights);
     tcase_add_test(tests, an_imported_model_is_saved_whole_and_its_folder_is_never_replaced);
+    tcase_add_test(tests, an_export_leaves_no_other_models_template_in_charge);
     tcase_add_test(tests, a_stored_model_of_format_2_keeps_its_meaning);
     Suite *suite = suite_create("interop_open");
     suite_add_tcase(suite, tests);

@@ -13,6 +13,8 @@
 #include "base/sizes.h"
 #include "support/files.h"
 
+enum { TLS_HANDSHAKE = 22 }; /* the first byte of one; this server hangs up on it */
+
 typedef struct {
     char method[8], target[400], token[100];
     long from;
@@ -21,6 +23,8 @@ typedef struct {
 static Request read_request(FILE *client) {
     Request request = {.token = "none"};
     char line[1000];
+    if (ungetc(getc(client), client) == TLS_HANDSHAKE)
+        return request;
     for (int i = 0; fgets(line, sizeof line, client) && line[0] != '\r'; i++) {
         if (i == 0)
             sscanf(line, "%7s %399s", request.method, request.target);

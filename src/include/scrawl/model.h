@@ -21,11 +21,6 @@ SCRAWL_API scrawl_status scrawl_model_load(const char *path, scrawl_model **mode
  * need not be there yet. */
 SCRAWL_API scrawl_status scrawl_model_check(const char *folder, scrawl_error *error);
 
-/* Where the base is that the run or file at `path` borrows weights from, without opening either: its folder,
- * or "hf:OWNER/NAME" if it is from the hub and has yet to be downloaded here. "" if `path` needs no base or
- * is none of our files. Errors: those of scrawl_model_load, and SCRAWL_BAD_USAGE for too little room. */
-SCRAWL_API scrawl_status scrawl_model_base(const char *path, char *name, size_t room, scrawl_error *error);
-
 /* Writes a model file, which for a LoRA run names its base in place of the frozen weights.
  * One that is already at `path` is replaced whole or not at all.
  * Errors: SCRAWL_IO_FAILED, SCRAWL_NO_MEMORY. */
