@@ -36,7 +36,9 @@ static Form dialogue_form(const Reader *reader, const Buffer *head) {
         return strstr(head->data, "\"messages\"") ? CONVERSATION
                : strstr(head->data, "\"prompt\"") ? PAIR
                                                   : NO_DIALOGUE;
-    bool pair = json_object_get(object, "prompt") && json_object_get(object, "completion");
+    /* A first record that lacks one of the two is a broken one, if the next records have both. */
+    bool pair = (json_object_get(object, "prompt") || json_object_get(object, "completion")) &&
+                strstr(head->data, "\"prompt\"") && strstr(head->data, "\"completion\"");
     Form form = json_is_array(json_object_get(object, "messages")) ? CONVERSATION : pair ? PAIR : NO_DIALOGUE;
     json_decref(object);
     return form;

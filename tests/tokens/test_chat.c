@@ -123,6 +123,8 @@ START_TEST(what_cannot_be_a_dialogue_is_refused) {
     assert_contains(refusal(paths, options, SCRAWL_BAD_INPUT), "line 2: no message has the role 'assistant'");
     temp_text("a", "{\"messages\": [" MESSAGE("user", "hi") ", {\"role\": \"assistant\"}]}");
     assert_contains(refusal(paths, options, SCRAWL_BAD_INPUT), "line 1: message 2 is not of the form");
+    temp_text("a", "{\"completion\": \"a\"}\n{\"prompt\": \"b\", \"completion\": \"c\"}");
+    assert_contains(refusal(paths, options, SCRAWL_BAD_INPUT), "line 1: the record has no field 'prompt'");
 }
 END_TEST
 
