@@ -5,6 +5,9 @@
  *   x += dropout(down(activation(up(norm(x)))))
  *
  * With post-norm, as in the first transformer, each is x = norm(x + dropout(branch(x))) instead.
+ *
+ * Start at block_record, at the end. Each projection is y = x W^T; the biases and adapters that some models
+ * add to that are set in layer_for and to_heads, and the rest of this file need not know of them.
  */
 #include "model/block.h"
 
@@ -220,8 +223,5 @@ Tensor *block_record(const Block *block, Tensor *x) {
     x = leave(mixer, "output", shown(mixer, "mixed", mix(mixer, enter(mixer, x))), x);
     if (block->memory)
         x = leave(cross, "output", shown(cross, "mixed", attend_to_memory(cross, enter(cross, x))), x);
-    x = leave(ffn, "down", feed_forward(ffn, enter(ffn, x)), x);
-    if (block->adapted)
-        lora_check_targets(block->tape, block->settings, block->name);
-    return x;
+    return leave(ffn, "down", feed_forward(ffn, enter(ffn, x)), x);
 }

@@ -1,5 +1,4 @@
-/* A chat template is a program in Jinja, which we do not run. We tell its kind by the tokens that it names.
- */
+/* A chat template is a program in Jinja, which we do not run. The tokens that it names tell its kind. */
 #include <string.h>
 
 #include "base/sizes.h"

@@ -41,9 +41,9 @@ static const Parameter *source_of(const Model *start, const Parameter *weight, b
 }
 
 static Status inherit(const Model *start, Model *model, Error *error) {
-    const Settings *old = &start->settings, *new = &model->settings;
+    const Settings *before = &start->settings, *now = &model->settings;
     bool same_adapters =
-        old->lora && old->lora == new->lora &&settings_lora_scale(old) == settings_lora_scale(new);
+        before->lora && before->lora == now->lora && settings_lora_scale(before) == settings_lora_scale(now);
     Parameters *parameters = model->parameters;
     Parameter *end = parameters->entries + parameters->count;
     for (Parameter *weight = parameters->entries; weight < end; weight++) {

@@ -1,14 +1,9 @@
-/* Low-rank adapters (LoRA; Hu et al., 2021).       W: [out, in]; A: [rank, in]; B: [out, rank]
- *
- *   y = x W^T + s (x A^T) B^T
- *
- * That is a linear layer with the weight W + s B A. W is frozen, and A and B are small, so their gradients
- * and the optimizer's state cost next to nothing. B starts at zero, and so the model starts as it was.
- * ops/linear.c does the arithmetic. */
+/* Which matrices W get a low-rank adapter, W + s B A, and how it starts: B is zero, and so the model starts
+ * as it was. ops/linear_layer.c has the arithmetic. */
 #ifndef MODEL_LORA_H
 #define MODEL_LORA_H
 
-#include "ops/linear.h"
+#include "ops/linear_layer.h"
 #include "settings/settings.h"
 
 /* Gives the layer an adapter, unless `lora-targets` leaves its weight out. A and B are the parameters

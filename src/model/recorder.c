@@ -11,6 +11,18 @@ static bool fuses_head(const Model *model, Pass pass) {
            model->tokenizer.size > 4 * LOGIT_CHUNK;
 }
 
+/* If the logits are the last thing recorded, have no name and are just x head^T, takes them off the tape. */
+static bool take_back(Tape *tape, const Tensor *logits, Tensor **x, Tensor **head) {
+    const Node *node = tape->last;
+    if (!node || logits != node->output || logits != tape->newest || logits->name ||
+        node->op->forward != linear_forward || node->inputs[LINEAR_RESIDUAL])
+        return false;
+    *x = node->inputs[LINEAR_X];
+    *head = node->inputs[LINEAR_WEIGHT];
+    tape_drop_last(tape);
+    return true;
+}
+
 /* Logits are by far the widest tensor. Where a plain linear layer makes them, it is taken back and recorded
  * again for just what the pass needs. */
 Recording model_record(Tape *tape, const Model *model, int sequences, int length, Pass pass) {
@@ -21,9 +33,9 @@ Recording model_record(Tape *tape, const Model *model, int sequences, int length
     if (!same_shape(scrawl_tensor_shape(logits), (Shape){sequences, length, model->tokenizer.size}))
         tape_fail(tape, SCRAWL_BAD_USAGE, "a recorder must return logits [%d, %d, %d]", sequences, length,
                   model->tokenizer.size);
-    if (tape->cache && length > 1 && linear_take_back(tape, logits, &x, &head))
+    if (tape->cache && length > 1 && take_back(tape, logits, &x, &head))
         logits = scrawl_linear(tape, last_row(tape, x), head, NULL);
-    bool fused = fuses_head(model, pass) && linear_take_back(tape, logits, &x, &head);
+    bool fused = fuses_head(model, pass) && take_back(tape, logits, &x, &head);
     if (pass == PASS_PREDICT || pass == PASS_INSPECT)
         made.logits = scrawl_name(tape, logits, "logits");
     if (!tape->cache) {

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "model/block.h"
+#include "model/lora.h"
 #include "model/positions.h"
 #include "model/recorder.h"
 #include "ops/documents.h"
@@ -11,6 +12,25 @@ static Tensor *project(Tape *tape, const char *name, int out, Tensor *x, double 
     scrawl_init init = {SCRAWL_TABLE, 0, (float)deviation};
     return scrawl_linear(tape, x, scrawl_parameter(tape, name, out, scrawl_tensor_shape(x).cols, init),
                          residual);
+}
+
+static Tensor *add_block(Tape *tape, const Settings *settings, int layer, Tensor *x, float dropout,
+                         Pass pass) {
+    char name[32];
+    snprintf(name, sizeof name, "blocks.%d", layer);
+    bool trained = !settings->train_blocks || layer >= settings->layers - settings->train_blocks;
+    Block block = {.tape = tape,
+                   .settings = settings,
+                   .name = name,
+                   .dropout = dropout,
+                   .adapted = settings->lora && trained,
+                   .inspect = pass == PASS_INSPECT};
+    Tensor *y = block_record(&block, x);
+    if (block.adapted)
+        lora_check_targets(tape, settings, name);
+    if (settings->recompute)
+        tape_recompute(tape, x, y);
+    return y;
 }
 
 static Tensor *record(Tape *tape, const Model *model, Tensor *ids, Pass pass) {
@@ -33,21 +53,8 @@ static Tensor *record(Tape *tape, const Model *model, Tensor *ids, Pass pass) {
         x = project(tape, "hints", settings->width, hints, settings->weight_scale, x);
     }
     x = scrawl_dropout(tape, x, dropout);
-    int first_trained = settings->train_blocks ? settings->layers - settings->train_blocks : 0;
-    for (int layer = 0; layer < settings->layers; layer++) {
-        char name[32];
-        snprintf(name, sizeof name, "blocks.%d", layer);
-        Block block = {.tape = tape,
-                       .settings = settings,
-                       .name = name,
-                       .dropout = dropout,
-                       .adapted = settings->lora && layer >= first_trained,
-                       .inspect = pass == PASS_INSPECT};
-        Tensor *before = x;
-        x = block_record(&block, x);
-        if (settings->recompute)
-            tape_recompute(tape, before, x);
-    }
+    for (int layer = 0; layer < settings->layers; layer++)
+        x = add_block(tape, settings, layer, x, dropout, pass);
     x = block_norm(tape, settings, x, "norm");
     /* With counts, the network starts by adding nothing to them. */
     Tensor *logits = settings->tied_head ? scrawl_linear(tape, x, tokens, NULL)

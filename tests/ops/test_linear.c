@@ -1,8 +1,8 @@
 /* The linear op with a bias and an adapter, and fused with the loss, against the reference's plain ops. */
 #include <check.h>
 
-#include "ops/linear.h"
 #include "ops/linear_cross_entropy.h"
+#include "ops/linear_layer.h"
 #include "support/op_check.h"
 
 static Array adapted(const Array *x) {

@@ -1,0 +1,68 @@
+/* A weight may be packed, be plain floats, or lie narrow in a mapped file. The ops need not know which. */
+#include "ops/weight.h"
+
+#include "kernels/product.h"
+
+static void multiply(const Node *node, const Tensor *weight, PackedFor use, const float *a, float scale,
+                     const float *addend, float *c) {
+    const Tape *tape = node->tape;
+    bool forward = use == PACKED_FORWARD;
+    int k = forward ? weight->shape.cols : weight->shape.rows;
+    int n = forward ? weight->shape.rows : weight->shape.cols;
+    Product product = {.m = (int)tensor_rows(node->output),
+                       .n = n,
+                       .k = k,
+                       .a = matrix_rows(a, k),
+                       .c = c,
+                       .c_step = n,
+                       .addend = addend,
+                       .scale = scale};
+    if (weight->kind == TENSOR_PARAMETER)
+        product.b_panels = packing_panels(tape->packing, weight->entry, use);
+    /* Decoding streams whatever it has not packed. */
+    if (tensor_is_view(weight) || (tape->cache && !product.b_panels && !tape->machine.blas)) {
+        product.b_view = forward ? view_transposed(tensor_view(weight)) : tensor_view(weight);
+    } else {
+        Matrix w = matrix_rows(weight->values, weight->shape.cols);
+        product.b = forward ? matrix_transposed(w) : w;
+    }
+    product_run(&tape->machine, product, tape->product_scratch);
+}
+
+void weight_forward(const Node *node, int weight, const float *x, float scale, const float *addend,
+                    float *y) {
+    multiply(node, node->inputs[weight], PACKED_FORWARD, x, scale, addend, y);
+}
+
+void weight_backward(const Node *node, int weight, const float *g, float scale, const float *addend,
+                     float *dx) {
+    multiply(node, node->inputs[weight], PACKED_BACKWARD, g, scale, addend, dx);
+}
+
+void weight_add_gradient(const Node *node, int weight, const float *g, const float *x) {
+    const Tensor *w = node->inputs[weight];
+    if (w->fixed)
+        return;
+    Product product = {.m = w->shape.rows,
+                       .n = w->shape.cols,
+                       .k = (int)tensor_rows(node->output),
+                       .a = matrix_transposed(matrix_rows(g, w->shape.rows)),
+                       .b = matrix_rows(x, w->shape.cols),
+                       .c = w->gradient,
+                       .c_step = w->shape.cols,
+                       .addend = node_gradient_so_far(node, weight),
+                       .scale = 1};
+    product_run(&node->tape->machine, product, node->tape->product_scratch);
+}
+
+void weight_prepare(Node *node, int weight) {
+    const Tensor *w = node->inputs[weight];
+    Parameter *entries = node->tape->parameters->entries;
+    /* Tested first: threads that share a finished model may read its parameters but not write. */
+    if (w->kind == TENSOR_PARAMETER && !entries[w->entry].multiplied)
+        entries[w->entry].multiplied = true;
+    node->reads_views |= INPUT(weight);
+    double flops = 2 * (double)tensor_rows(node->output) * (double)tensor_size(w);
+    node->flops += flops;
+    node->spared_flops += flops * (w->fixed + node->inputs[0]->fixed);
+}
