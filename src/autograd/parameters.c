@@ -112,15 +112,28 @@ static void initialise(const Parameters *parameters, const Parameter *entry) {
             (entry->init.deviation != 0 ? entry->init.deviation * (float)random_normal(stream, i) : 0);
 }
 
-static const char TOO_LARGE[] = "lower `width` or `layers`";
+static bool lacks_own_memory(const Parameter *entry) {
+    return parameter_is_frozen(entry) && !parameter_is_view(entry) && !entry->own;
+}
+
+/* Checks all that is about to be taken at once: each frozen weight alone may well fit. */
+static Status check_memory(const Parameters *parameters, int new_arrays, Error *error) {
+    size_t floats = size_multiply(parameters->size, new_arrays);
+    for (int i = 0; i < parameters->count; i++)
+        if (lacks_own_memory(&parameters->entries[i]))
+            floats = size_add(floats, parameter_size(&parameters->entries[i]));
+    if (!floats)
+        return SCRAWL_OK;
+    return memory_check(size_multiply(floats, sizeof(float)), "the model", "lower `width` or `layers`",
+                        error);
+}
 
 static Status grow_arrays(Parameters *parameters, bool with_gradients, Error *error) {
     bool grown = parameters->size > parameters->allocated;
     bool new_gradients = parameters->gradients ? grown : with_gradients;
+    TRY(check_memory(parameters, grown + new_gradients, error));
     if (!grown && !new_gradients)
         return SCRAWL_OK;
-    TRY(memory_check(size_multiply(parameters->size, (grown + new_gradients) * sizeof(float)), "the model",
-                     TOO_LARGE, error));
     float *values = NULL;
     if (grown) /* calloc leaves it to the system to zero each page when it is first used */
         values = parameters->sparse ? calloc(parameters->size, sizeof(float)) : floats_new(parameters->size);
@@ -148,15 +161,9 @@ static Status give_memory(Parameters *parameters, bool with_gradients, bool with
     TRY(grow_arrays(parameters, with_gradients, error));
     for (int i = 0; i < parameters->count; i++) {
         Parameter *entry = &parameters->entries[i];
-        if (parameter_is_view(entry))
-            continue;
-        bool is_new = parameter_is_frozen(entry) ? !entry->own : entry->offset >= had;
-        if (is_new && parameter_is_frozen(entry)) {
-            TRY(memory_check(size_multiply(parameter_size(entry), sizeof(float)), "the model", TOO_LARGE,
-                             error));
-            if (!(entry->own = floats_new(parameter_size(entry))))
-                return FAIL_NO_MEMORY(error, "the model's weights");
-        }
+        bool is_new = parameter_is_frozen(entry) ? lacks_own_memory(entry) : entry->offset >= had;
+        if (lacks_own_memory(entry) && !(entry->own = floats_new(parameter_size(entry))))
+            return FAIL_NO_MEMORY(error, "the model's weights");
         if (is_new && with_values)
             initialise(parameters, entry);
     }

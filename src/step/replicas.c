@@ -5,7 +5,16 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 
-static Status check_memory(const Replicas *replicas, Tensor *loss, size_t other_bytes, Error *error) {
+/* A pretrained model's shape is not the user's to change. */
+static const char *remedy(const Model *model, bool training) {
+    if (!training)
+        return "lower `context` or `threads`";
+    return model->pretrained ? "lower `context` or `threads`, or use `recompute=on`, `train-blocks` or `lora`"
+                             : "lower `width`, `layers`, `context` or `threads`, or use `recompute=on`";
+}
+
+static Status check_memory(const Replicas *replicas, const Model *model, Tensor *loss, size_t other_bytes,
+                           Error *error) {
     Tape *tape = replicas->each[0].tape;
     size_t bytes, weight_copies = 1;
     TRY(tape_measure(tape, loss, &bytes, error));
@@ -13,9 +22,7 @@ static Status check_memory(const Replicas *replicas, Tensor *loss, size_t other_
         weight_copies += loss ? 2 : 1;
     bytes = size_add(size_multiply(bytes, replicas->count), other_bytes);
     bytes = size_add(bytes, size_multiply(tape->parameters->size, weight_copies * sizeof(float)));
-    return memory_check(
-        bytes, loss ? "a training step" : "running the model",
-        loss ? "lower `width`, `layers`, `context` or `threads`" : "lower `context` or `threads`", error);
+    return memory_check(bytes, loss ? "a training step" : "running the model", remedy(model, loss), error);
 }
 
 Status replicas_create(Replicas *replicas, const Model *model, const Machine *machine, Pass pass,
@@ -30,7 +37,7 @@ Status replicas_create(Replicas *replicas, const Model *model, const Machine *ma
         replica->model = model_record(replica->tape, model, replicas->sequences, replicas->length, pass);
         Tensor *loss = pass == PASS_TRAIN ? replica->model.losses : NULL;
         if (replica == replicas->each) {
-            TRY(check_memory(replicas, loss, other_bytes, error));
+            TRY(check_memory(replicas, model, loss, other_bytes, error));
             TRY(packing_create(model->parameters, machine, pass == PASS_TRAIN, &replicas->packing, error));
         }
         TRY(scrawl_tape_plan(replica->tape, loss, error));

@@ -116,12 +116,27 @@ START_TEST(prediction_takes_no_more_memory_for_more_layers) {
 }
 END_TEST
 
+START_TEST(frozen_weights_that_fit_one_by_one_are_refused_together) {
+    Machine machine = machine_with(1);
+    Rig rig = rig_open(&machine);
+    int rows = (int)(memory_limit() / 100 / sizeof(float[1024]));
+    for (int i = 0; i < 101; i++)
+        scrawl_parameter(rig.tape, formatted("w%d", i), rows + 1, 1024, (scrawl_init){SCRAWL_FROZEN, 0, 0});
+    Error error;
+    ck_assert_int_eq(scrawl_tape_plan(rig.tape, NULL, &error), SCRAWL_NO_MEMORY);
+    assert_contains(error.message, "the model needs");
+    ck_assert_ptr_null(scrawl_parameters_values(rig.parameters, "w0", NULL));
+    rig_close(&rig);
+}
+END_TEST
+
 Suite *autograd_plan_suite(void) {
     Suite *suite = suite_create("autograd_plan");
     TCase *tests = tcase_create("plan");
     tcase_add_loop_test(tests, sharing_memory_and_recomputing_change_no_bit, SHARED, APART);
     tcase_add_test(tests, memory_grows_linearly_with_the_context);
     tcase_add_test(tests, prediction_takes_no_more_memory_for_more_layers);
+    tcase_add_test(tests, frozen_weights_that_fit_one_by_one_are_refused_together);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -121,6 +121,7 @@ static const char *const recipes[] = {
     "batch=7 context=20 width=24",
     "batch=1 context=200 pos=relative optimizer=muon",
     "batch=4 accumulate=2 context=40 width=40 ffn-width=70 optimizer=muon qk-norm=on token-shift=on",
+    "batch=7 context=20 width=24 kv-heads=1 biases=all isolate=on lora=3 recompute=on",
 };
 
 /* The second run is also handed to a new stepper half way, as a resumed run is. */
@@ -255,11 +256,15 @@ END_TEST
 
 START_TEST(a_step_beyond_memory_is_refused) {
     Model *model = small_model("pos=rope", "width=2 heads=1 ffn-width=8000 layers=200 context=200000");
+    bool pretrained = _i;
+    model->pretrained = pretrained ? pretrained_new() : NULL;
     Machine machine = machine_with(1);
     Stepper *stepper = NULL;
     Error error;
     ck_assert(stepper_create(model, &machine, NULL, &stepper, &error) != SCRAWL_OK);
     assert_contains(error.message, "`context`");
+    assert_contains(error.message, "`recompute=on`");
+    ck_assert((strstr(error.message, "`width`") == NULL) == pretrained);
     model_free(model);
 }
 END_TEST
@@ -276,7 +281,7 @@ Suite *step_stepper_suite(void) {
     tcase_add_loop_test(tests, updates_follow_the_formulas, 0, COUNT(optimizers) * machine_count());
     tcase_add_loop_test(tests, large_weights_on_few_and_many_threads, 0, 4);
     tcase_add_loop_test(tests, a_weight_that_is_not_finite_shows_in_the_result, 0, machine_count());
-    tcase_add_test(tests, a_step_beyond_memory_is_refused);
+    tcase_add_loop_test(tests, a_step_beyond_memory_is_refused, 0, 2);
     suite_add_tcase(suite, tests);
     return suite;
 }
