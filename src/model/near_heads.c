@@ -13,16 +13,16 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "ops/rope.h"
+
 enum { FIRST_BLOCK_HEADS = 3 };
 
-static const double CONSTANT = 5;  /* channel 0, in deviations of the other channels */
-static const double SHARPNESS = 5; /* a^2 / sqrt(head size) */
-static const double SLOWEST_TURN = 0.04;
+static const double CONSTANT = 5;        /* channel 0, in deviations of the other channels */
+static const double SHARPNESS = 5;       /* a^2 / sqrt(head size) */
+static const double SLOWEST_TURN = 0.04; /* radians a position */
 
-/* NULL if the model has no such weights of its own to start. */
 static float *weights_of(const Model *model, const char *name) {
-    const Parameter *parameter = parameters_find(model->parameters, name);
-    return parameter ? parameter_values(model->parameters, parameter) : NULL;
+    return scrawl_parameters_values(model->parameters, name, NULL);
 }
 
 /* Writes the point (x, y) of pair `pair` of a head into column 0 of a matrix [heads * head size, width]. */
@@ -41,10 +41,11 @@ static void aim_head(const Model *model, int layer, int head, int distance) {
     float *key = weights_of(model, name);
 
     int size = settings_head_size(settings), group = settings->heads / settings_kv_heads(settings);
+    /* What the block's norm makes of channel 0. */
     double after_norm = CONSTANT / sqrt((settings->width - 1 + CONSTANT * CONSTANT) / settings->width);
     double a = sqrt(SHARPNESS * sqrt(size)) / after_norm;
-    for (int pair = 0; query && key && pair < size / 2; pair++) {
-        double turn = pow(settings->rope_base, -2.0 * pair / size);
+    for (int pair = 0; pair < size / 2; pair++) {
+        double turn = rope_pace(pair, size, settings->rope_base);
         if (turn < SLOWEST_TURN)
             break;
         set_pair(settings, query, head, pair, a * cos(distance * turn), -a * sin(distance * turn));
@@ -54,9 +55,10 @@ static void aim_head(const Model *model, int layer, int head, int distance) {
 
 void near_heads_aim(Model *model) {
     const Settings *settings = &model->settings;
-    float *tokens = weights_of(model, "tokens");
-    if (!settings->near_heads || settings->pos != POS_ROPE || settings->mixer != MIXER_SOFTMAX || !tokens)
+    if (!settings->near_heads || settings->pos != POS_ROPE || settings->mixer != MIXER_SOFTMAX ||
+        settings->recorder)
         return;
+    float *tokens = weights_of(model, "tokens");
     for (int token = 0; token < model->tokenizer.size; token++)
         tokens[(size_t)token * (size_t)settings->width] = (float)(CONSTANT * settings->embedding_scale);
     for (int layer = 0; layer < settings->layers; layer++)

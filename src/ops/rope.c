@@ -21,20 +21,19 @@
 
 static const double USUAL_BASE = 10000;
 
-/* The angle for each step of position. */
-static double pace(int pair, int width, double base) {
+double rope_pace(int pair, int width, double base) {
     return pow(base, -2.0 * pair / width);
 }
 
 double position_angle(int position, int pair, int width) {
-    return position * pace(pair, width, USUAL_BASE);
+    return position * rope_pace(pair, width, USUAL_BASE);
 }
 
 /* [positions, d]: a row holds d/2 cosines, then d/2 sines. */
 static void fill_turns(float *turns, Shape shape, double base) {
     int half = shape.cols / 2;
     for (int i = 0; i < half; i++) {
-        double step = pace(i, shape.cols, base);
+        double step = rope_pace(i, shape.cols, base);
         for (int position = 0; position < shape.rows; position++) {
             float *row = turns + (size_t)position * shape.cols;
             row[i] = (float)cos(position * step);

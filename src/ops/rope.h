@@ -3,8 +3,10 @@
 
 #include "autograd/tape.h"
 
-/* The angle of pair `pair` of a vector of `width` channels at a position: position * 10000^(-2 pair / width).
- * RoPE turns by it, and the sinusoidal table holds its sine and cosine. */
+/* The angle by which a pair among `width` channels turns at each position: base^(-2 pair / width). */
+double rope_pace(int pair, int width, double base);
+
+/* Its angle at a position, for the usual base. The sinusoidal table holds the sine and cosine of this. */
 double position_angle(int position, int pair, int width);
 
 /* scrawl_rope with any base. */

@@ -71,11 +71,30 @@ START_TEST(other_positions_keep_their_initial_weights) {
 }
 END_TEST
 
+static Tensor *record_bigrams(Tape *tape, const Model *model, Tensor *ids, Pass pass) {
+    (void)model, (void)pass;
+    return scrawl_embedding(
+        tape, scrawl_parameter(tape, "tokens", LETTERS, LETTERS, (scrawl_init){SCRAWL_TABLE, 0, 0}), ids);
+}
+
+START_TEST(another_recorder_keeps_its_initial_weights_whatever_their_names) {
+    Settings settings;
+    settings_defaults(&settings);
+    apply_settings(&settings, "near-heads=on pos=rope");
+    settings.recorder = &(Recorder){"bigrams", record_bigrams};
+    Model *model = model_of(&settings, LETTERS);
+    assert_close(array_of_floats(model->parameters->values, 1, LETTERS, LETTERS),
+                 array_zeros(1, LETTERS, LETTERS), 0, "tokens");
+    model_free(model);
+}
+END_TEST
+
 Suite *model_near_heads_suite(void) {
     Suite *suite = suite_create("model_near_heads");
     TCase *tests = tcase_create("near_heads");
     tcase_add_loop_test(tests, heads_start_one_two_and_three_back, 0, COUNT_OF(shapes));
     tcase_add_test(tests, other_positions_keep_their_initial_weights);
+    tcase_add_test(tests, another_recorder_keeps_its_initial_weights_whatever_their_names);
     suite_add_tcase(suite, tests);
     return suite;
 }
