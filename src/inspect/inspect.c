@@ -16,9 +16,9 @@ enum {
     MAX_REPLAYS = 128        /* the loss rises cost about this many passes of the whole model, at most */
 };
 
-/* They also stop at this many operations, some seconds' worth. A pass over a few tokens waits for the weights
- * instead, and counts as one over FEWEST_ROWS. */
-static const double MAX_REPLAY_FLOPS = 3e11, FEWEST_ROWS = 32;
+/* They also stop at a number of operations. A pass over a few tokens waits for the weights instead, and
+ * counts as one over FEWEST_ROWS. */
+static const double USUAL_REPLAY_FLOPS = 3e11, FEWEST_ROWS = 32;
 
 /* The model on a tape, with the prompt as its one sequence. */
 typedef struct {
@@ -167,22 +167,21 @@ static double measure_loss_rise(const Reading *reading, InspectedHead *head, flo
     return flops * fmax(1, FEWEST_ROWS / reading->count);
 }
 
-/* Every head needs a pass of its own through the layers after it, so all of them together cost
- * heads * layers / 2 passes of the model. Past either limit, only the layer that was asked for is measured.
- */
+/* Every head needs a pass of its own through the layers after it, so together they cost heads * layers / 2
+ * passes of the model. Past either limit, only the layer that was asked for is measured. */
 static Status measure_loss_rises(const InspectRequest *request, const Reading *reading, Arena *arena,
                                  Inspection *inspection, Error *error) {
     float *kept = arena_take(arena, tensor_size(reading->layers[0].output), sizeof *kept);
     if (!kept)
         return FAIL_NO_MEMORY(error, "the inspection");
     int heads = request->model->settings.heads, skipped = 0;
-    double flops = 0;
+    double flops_left = request->replay_flops > 0 ? request->replay_flops : USUAL_REPLAY_FLOPS;
     for (int layer = request->model->settings.layers; layer-- > 0;) {
-        bool affordable = inspection->ops_replayed < MAX_REPLAYS * (size_t)reading->tape->node_count &&
-                          flops < MAX_REPLAY_FLOPS;
+        bool affordable =
+            inspection->ops_replayed < MAX_REPLAYS * (size_t)reading->tape->node_count && flops_left > 0;
         skipped += !affordable;
         for (int h = 0; h < heads && (affordable || layer == request->layer); h++)
-            flops += measure_loss_rise(reading, &inspection->heads[layer * heads + h], kept, inspection);
+            flops_left -= measure_loss_rise(reading, &inspection->heads[layer * heads + h], kept, inspection);
     }
     if (skipped)
         snprintf(inspection->notes[inspection->note_count++], NOTE_SIZE,

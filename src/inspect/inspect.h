@@ -15,7 +15,8 @@ typedef struct {
     int layer, head;
     const char *page, *subject; /* or NULL */
     Notes notes;
-    Settings settings; /* only those that are given count */
+    Settings settings;   /* only those that are given count */
+    double replay_flops; /* about the most operations to spend on loss rises; 0 is some seconds' worth */
 } InspectRequest;
 
 /* The inspection's memory comes from `arena`, which the caller frees whatever the status. */

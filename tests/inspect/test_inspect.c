@@ -246,6 +246,23 @@ START_TEST(the_work_on_a_deep_model_grows_with_its_layers_and_not_their_square) 
 }
 END_TEST
 
+/* Switching off a head of the last layer takes its output matrix, its FFN and the model's head, on 32 rows
+ * at least. The layer before it is measured only if the three heads leave some operations over. */
+START_TEST(loss_rises_stop_at_a_number_of_operations) {
+    make_model("layers=3 ffn=gelu ffn-width=40");
+    int length = _i / 2 ? 50 : 4, over = _i % 2;
+    double last_layer = 3 * 2.0 * MAX(length, 32) * 24 * (24 + 2 * 40 + 10);
+    InspectRequest request = {model, letters(length), ANY_PLACE, ANY_PLACE, .settings = one_thread};
+    request.replay_flops = last_layer + over;
+    Inspection inspection;
+    Error error;
+    assert_ok(inspect_prompt(&request, &arena, &inspection, &error), error);
+    for (int h = 0; h < 9; h++)
+        ck_assert_msg(!isnan(inspection.heads[h].loss_rise) == (h / 3 >= 2 - over), "head %d", h);
+    assert_contains(inspection.notes[0], formatted("below layer %d", 2 - over));
+}
+END_TEST
+
 START_TEST(the_guesses_are_the_least_surprising_continuations) {
     make_model("");
     const Guess *guesses = inspect("badge", 0, 0).tokens[4].next;
@@ -333,6 +350,7 @@ Suite *inspect_inspect_suite(void) {
     tcase_add_test(tests, tokens_of_many_bytes_are_labelled_and_the_loss_is_a_characters);
     tcase_add_test(tests, a_head_is_switched_off_without_running_the_layers_before_it);
     tcase_add_test(tests, the_work_on_a_deep_model_grows_with_its_layers_and_not_their_square);
+    tcase_add_loop_test(tests, loss_rises_stop_at_a_number_of_operations, 0, 4);
     tcase_add_test(tests, the_guesses_are_the_least_surprising_continuations);
     tcase_add_test(tests, of_a_long_prompt_the_end_is_shown_with_a_note);
     tcase_add_test(tests, a_long_context_cannot_make_a_page_too_large_to_open);

@@ -66,7 +66,8 @@ static void assert_same_step(Model *actual, Model *expected, const Machine *mach
     gradient_step(steppers[0], targets, inputs, 0); /* which must leave no trace */
     double loss = gradient_step(steppers[0], inputs, targets, 3).loss;
     double gap = loss - gradient_step(steppers[1], inputs, targets, 3).loss;
-    ck_assert_msg(gap <= tolerance && -gap <= tolerance, "the losses differ by %g", gap);
+    ck_assert_msg(gap <= tolerance && -gap <= tolerance, "a loss of %g is off by %g (%s)", loss, gap,
+                  machine_label(machine));
     assert_parameters_close(expected, flat_array(actual, actual->parameters->gradients),
                             flat_array(expected, expected->parameters->gradients), tolerance,
                             machine_label(machine));
@@ -93,8 +94,13 @@ static void assert_same_decoding(const Model *actual, const Model *expected, con
 START_TEST(views_train_like_the_floats_that_they_stand_for) {
     Model *model = small_model(model_variants[_i], _i % 2 ? "lora=2" : "freeze=tokens,blocks.1");
     Model twin = viewing(model, false);
-    Machine machine = machine_at(_i % machine_count());
-    assert_same_step(&twin, model, &machine, ROUNDING);
+    /* OpenBLAS sums in another order than a view's kernel, and without norms the loss's last bit is 3e-5. */
+    for (int products = 0; products < (model->settings.norm == NORM_NONE ? 2 : 3); products++) {
+        Machine machine = machine_at(_i % machine_count());
+        machine.precision = products == 1 ? PRECISION_BF16 : PRECISION_FP32;
+        machine.blas = products == 2;
+        assert_same_step(&twin, model, &machine, ROUNDING);
+    }
     release(&twin);
     model_free(model);
 }
@@ -113,9 +119,10 @@ START_TEST(a_model_of_views_alone_decodes_and_has_no_memory_of_its_own) {
 END_TEST
 
 START_TEST(computing_blocks_again_changes_no_bit) {
-    const char *changes = _i % 3 ? "dropout=0.2 layers=3" : "lora=2 layers=3";
-    Model *plain = small_model(model_variants[_i], changes);
-    Model *again = small_model(model_variants[_i], formatted("%s recompute=on", changes));
+    const char *const changes[] = {"lora=2", "dropout=0.2", "dropout=0.2 ngram=2 isolate=on"};
+    const char *change = changes[_i % COUNT(changes)];
+    Model *plain = small_model(model_variants[_i], formatted("layers=3 %s", change));
+    Model *again = small_model(model_variants[_i], formatted("layers=3 %s recompute=on", change));
     Machine machine = machine_at(_i % machine_count());
     assert_same_step(again, plain, &machine, 0);
     model_free(again);
@@ -165,6 +172,11 @@ START_TEST(the_fused_head_gives_the_gradient_of_the_plain_one) {
     plain.settings.tokenizer = TOKENIZER_CHAR;
     Machine machine = machine_with(SEVERAL_THREADS);
     assert_same_step(&fused, &plain, &machine, ROUNDING);
+    machine.blas = true;
+    assert_same_step(&fused, &plain, &machine, ROUNDING);
+    machine.blas = false;
+    machine.precision = PRECISION_BF16; /* the two round different intermediates, each by up to 2^-9 */
+    assert_same_step(&fused, &plain, &machine, 2e-2);
     release(&fused);
     release(&plain);
 }

@@ -20,7 +20,8 @@ static void keep_own(void *context, double *values, int count) {
 }
 
 static size_t early_weight(const Parameters *parameters) {
-    return parameters_find(parameters, "blocks.0.mixer.value")->offset;
+    const Parameter *adapter = parameters_find(parameters, "blocks.0.mixer.value.lora_a");
+    return (adapter ? adapter : parameters_find(parameters, "blocks.0.mixer.value"))->offset;
 }
 
 static void start_sum(void *context, float *values, int count) {
@@ -39,13 +40,20 @@ static bool continue_sum(void *context) {
 
 static const struct {
     int batch, ranks, threads;
-} cases[] = {{2, 2, 1}, {5, 2, 1}, {2, 3, 1}, {13, 2, SEVERAL_THREADS}, {3, 3, SEVERAL_THREADS}};
+    const char *variant;
+} cases[] = {{2, 2, 1, ""},
+             {5, 2, 1, ""},
+             {2, 3, 1, ""},
+             {13, 2, SEVERAL_THREADS, ""},
+             {3, 3, SEVERAL_THREADS, ""},
+             {2, 2, 1, "recompute=on isolate=on tied-head=off"},
+             {13, 2, SEVERAL_THREADS, "recompute=on lora=64"}};
 
 START_TEST(what_the_ranks_send_adds_up_to_the_gradient_of_the_batch) {
     static const scrawl_transport transport = {
         .sum = keep_own, .start_sum = start_sum, .continue_sum = continue_sum};
     int batch = cases[_i].batch;
-    Model *model = small_model("", "width=96 ffn-width=384 layers=3 dropout=0.2");
+    Model *model = small_model(cases[_i].variant, "width=96 ffn-width=384 layers=3 dropout=0.2");
     model->settings.batch = batch;
     size_t size = model->parameters->size;
     Array inputs = array_ids(batch, 5, 0, SMALL_VOCABULARY - 1, 1),
