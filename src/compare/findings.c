@@ -158,6 +158,8 @@ static void write_remarks(Buffer *out, const Study *study) {
         buffer_puts(out, "Token shift is off in every run, since it would tell the model about order too.\n");
     if (study->variants.counts_off)
         buffer_puts(out, "The preset's counts are off in every run, since they know the order too.\n");
+    if (study->variants.near_heads_off)
+        buffer_puts(out, "No head starts on the nearest characters, since only RoPE would get that help.\n");
     if (study->variants.fitted_to_mixers)
         buffer_puts(out, "The preset has settings that a mixer cannot take. They are replaced in every run "
                          "alike; the runs' commands show how.\n");

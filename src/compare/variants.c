@@ -132,13 +132,16 @@ Status variants_expand(const Settings *base, const char *const *vary, int vary_c
     if (!list)
         return FAIL_NO_MEMORY(error, "the variants");
     bool pos_varies = varies(&factors, "pos");
-    bool counts_off = false, token_shift_off = pos_varies && !varies(&factors, "token-shift");
+    bool counts_off = false, near_heads_off = false;
+    bool token_shift_off = pos_varies && !varies(&factors, "token-shift");
     for (int i = 0; i < count; i++) {
         TRY(make_variant(&factors, i, base, arena, &list[i], error));
         if (token_shift_off)
             TRY(settings_set(&list[i].settings, "token-shift", "off", error));
-        if (pos_varies && !varies(&factors, "near-heads")) /* only RoPE would get this head start */
+        if (pos_varies && list[i].settings.near_heads && !varies(&factors, "near-heads")) {
             TRY(settings_set(&list[i].settings, "near-heads", "off", error));
+            near_heads_off = true;
+        }
         if (pos_varies && list[i].settings.ngram && !varies(&factors, "ngram")) {
             TRY(settings_set(&list[i].settings, "ngram", "0", error));
             counts_off = true;
@@ -148,6 +151,6 @@ Status variants_expand(const Settings *base, const char *const *vary, int vary_c
     for (int i = 0; i < count; i++)
         for (int other = 0; other < count; other++)
             fitted |= settings_fit_mixer(&list[i].settings, &list[other].settings, NULL);
-    *variants = (Variants){list, count, pos_varies, token_shift_off, counts_off, fitted};
+    *variants = (Variants){list, count, pos_varies, token_shift_off, counts_off, near_heads_off, fitted};
     return SCRAWL_OK;
 }

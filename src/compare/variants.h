@@ -18,6 +18,7 @@ typedef struct {
     bool pos_varies;
     bool token_shift_off;  /* on that account: it would tell the model about order too */
     bool counts_off;       /* likewise */
+    bool near_heads_off;   /* likewise */
     bool fitted_to_mixers; /* what a mixer cannot take from the preset is replaced, in every variant */
 } Variants;
 

@@ -45,7 +45,7 @@ END_TEST
 START_TEST(no_encoding_gets_a_head_start) {
     base.near_heads = true;
     assert_ok(expand("pos=rope,alibi", NULL), error);
-    ck_assert(!variants.list[0].settings.near_heads);
+    ck_assert(variants.near_heads_off && !variants.list[0].settings.near_heads);
     assert_ok(expand("layers=1,2", NULL), error);
     ck_assert(variants.list[0].settings.near_heads);
 }
