@@ -128,6 +128,18 @@ void passage_add(Passage *passage, const char *bytes, size_t size) {
     }
 }
 
+bool passage_repeats(const Passage *passage) {
+    enum { LONGEST_PERIOD = 32, SHORTEST_MATCH = 4 }; /* bytes */
+    const char *end = buffer_text(&passage->text) + passage->text.size;
+    for (size_t period = 1; period <= LONGEST_PERIOD; period++) {
+        size_t match = MAX(period, SHORTEST_MATCH);
+        if (period + match <= passage->text.size && end[-1] == *(end - 1 - period) &&
+            memcmp(end - match, end - match - period, match) == 0)
+            return true;
+    }
+    return false;
+}
+
 void passage_end(Passage *passage) {
     if (passage->partial_size)
         add_from_partial(passage);

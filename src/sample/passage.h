@@ -37,6 +37,9 @@ void passage_begin(Passage *passage, const PassageRules *rules, const Buffer *pr
 /* Takes as much of a token's bytes as the rules allow. */
 void passage_add(Passage *passage, const char *bytes, size_t size);
 
+/* Whether the text ends in a short piece that is said twice, or in five bytes that are all the same. */
+bool passage_repeats(const Passage *passage);
+
 /* For when the model itself ends the text. */
 void passage_end(Passage *passage);
 

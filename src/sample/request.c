@@ -29,6 +29,7 @@ SampleRequest sample_request(const Model *model, const Settings *settings, const
                                         .top_p = settings->top_p,
                                         .min_p = min_p_of(model, settings),
                                         .repeat_penalty = settings->repeat_penalty},
+                             .leaves_loops = !settings_given(settings, "min-p"),
                              .repeat_window = settings->repeat_penalty == 1 ? 0 : settings->repeat_window,
                              .sieve = {.unique = settings->unique,
                                        .min_length = settings->min_length,

@@ -23,6 +23,7 @@ typedef struct {
     const char *stop;   /* NULL, "", or a text that ends a sample once it is written; it is included */
     uint64_t seed;      /* the draws of try i follow from the seed and i alone */
     Choice choice;
+    bool leaves_loops; /* `min_p` is lifted while the text repeats itself */
     int repeat_window; /* tokens that are recent for the choice; those of the prompt count */
     Sieve sieve;
     const Conversation *conversation; /* NULL; or, in place of a prompt, what a sample replies to */

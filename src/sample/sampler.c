@@ -123,8 +123,11 @@ static Status extend_stream(Job *job, int index, const float *logits, int32_t *i
                              .banned = stream->tokens ? -1 : job->opening.banned,
                              .recent = stream->recent,
                              .recent_count = (int)MIN(stream->remembered, request->repeat_window)};
-    *id = choose(&request->choice, &prediction, random_uniform(draws, (uint64_t)stream->tokens++),
-                 job->scratch);
+    /* Each way out of a loop, such as a row of spaces, is unlikely, so a cut-off can shut them all. */
+    Choice choice = request->choice;
+    if (request->leaves_loops && choice.min_p > 0 && passage_repeats(&stream->passage))
+        choice.min_p = 0;
+    *id = choose(&choice, &prediction, random_uniform(draws, (uint64_t)stream->tokens++), job->scratch);
     if (*id < 0)
         return FAIL(job->error, SCRAWL_DIVERGED,
                     "the model's predictions are not finite; train it again with a lower `lr`");

@@ -111,11 +111,20 @@ END_TEST
 
 START_TEST(the_default_cut_off_goes_with_the_default_temperature) {
     tiny_run("abcdefg", "--steps 25");
-    const char *command = "scrawl sample run --threads 1 -p a -n 1000 --seed 1";
+    const char *command = "scrawl sample run --threads 1 -p a -n 3 --count 300 --seed 1";
     const char *plain = run_shell(formatted("%s --min-p 0", command)).out, *cut = run_shell(command).out;
     ck_assert_str_ne(plain, cut);
     ck_assert_str_eq(run_shell(formatted("%s --temperature 1", command)).out, plain);
     ck_assert_str_eq(run_shell(formatted("%s --temperature 1 --min-p 0.07", command)).out, cut);
+}
+END_TEST
+
+/* The context is shorter than the row, so its end always has a chance of about one in sixty. */
+START_TEST(only_a_cut_off_that_was_given_holds_a_sample_in_a_loop) {
+    tiny_run(formatted("%060db", 0), "");
+    const char *command = "scrawl sample run --threads 1 -p 00000000 -n 1000 --seed 1";
+    assert_contains(run_shell(command).out, "b");
+    assert_lacks(run_shell(formatted("%s --min-p 0.07", command)).out, "b");
 }
 END_TEST
 
@@ -194,6 +203,7 @@ Suite *cli_sample_suite(void) {
     tcase_add_test(tests, a_prompt_comes_from_a_file_or_with_escapes_or_in_other_quotes);
     tcase_add_test(tests, a_typed_backslash_gets_a_note_only_where_the_text_had_none);
     tcase_add_test(tests, the_default_cut_off_goes_with_the_default_temperature);
+    tcase_add_test(tests, only_a_cut_off_that_was_given_holds_a_sample_in_a_loop);
     tcase_add_test(tests, a_list_gives_new_lines_or_says_how_many_it_found);
     tcase_add_test(tests, a_model_of_documents_writes_whole_ones);
     tcase_add_test(tests, a_closed_pipe_is_quiet_and_a_failed_write_is_not);

@@ -71,11 +71,22 @@ START_TEST(an_endless_passage_forgets_all_but_what_the_stop_text_needs) {
 }
 END_TEST
 
+START_TEST(a_repeat_is_a_piece_said_twice_or_five_of_a_kind) {
+    const char *repeating[] = {"a     ", "x-=-=-=", "on the house, on the house, ", "the the "};
+    const char *moving[] = {"", "a    ", "banana", "on the house, on the mouse, "};
+    for (size_t i = 0; i < COUNT_OF(repeating); i++) {
+        ck_assert(passage_repeats(&(Passage){.text = {.data = (char *)repeating[i], .size = strlen(repeating[i])}}));
+        ck_assert(!passage_repeats(&(Passage){.text = {.data = (char *)moving[i], .size = strlen(moving[i])}}));
+    }
+}
+END_TEST
+
 Suite *sample_passage_suite(void) {
     Suite *suite = suite_create("sample_passage");
     TCase *tests = tcase_create("passage");
     tcase_add_loop_test(tests, the_text_does_not_depend_on_how_tokens_cut_it, 0, COUNT_OF(CASES));
     tcase_add_test(tests, an_endless_passage_forgets_all_but_what_the_stop_text_needs);
+    tcase_add_test(tests, a_repeat_is_a_piece_said_twice_or_five_of_a_kind);
     suite_add_tcase(suite, tests);
     return suite;
 }

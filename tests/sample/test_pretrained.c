@@ -162,8 +162,8 @@ END_TEST
 
 START_TEST(the_default_cut_off_is_lower_than_for_characters) {
     const char *cut_offs[] = {NULL, "0.02", "0.07"}, *texts[3];
-    set("count", "40");
-    set("length", "20");
+    set("count", "400");
+    set("length", "2"); /* too short to repeat itself, which lifts the default */
     for (int i = 0; i < 3; i++) {
         if (cut_offs[i])
             set("min-p", cut_offs[i]);
