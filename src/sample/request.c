@@ -1,6 +1,7 @@
 #include "sample/request.h"
 
 #include "base/sizes.h"
+#include "base/symbol.h"
 
 /* A line, document or reply that has not ended after this many characters is most likely in a loop. */
 enum { ITEM_LENGTH = 10000 };
@@ -39,9 +40,10 @@ SampleRequest sample_request(const Model *model, const Settings *settings, const
         request.length = ITEM_LENGTH;
     if (request.whole)
         request.length = MAX(request.length, 2 * settings->min_length);
-    /* One character too many is enough to drop a sample. */
-    if (settings->max_length && (request.whole || request.length > settings->max_length)) {
-        request.length = settings->max_length + 1;
+    /* One character too many is enough to drop a sample, but the length of a model of bytes counts those. */
+    int64_t most = settings->max_length * (tokenizer_is_bytes(&model->tokenizer) ? SYMBOL_MAX_BYTES : 1);
+    if (most && (request.whole || request.length > most)) {
+        request.length = most + 1;
         request.whole = false;
     }
     return request;

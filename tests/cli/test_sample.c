@@ -147,6 +147,13 @@ START_TEST(a_list_gives_new_lines_or_says_how_many_it_found) {
 }
 END_TEST
 
+START_TEST(the_longest_line_of_a_model_of_bytes_is_counted_in_characters) {
+    tiny_run("äöü\n", "--lines --tokenizer byte --val-fraction 0");
+    ck_assert_str_eq(GREEDY("--max-length", "3").out, "äöü\n");
+    assert_contains(GREEDY("--max-length", "2").err, "too long");
+}
+END_TEST
+
 START_TEST(a_model_of_documents_writes_whole_ones) {
     tiny_run("ab\ncd\n%\nefg\n%\n", "--separator % --steps 150 --val-fraction 0");
     Outcome outcome = SAMPLE("--count", "2", "--unique", "--min-p", "0.2", "--seed", "1", "--json");
@@ -205,6 +212,7 @@ Suite *cli_sample_suite(void) {
     tcase_add_test(tests, the_default_cut_off_goes_with_the_default_temperature);
     tcase_add_test(tests, only_a_cut_off_that_was_given_holds_a_sample_in_a_loop);
     tcase_add_test(tests, a_list_gives_new_lines_or_says_how_many_it_found);
+    tcase_add_test(tests, the_longest_line_of_a_model_of_bytes_is_counted_in_characters);
     tcase_add_test(tests, a_model_of_documents_writes_whole_ones);
     tcase_add_test(tests, a_closed_pipe_is_quiet_and_a_failed_write_is_not);
     tcase_add_test(tests, control_characters_reach_a_file_but_not_a_terminal);
