@@ -29,9 +29,10 @@ static double closing_seconds(const Trainer *trainer) {
     return scoring_seconds(trainer) + 4 * trainer->pace.sample_seconds + 2 * trainer->pace.save_seconds;
 }
 
-/* The step after which to correct the plan next, or 0 if the cooldown will have begun by then. */
+/* The step after which to correct the plan next, or 0 if the cooldown will have begun by then. It is never the
+ * last, since a correction leaves at least one more. */
 static int next_plan(const Settings *settings, int done) {
-    int flat = (int)((1 - settings->cooldown) * settings->steps);
+    int flat = MIN(settings->steps - 1, (int)((1 - settings->cooldown) * settings->steps));
     return done < flat ? MIN(flat, done + MAX(2, flat / CORRECTIONS)) : 0;
 }
 
@@ -54,27 +55,22 @@ void pace_plan(const Start *start, Trainer *trainer) {
     record->progress.expected_seconds = asked->time > 0 ? fmin(expected, asked->time) : expected;
 }
 
-/* The number of steps that ends on time, among those under which every step so far had the same rate. */
-static int steps_in_time(const Trainer *trainer) {
+/* Takes the number of steps that ends on time on the slowest rank, among those under which every step so far
+ * had the same rate. */
+static Status correct_steps(Trainer *trainer, Error *error) {
     const Run *run = trainer->run;
     const Settings *settings = &run->record.settings;
-    double done = (double)run->record.progress.step;
-    double left = trainer->pace.end - clock_seconds() - closing_seconds(trainer);
-    double fitting = done + STEPPING_SHARE * left / trainer->pace.step_seconds;
-    double fewest = fmax(fmax(done, settings->warmup) + 1, ceil(done / (1 - settings->cooldown)));
-    return (int)fmax(fewest, fmin(fitting, recipe_most_steps(settings, run->corpus->training.count,
-                                                             run->model->pretrained)));
-}
-
-static Status correct_steps(Trainer *trainer, Error *error) {
-    Run *run = trainer->run;
     Team *team = trainer->request->team;
     TRY(team_check(team, error));
-    int steps = -(int)team_largest(team, -steps_in_time(trainer));
-    run->record.settings.steps = run->model->settings.steps = trainer->model->settings.steps = steps;
-    trainer->pace.next_plan = next_plan(&run->record.settings, (int)run->record.progress.step);
-    plan_validations(trainer);
-    return team_agree(team, plan_describe(run, error), error);
+    int done = (int)run->record.progress.step;
+    double left = trainer->pace.end - clock_seconds() - closing_seconds(trainer);
+    double ahead = -team_largest(team, -STEPPING_SHARE * fmax(0, left) / trainer->pace.step_seconds);
+    int useful = recipe_useful_steps(settings, done + ahead, run->corpus->training.count,
+                                     run->model->pretrained, &trainer->request->notes);
+    int fewest = (int)fmax(MAX(done, settings->warmup) + 1, ceil(done / (1 - settings->cooldown)));
+    TRY(team_agree(team, plan_change_steps(trainer, MAX(fewest, useful), error), error));
+    trainer->pace.next_plan = next_plan(settings, done);
+    return SCRAWL_OK;
 }
 
 Status pace_count_step(Trainer *trainer, double seconds, Error *error) {

@@ -46,7 +46,7 @@ static size_t scored_tokens(const Run *run) {
     return limit && limit + 1 < whole ? limit : whole;
 }
 
-void plan_validations(Trainer *trainer) {
+static void plan_validations(Trainer *trainer) {
     const RunRecord *record = &trainer->run->record;
     size_t subset = record->subset_windows * (size_t)record->settings.context;
     size_t scored = subset ? subset : scored_tokens(trainer->run);
@@ -129,4 +129,16 @@ Status plan_describe(Run *run, Error *error) {
     record_write_command(record, run->model->pretrained, &run->command);
     run->lasting_command = run->command.failed ? NULL : record_copy_text(record, run->command.data);
     return run->lasting_command ? SCRAWL_OK : FAIL_NO_MEMORY(error, "the run's command");
+}
+
+Status plan_change_steps(Trainer *trainer, int steps, Error *error) {
+    Run *run = trainer->run;
+    RunRecord *record = &run->record;
+    record->settings.steps = run->model->settings.steps = trainer->model->settings.steps = steps;
+    size_t subset = schedule_subset_windows(&record->settings, scored_tokens(run));
+    if (subset != record->subset_windows) /* losses on other windows do not compare */
+        record->best_score = record->progress.best_val_loss = NAN;
+    record->subset_windows = subset;
+    plan_validations(trainer);
+    return plan_describe(run, error);
 }

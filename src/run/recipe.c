@@ -144,9 +144,14 @@ static int steps_for(const Settings *settings, double tokens) {
     return (int)fmax(1, fmin(INT_MAX / 2, round(tokens / settings_step_tokens(settings))));
 }
 
-int recipe_most_steps(const Settings *settings, size_t training, bool pretrained) {
-    return MAX(pretrained ? FEWEST_PRETRAINED_STEPS : FEWEST_STEPS,
-               steps_for(settings, (pretrained ? MOST_PRETRAINED_PASSES : MOST_PASSES) * (double)training));
+int recipe_useful_steps(const Settings *settings, double steps, size_t training, bool pretrained,
+                        const Notes *notes) {
+    int most = MAX(pretrained ? FEWEST_PRETRAINED_STEPS : FEWEST_STEPS,
+                   steps_for(settings, (pretrained ? MOST_PRETRAINED_PASSES : MOST_PASSES) * (double)training));
+    if (steps > most && settings->steps != most)
+        note(notes,
+             "this will end early, since more passes over the text would overfit; `steps` sets any length");
+    return (int)fmin(steps, most);
 }
 
 /* Going backward costs twice as much as going forward, or as much where the weights are frozen. */
@@ -251,18 +256,15 @@ static Status fit_to_time(Settings *settings, Occasion occasion, Team *team, con
         recipe_choose_size(settings, tokens, occasion.training);
         TRY(tokens_in_time(settings, occasion, team, &tokens, error));
     }
-    int most = recipe_most_steps(settings, occasion.training, is_pretrained(occasion));
-    if (steps_for(settings, tokens) > most)
-        note(notes,
-             "this will end early, since more passes over the text would overfit; `steps` sets any length");
-    settings->steps = MIN(steps_for(settings, tokens), most);
+    settings->steps = recipe_useful_steps(settings, steps_for(settings, tokens), occasion.training,
+                                          is_pretrained(occasion), notes);
     return SCRAWL_OK;
 }
 
 static Status fit_to_budget(Settings *settings, Occasion occasion, Team *team, Error *error) {
     if (settings->steps == SETTING_AUTO)
-        settings->steps = MIN(steps_for(settings, settings->budget),
-                              recipe_most_steps(settings, occasion.training, is_pretrained(occasion)));
+        settings->steps = recipe_useful_steps(settings, steps_for(settings, settings->budget),
+                                              occasion.training, is_pretrained(occasion), NULL);
     if (!is_pretrained(occasion))
         return SCRAWL_OK;
     /* The time is only to tell the user, and a few steps are over before that would pay. */

@@ -41,8 +41,9 @@ void recipe_choose_size(Settings *settings, double characters, size_t text_chara
 void recipe_fit_memory(Settings *settings, double trained_weights, double frozen_weights, int threads,
                        double bytes);
 
-/* The steps beyond which a run would only learn its text by heart. */
-int recipe_most_steps(const Settings *settings, size_t training, bool pretrained);
+/* `steps`; or, with a note if that is news, the fewer beyond which a run would only learn its text by heart. */
+int recipe_useful_steps(const Settings *settings, double steps, size_t training, bool pretrained,
+                        const Notes *notes);
 
 /* How many steps would take as long as scoring a validation text for the run's result. */
 double recipe_scoring_steps(const Settings *settings, size_t validation);

@@ -1,4 +1,4 @@
-/* The stages of a run, in the order that run.c calls them. Only the loop calls others. */
+/* The stages of a run, in the order that run.c calls them. Only the loop and its pace call others. */
 #ifndef RUN_STAGES_H
 #define RUN_STAGES_H
 
@@ -51,10 +51,11 @@ Status text_read(const RunRequest *request, Start *start, Run *run, Error *error
 /* The plan: plan.c. It leaves no auto in the record's settings, and sets the trainer's machine and limits. */
 Status plan_run(const RunRequest *request, const Start *start, Run *run, Trainer *trainer, Error *error);
 
-/* These follow from the steps, and so are done again when those change. The second fills in the progress and
- * the command. */
-void plan_validations(Trainer *trainer);
+/* Fills in the progress and the command. */
 Status plan_describe(Run *run, Error *error);
+
+/* From here on, the run is the one that would have been planned for `steps`. No meeting. */
+Status plan_change_steps(Trainer *trainer, int steps, Error *error);
 
 /* The loop: loop.c. It trains until the end, a stop or a failure, and saves what it should. */
 Status loop_train(Trainer *trainer, Error *error);

@@ -295,17 +295,32 @@ static void dawdle(void) {
 /* The text is long enough for the time to pick the steps, and the run then loses nearly all of that time. */
 START_TEST(a_run_that_falls_behind_takes_fewer_steps_and_is_still_that_of_its_command) {
     const char *text = tiny_text("text", 300000, 1),
-               *settings = TINY_SETTINGS "schedule=linear cooldown=0.5 val-fraction=0";
+               *settings = TINY_SETTINGS "schedule=linear cooldown=0.5";
     TinyResult timed =
         TRAIN(formatted("%s time=1", settings), text, temp_path("timed"), .stop_at = 1, .meddle = dawdle);
     assert_ended(timed, SCRAWL_OK);
     ck_assert(timed.progress.finished);
     ck_assert_int_lt(timed.progress.steps, timed.first_steps / 2);
-    Model *model = load_model(temp_path("timed"));
-    ck_assert_int_eq(model->settings.steps, timed.progress.steps);
-    model_free(model);
-    ck_assert_uint_eq(TRAIN(formatted("%s steps=%d", settings, (int)timed.progress.steps), text).weights,
-                      timed.weights);
+    assert_ended(TRAIN(formatted("%s steps=%d", settings, (int)timed.progress.steps), text, temp_path("told")),
+                 SCRAWL_OK);
+    ck_assert(same_content(temp_path("timed/model.safetensors"), temp_path("told/model.safetensors")));
+    Run runs[2] = {0};
+    for (int i = 0; i < 2; i++)
+        ck_assert_int_eq(run_read(temp_path(i ? "told" : "timed"), &runs[i], NULL), SCRAWL_OK);
+    ck_assert_uint_eq(runs[0].record.subset_windows, runs[1].record.subset_windows);
+    run_free(&runs[0]);
+    run_free(&runs[1]);
+}
+END_TEST
+
+/* The text is too short for more than fifty steps. */
+START_TEST(a_time_ends_a_run_that_has_no_cooldown) {
+    TinyResult result = TRAIN(TINY_SETTINGS "schedule=linear cooldown=0 time=2", tiny_text("text", 300, 1),
+                              .stop_at = 60);
+    assert_ended(result, SCRAWL_OK);
+    ck_assert_int_eq(result.progress.step, 50);
+    assert_contains(result.notes, "end early");
+    assert_lacks(strstr(result.notes, "end early") + 1, "end early");
 }
 END_TEST
 
@@ -357,6 +372,7 @@ Suite *run_loop_suite(void) {
     tcase_add_test(tests, two_threads_train_at_once_as_they_do_alone);
     tcase_add_test(tests, misuse_of_the_api_is_an_error);
     tcase_add_test(tests, a_run_that_falls_behind_takes_fewer_steps_and_is_still_that_of_its_command);
+    tcase_add_test(tests, a_time_ends_a_run_that_has_no_cooldown);
     tcase_add_test(tests, a_limit_scores_evenly_spaced_windows_and_says_how_much_that_is);
     tcase_add_test(tests, the_losses_of_bpe_are_those_of_a_character);
     Suite *suite = suite_create("run_loop");
