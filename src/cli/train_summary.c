@@ -193,7 +193,8 @@ void show_next_steps(const Invocation *invocation, const scrawl_run *run, int64_
     if (invocation->quiet)
         return;
     suggest("To write with it: scrawl sample", run,
-            run_has(run, "lines", "on") ? " --count 20"
-            : progress->documents       ? " --count 3"
-                                        : " -n 1000");
+            progress->replies_only        ? " --prompt TEXT, or --chat if it learned from messages"
+            : run_has(run, "lines", "on") ? " --count 20"
+            : progress->documents         ? " --count 3"
+                                          : " -n 1000");
 }

@@ -324,7 +324,9 @@ static void write_samples(Buffer *page, const RunRecord *record, Yardsticks yard
             page, "p",
             "Each is by the weights of its step%s. Copied are the runs of %d %ss or more that the text "
             "has word for word.",
-            record->progress.documents ? ", and is one document, or the opening of a long one" : "",
+            record->progress.replies_only ? ", and replies to one prompt of the text"
+            : record->progress.documents  ? ", and is one document, or the opening of a long one"
+                                          : "",
             COPIED_MIN_RUN, unit(record));
     buffer_puts(page, "<div class=\"grid\">\n");
     int last = history->sample_count - 1;

@@ -33,6 +33,7 @@ void look_keep_weights(Trainer *trainer) {
     trainer->run->record.progress.best_step = trainer->run->record.progress.step;
 }
 
+/* A few windows of dialogues may hold no reply, and so have no loss. Then more are taken. */
 static Status score(Trainer *trainer, const Model *model, const Tokens *text, size_t windows, double *loss,
                     Error *error) {
     Evaluation result;
@@ -41,6 +42,8 @@ static Status score(Trainer *trainer, const Model *model, const Tokens *text, si
                                .stop = look_ask_caller,
                                .stop_context = trainer};
     TRY(evaluate(model, &trainer->scoring, text, options, &result, error));
+    if (result.tokens == 0 && windows && windows < text->count)
+        return score(trainer, model, text, 2 * windows, loss, error);
     *loss = result.loss;
     if (!isfinite(*loss))
         return look_diverged(trainer, "the loss is", trainer->run->record.progress.step, error);
@@ -107,8 +110,17 @@ Status look_validate(Trainer *trainer, Error *error) {
     return SCRAWL_OK;
 }
 
-/* A sample is eight lines of a list, a whole document unless they are too long for that, or a passage. The
- * last is longer, since the report looks for copied text in it. */
+/* All that comes before the first reply of dialogues, as far as the context reaches; else nothing. */
+static Tokens first_prompt(const Tokens *text, int context) {
+    size_t end = text->unscored && text->count; /* the boundary */
+    while (end && end < text->count && text->unscored[end])
+        end++;
+    size_t count = MIN(end, (size_t)context);
+    return tokens_slice(text, end - count, count);
+}
+
+/* A sample is eight lines of a list, a whole document or reply unless they are too long for that, or a
+ * passage. The last is longer, since the report looks for copied text in it. */
 static SampleRequest request_sample(const Run *run, bool last) {
     enum { PASSAGE = 160, LINES = 8, LONGEST_DOCUMENT = 2000 }; /* characters, and lines */
     const Corpus *corpus = run->corpus;
@@ -118,6 +130,8 @@ static SampleRequest request_sample(const Run *run, bool last) {
     SampleRequest request = sample_request_default(run->model);
     request.seed = run->record.settings.seed;
     request.length = (int64_t)scale * PASSAGE;
+    request.opening = first_prompt(corpus->validation.count ? &corpus->validation : &corpus->training,
+                                   run->record.settings.context);
     if (run->record.settings.lines) {
         request.length = PASSAGE / 2;
         request.count = scale * LINES;

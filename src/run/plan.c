@@ -122,6 +122,7 @@ Status plan_describe(Run *run, Error *error) {
     progress->vocabulary_size = run->model->tokenizer.size;
     progress->documents = (int64_t)corpus->training_documents;
     progress->val_documents = (int64_t)corpus->validation_documents;
+    progress->replies_only = corpus->training.unscored != NULL;
     progress->characters_per_token = (double)corpus->training_characters / (double)corpus->training.count;
     progress->val_share =
         corpus->validation.count ? (double)scored_tokens(run) / (double)corpus->validation.count : 1;

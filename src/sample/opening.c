@@ -11,13 +11,18 @@ static size_t id_count(const Opening *opening) {
     return opening->ids.size / sizeof(int32_t);
 }
 
+static void append_tokens(Opening *opening, const Tokens *tokens) {
+    for (size_t i = 0; i < tokens->count; i++)
+        append_id(opening, token_at(tokens, i));
+}
+
 static Status open_reply(const Tokenizer *tokenizer, const Conversation *conversation, Opening *opening,
                          Error *error) {
     Tokens tokens;
     Status status =
         chat_encode(&conversation->chat, tokenizer, conversation->turns, conversation->count, &tokens, error);
-    for (size_t i = 0; status == SCRAWL_OK && i < tokens.count; i++)
-        append_id(opening, token_at(&tokens, i));
+    if (status == SCRAWL_OK)
+        append_tokens(opening, &tokens);
     tokens_free(&tokens);
     return status;
 }
@@ -84,8 +89,13 @@ Status opening_make(Sampler *sampler, int streams, const SampleRequest *request,
     size_t count;
     TRY(tokenizer_encode(tokenizer, request->prompt ? request->prompt : "", "the prompt", &prompt, &count,
                          error));
-    Status status = request->conversation ? open_reply(tokenizer, request->conversation, opening, error)
-                                          : open_text(sampler, streams, count > 0, opening, error);
+    Status status = SCRAWL_OK;
+    if (request->opening.count)
+        append_tokens(opening, &request->opening);
+    else if (request->conversation)
+        status = open_reply(tokenizer, request->conversation, opening, error);
+    else
+        status = open_text(sampler, streams, count > 0, opening, error);
     opening->lead = id_count(opening);
     buffer_append(&opening->ids, prompt, count * sizeof *prompt);
     if (sampler->model->settings.lines && count && prompt[count - 1] == tokenizer_line_end(tokenizer))

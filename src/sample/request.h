@@ -27,6 +27,7 @@ typedef struct {
     int repeat_window; /* tokens that are recent for the choice; those of the prompt count */
     Sieve sieve;
     const Conversation *conversation; /* NULL; or, in place of a prompt, what a sample replies to */
+    Tokens opening;                   /* none; or, in place of either, the very ids that a sample follows */
     const Notes *notes;
 } SampleRequest;
 

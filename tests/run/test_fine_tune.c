@@ -161,6 +161,21 @@ START_TEST(dialogues_train_although_the_text_opens_with_nothing_to_predict) {
 }
 END_TEST
 
+/* The first window is all prompt. */
+START_TEST(a_run_on_dialogues_scores_replies_and_shows_one) {
+    const char *records = "";
+    for (int i = 0; i < 30; i++)
+        records = formatted("%s{\"prompt\": \"%d: which of the birds sang?\", \"completion\": \"crow\"}\n",
+                            records, i);
+    Outcome trained = SCRAWL("train", temp_text("text.jsonl", records), TINY_FLAGS, "--steps", "200", "--lr",
+                             "0.02", "--val-limit", "16", "--json");
+    assert_status(trained, 0);
+    ck_assert_double_gt(number_after(trained.out, "\"val_loss\":"), 0);
+    assert_contains(trained.err, "write:\n\ncrow\n");
+    assert_contains(trained.err, "--prompt TEXT");
+}
+END_TEST
+
 START_TEST(a_rate_that_does_harm_is_named) {
     const char *text = tiny_text("text", 3000, 1), *base = temp_path("base");
     assert_ended(TRAIN(TINY_SETTINGS "steps=100 lr=0.02", text, base), SCRAWL_OK);
@@ -176,6 +191,7 @@ Suite *run_fine_tune_suite(void) {
                         COUNT_OF(BASES) * COUNT_OF(WAYS));
     tcase_add_loop_test(tests, a_run_with_adapters_starts_another_just_where_it_ended, 0, COUNT_OF(BASES));
     tcase_add_test(tests, dialogues_train_although_the_text_opens_with_nothing_to_predict);
+    tcase_add_test(tests, a_run_on_dialogues_scores_replies_and_shows_one);
     tcase_add_test(tests, a_rate_that_does_harm_is_named);
     Suite *suite = suite_create("run_fine_tune");
     suite_add_tcase(suite, tests);

@@ -41,6 +41,7 @@ typedef struct {
     double initial_val_loss;          /* of a fine-tune, before its first step */
     double val_share; /* of the validation text that the results cover: 1, unless `val-limit` cuts it */
     double expected_seconds; /* for a new run whose steps were timed, from its first callback on; else 0 */
+    int64_t replies_only;    /* 1: the documents are dialogues, and only their replies are learned */
 } scrawl_progress;
 
 /* Called before the first step, after each one, and now and then during a long validation, from the
@@ -104,7 +105,7 @@ SCRAWL_API const scrawl_model *scrawl_run_model(const scrawl_run *run);
 
 /* The run's latest short sample, or NULL: only a run with a folder takes them. During training it is of the
  * weights in training, and afterwards of the kept ones. `step`, unless it is NULL, gets the step of those
- * weights. The text of a model of bytes may be invalid UTF-8. */
+ * weights. With `replies_only` it replies to the first prompt that is held out. The text of a model of bytes may be invalid UTF-8. */
 SCRAWL_API const char *scrawl_run_sample(const scrawl_run *run, int64_t *step);
 
 /* It follows a folder that is moved or removed during training. */
