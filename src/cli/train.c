@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/hub.h"
 #include "cli/open.h"
 #include "cli/output.h"
 #include "cli/progress.h"
@@ -83,15 +82,19 @@ static bool operand_is_run(const Invocation *invocation) {
     return path_is_folder(first) || (!path_exists(first) && strcmp(first, "-") != 0);
 }
 
-static Status set_start(const Training *training, const char *folder, Error *error) {
+static bool takes_run_for_text(const Invocation *invocation) {
+    return !flag_value(invocation, "resume") && invocation->operand_count == 1 &&
+           path_exists(path_in(invocation->operands[0], "state.safetensors").text);
+}
+
+static Status set_start(const Training *training, Error *error) {
     const Invocation *invocation = training->invocation;
     const char *init = flag_value(invocation, "init");
     if (!init && flag_value(invocation, "weights"))
         return FAIL(error, SCRAWL_BAD_USAGE,
                     "--weights chooses among those of --init RUN; add that, or drop this");
-    if (!init) /* the run may have come from another machine, without the model that it adapts */
-        return folder && flag_value(invocation, "resume") ? hub_fetch(folder, invocation->quiet, error)
-                                                          : SCRAWL_OK;
+    if (!init)
+        return SCRAWL_OK;
     Path located;
     TRY(locate_model(invocation, init, &located, error));
     return scrawl_run_set_init(training->run, located.text, error);
@@ -109,7 +112,7 @@ static Status set_up(Training *training, Error *error) {
     const char *folder = named ? invocation->operands[0] : flag_value(invocation, "output");
     for (int i = named; i < invocation->operand_count; i++)
         TRY(scrawl_run_add_text(training->run, invocation->operands[i], error));
-    TRY(set_start(training, folder, error));
+    TRY(set_start(training, error));
     return scrawl_run_set_folder(training->run, folder,
                                  resume  ? SCRAWL_FOLDER_RESUME
                                  : force ? SCRAWL_FOLDER_FORCE
@@ -132,10 +135,14 @@ static Status conclude(const Training *training, Status status, Error *error) {
     }
     if (training->begun && scrawl_run_folder(run) && !scrawl_run_progress(run)->finished &&
         status != SCRAWL_DIVERGED)
-        suggest(status == SCRAWL_OK        ? "Stopped at the time limit, and saved. To go on: scrawl train -o"
-                : status == SCRAWL_STOPPED ? "The run is saved. To go on: scrawl train -o"
-                                           : "The last save is whole. To go on from it: scrawl train -o",
+        suggest(status == SCRAWL_OK        ? "Stopped at the time limit, and saved. To go on: scrawl train"
+                : status == SCRAWL_STOPPED ? "The run is saved. To go on: scrawl train"
+                                           : "The last save is whole. To go on from it: scrawl train",
                 run, " --resume");
+    if (status == SCRAWL_BAD_INPUT && takes_run_for_text(training->invocation))
+        fputs("That folder holds a run. To go on with it, add --resume; to start from its weights, name a "
+              "text, and the run after --init\n",
+              stderr);
     return status;
 }
 

@@ -62,21 +62,28 @@ void announce(const Invocation *invocation, const scrawl_run *run) {
                      (long long)progress->step, (long long)progress->steps);
 }
 
+/* The size of a text, or of as many whole characters as fit in `most` bytes. */
+static int shortened(const char *text, size_t most) {
+    size_t size = strnlen(text, most);
+    while (size > 0 && (text[size] & 0xc0) == 0x80)
+        size--;
+    return (int)size;
+}
+
 void show_glimpse(const char *sample, int64_t step) {
-    enum { LONGEST = 100 }; /* bytes, up to the end of a character */
+    enum { LONGEST = 100 }; /* bytes */
     Buffer line = {0};
-    const char *next = sample + strspn(sample, " \t\n");
-    while (*next && (line.size < LONGEST || (line.size < LONGEST + 3 && (*next & 0xc0) == 0x80)) &&
-           !line.failed) {
-        size_t blank = strspn(next, " \t\n");
-        if (blank && next[blank])
-            buffer_puts(&line, memchr(next, '\n', blank) ? " / " : " ");
-        else if (!blank)
-            buffer_append(&line, next, 1);
-        next += blank ? blank : 1;
+    for (const char *word = sample + strspn(sample, " \t\n"); *word;) {
+        size_t size = strcspn(word, " \t\n"), blank = strspn(word + size, " \t\n");
+        buffer_append(&line, word, size);
+        if (word[size + blank])
+            buffer_puts(&line, memchr(word + size, '\n', blank) ? " / " : " ");
+        word += size + blank;
     }
+    const char *text = buffer_text(&line);
+    int size = shortened(text, LONGEST);
     progress_clear();
-    print_safely(stderr, "step %lld writes: %s%s\n", (long long)step, buffer_text(&line), *next ? "..." : "");
+    print_safely(stderr, "step %lld writes: %.*s%s\n", (long long)step, size, text, text[size] ? "..." : "");
     buffer_free(&line);
 }
 
@@ -145,12 +152,18 @@ void suggest(const char *before, const scrawl_run *run, const char *after) {
     buffer_free(&folder);
 }
 
+/* A document may fill the screen, and the report has all of it. */
 static void show_sample(const scrawl_run *run) {
+    enum { LONGEST = 1000 }; /* bytes */
     int64_t step;
     const char *text = scrawl_run_sample(run, &step);
-    if (text)
-        print_safely(stderr, "\nThe weights of step %lld write:\n\n%s%s\n", (long long)step, text,
-                     text[0] && text[strlen(text) - 1] == '\n' ? "" : "\n");
+    if (!text)
+        return;
+    int size = shortened(text, LONGEST);
+    print_safely(stderr, "\nThe weights of step %lld write:\n\n%.*s%s\n", (long long)step, size, text,
+                 text[size]                       ? "...\n"
+                 : size && text[size - 1] == '\n' ? ""
+                                                  : "\n");
 }
 
 /* The one thing that is most likely to give better text. */

@@ -32,9 +32,11 @@ static const struct {
 
 enum { PRETRAINED_RANK = 16, PRETRAINED_CONTEXT = 256 };
 
-/* The best rate falls as the width grows, and is about ten times higher for adapters than for the weights. */
+/* The best rate falls as the width grows, and is about ten times higher for adapters than for the weights. It
+ * is 0.3 / width or 0.03 / width, in whole millionths. */
 static double rate_for(const Settings *settings) {
-    return (settings->lora ? 0.3 : 0.03) / settings->width;
+    int millionths = (settings->lora ? 300000 : 30000) / settings->width;
+    return MAX(1, millionths) / 1e6;
 }
 
 static Say say_in(const Setting *row, const Settings *base, const Settings *asked) {
@@ -79,8 +81,8 @@ static Status choose_tuning(bool pretrained, Settings *settings, Error *error) {
     for (size_t i = 0; i < COUNT_OF(TUNING); i++)
         if (!settings_given(settings, TUNING[i].name) && (pretrained || !TUNING[i].pretrained_only))
             TRY(setting_parse(setting_find(TUNING[i].name), TUNING[i].value, settings, error));
-    if (!settings_given(settings, "lr")) /* to a round number */
-        settings->lr = (double)MAX(1, (int)(1e6 * rate_for(settings))) / 1e6;
+    if (!settings_given(settings, "lr"))
+        settings->lr = rate_for(settings);
     return SCRAWL_OK;
 }
 
@@ -91,6 +93,7 @@ Status fine_tune_settings(const Model *base, const char *name, Settings *setting
         settings->lora = PRETRAINED_RANK;
     if (base->pretrained && !settings_given(settings, "context"))
         settings->context = MIN(settings->context, PRETRAINED_CONTEXT);
+    /* Whoever gives a rate, as the command of a report does, expects none from a preset. */
     if (base->pretrained && settings->preset_named && !settings_given(settings, "lr") && settings->preset[0])
         note(notes,
              "the preset %s is made for training from nothing, so a pretrained model takes none of its "

@@ -102,7 +102,7 @@ START_TEST(a_signal_saves_and_prints_the_command_to_go_on) {
     kill(process.id, SIGNALS[_i]); /* as timeout(1) does */
     Outcome stopped = process_finish(process);
     assert_status(stopped, 128 + SIGNALS[_i]);
-    assert_contains(stopped.err, "scrawl train -o 'my run' --resume\n");
+    assert_contains(stopped.err, "scrawl train 'my run' --resume\n");
     long step = strtol(strstr(stopped.err, "stopped at step ") + 16, NULL, 10);
     Outcome resumed = run_shell("scrawl train -o 'my run' --resume --time 0.001");
     assert_status(resumed, 0);
@@ -267,6 +267,7 @@ END_TEST
 
 START_TEST(a_run_may_be_named_in_place_of_the_text_to_resume_it) {
     assert_status(TRAIN_TINY(tiny_text("text", 3000, 1), "-o", "run", "--steps", "2"), 0);
+    assert_contains(SCRAWL("train", "run").err, "add --resume");
     Outcome idle = SCRAWL("train", "run", "--resume");
     assert_status(idle, 0);
     assert_contains(idle.err, "nothing was trained");
