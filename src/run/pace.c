@@ -29,8 +29,8 @@ static double closing_seconds(const Trainer *trainer) {
     return scoring_seconds(trainer) + 4 * trainer->pace.sample_seconds + 2 * trainer->pace.save_seconds;
 }
 
-/* The step after which to correct the plan next, or 0 if the cooldown will have begun by then. It is never the
- * last, since a correction leaves at least one more. */
+/* The step after which to correct the plan next, or 0 if the cooldown will have begun by then. It is never
+ * the last, since a correction leaves at least one more. */
 static int next_plan(const Settings *settings, int done) {
     int flat = MIN(settings->steps - 1, (int)((1 - settings->cooldown) * settings->steps));
     return done < flat ? MIN(flat, done + MAX(2, flat / CORRECTIONS)) : 0;

@@ -146,8 +146,9 @@ static int steps_for(const Settings *settings, double tokens) {
 
 int recipe_useful_steps(const Settings *settings, double steps, size_t training, bool pretrained,
                         const Notes *notes) {
-    int most = MAX(pretrained ? FEWEST_PRETRAINED_STEPS : FEWEST_STEPS,
-                   steps_for(settings, (pretrained ? MOST_PRETRAINED_PASSES : MOST_PASSES) * (double)training));
+    int most =
+        MAX(pretrained ? FEWEST_PRETRAINED_STEPS : FEWEST_STEPS,
+            steps_for(settings, (pretrained ? MOST_PRETRAINED_PASSES : MOST_PASSES) * (double)training));
     if (steps > most && settings->steps != most)
         note(notes,
              "this will end early, since more passes over the text would overfit; `steps` sets any length");

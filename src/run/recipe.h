@@ -41,7 +41,8 @@ void recipe_choose_size(Settings *settings, double characters, size_t text_chara
 void recipe_fit_memory(Settings *settings, double trained_weights, double frozen_weights, int threads,
                        double bytes);
 
-/* `steps`; or, with a note if that is news, the fewer beyond which a run would only learn its text by heart. */
+/* `steps`; or, with a note if that is news, the fewer beyond which a run would only learn its text by heart.
+ */
 int recipe_useful_steps(const Settings *settings, double steps, size_t training, bool pretrained,
                         const Notes *notes);
 

@@ -294,15 +294,15 @@ static void dawdle(void) {
 
 /* The text is long enough for the time to pick the steps, and the run then loses nearly all of that time. */
 START_TEST(a_run_that_falls_behind_takes_fewer_steps_and_is_still_that_of_its_command) {
-    const char *text = tiny_text("text", 300000, 1),
-               *settings = TINY_SETTINGS "schedule=linear cooldown=0.5";
+    const char *text = tiny_text("text", 300000, 1), *settings = TINY_SETTINGS "schedule=linear cooldown=0.5";
     TinyResult timed =
         TRAIN(formatted("%s time=1", settings), text, temp_path("timed"), .stop_at = 1, .meddle = dawdle);
     assert_ended(timed, SCRAWL_OK);
     ck_assert(timed.progress.finished);
     ck_assert_int_lt(timed.progress.steps, timed.first_steps / 2);
-    assert_ended(TRAIN(formatted("%s steps=%d", settings, (int)timed.progress.steps), text, temp_path("told")),
-                 SCRAWL_OK);
+    assert_ended(
+        TRAIN(formatted("%s steps=%d", settings, (int)timed.progress.steps), text, temp_path("told")),
+        SCRAWL_OK);
     ck_assert(same_content(temp_path("timed/model.safetensors"), temp_path("told/model.safetensors")));
     Run runs[2] = {0};
     for (int i = 0; i < 2; i++)
@@ -315,8 +315,8 @@ END_TEST
 
 /* The text is too short for more than fifty steps. */
 START_TEST(a_time_ends_a_run_that_has_no_cooldown) {
-    TinyResult result = TRAIN(TINY_SETTINGS "schedule=linear cooldown=0 time=2", tiny_text("text", 300, 1),
-                              .stop_at = 60);
+    TinyResult result =
+        TRAIN(TINY_SETTINGS "schedule=linear cooldown=0 time=2", tiny_text("text", 300, 1), .stop_at = 60);
     assert_ended(result, SCRAWL_OK);
     ck_assert_int_eq(result.progress.step, 50);
     assert_contains(result.notes, "end early");

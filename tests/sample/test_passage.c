@@ -75,8 +75,10 @@ START_TEST(a_repeat_is_a_piece_said_twice_or_five_of_a_kind) {
     const char *repeating[] = {"a     ", "x-=-=-=", "on the house, on the house, ", "the the "};
     const char *moving[] = {"", "a    ", "banana", "on the house, on the mouse, "};
     for (size_t i = 0; i < COUNT_OF(repeating); i++) {
-        ck_assert(passage_repeats(&(Passage){.text = {.data = (char *)repeating[i], .size = strlen(repeating[i])}}));
-        ck_assert(!passage_repeats(&(Passage){.text = {.data = (char *)moving[i], .size = strlen(moving[i])}}));
+        ck_assert(passage_repeats(
+            &(Passage){.text = {.data = (char *)repeating[i], .size = strlen(repeating[i])}}));
+        ck_assert(
+            !passage_repeats(&(Passage){.text = {.data = (char *)moving[i], .size = strlen(moving[i])}}));
     }
 }
 END_TEST

@@ -105,7 +105,8 @@ SCRAWL_API const scrawl_model *scrawl_run_model(const scrawl_run *run);
 
 /* The run's latest short sample, or NULL: only a run with a folder takes them. During training it is of the
  * weights in training, and afterwards of the kept ones. `step`, unless it is NULL, gets the step of those
- * weights. With `replies_only` it replies to the first prompt that is held out. The text of a model of bytes may be invalid UTF-8. */
+ * weights. With `replies_only` it replies to the first prompt that is held out. The text of a model of bytes
+ * may be invalid UTF-8. */
 SCRAWL_API const char *scrawl_run_sample(const scrawl_run *run, int64_t *step);
 
 /* It follows a folder that is moved or removed during training. */
