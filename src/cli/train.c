@@ -44,7 +44,7 @@ static void show_news(Training *training, const scrawl_progress *progress) {
 
 static void show_bar(const Training *training, const scrawl_progress *progress) {
     char validation[40] = "";
-    if (isfinite(progress->val_loss))
+    if (isfinite(progress->val_loss) && progress->step < progress->steps) /* the last is yet to come */
         snprintf(validation, sizeof validation, "  val %.3f", progress->val_loss);
     bool slow = progress->tokens_per_second < 1000;
     progress_update(share_done(training, progress), "step %lld/%lld  loss %.3f%s  %.*f%s %s/s",

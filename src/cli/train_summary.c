@@ -182,6 +182,8 @@ static void advise(const Invocation *invocation, const scrawl_run *run, bool is_
         fputs("It knows its training text far better than new text, so more text will help more than more "
               "time.\n",
               stderr);
+    } else if (progress->text_is_spent) {
+        fputs("It has read its text often enough, so more text will help more than more time.\n", stderr);
     } else if (progress->finished && progress->best_step == progress->step) {
         char more[40];
         snprintf(more, sizeof more, " --resume --time %.0fm", ceil(progress->seconds / 60));

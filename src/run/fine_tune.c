@@ -93,8 +93,7 @@ Status fine_tune_settings(const Model *base, const char *name, Settings *setting
         settings->lora = PRETRAINED_RANK;
     if (base->pretrained && !settings_given(settings, "context"))
         settings->context = MIN(settings->context, PRETRAINED_CONTEXT);
-    /* Whoever gives a rate, as the command of a report does, expects none from a preset. */
-    if (base->pretrained && settings->preset_named && !settings_given(settings, "lr") && settings->preset[0])
+    if (base->pretrained && settings->preset_named && settings->preset[0])
         note(notes,
              "the preset %s is made for training from nothing, so a pretrained model takes none of its "
              "values",
@@ -102,38 +101,49 @@ Status fine_tune_settings(const Model *base, const char *name, Settings *setting
     return base->pretrained || settings->lora ? choose_tuning(base->pretrained, settings, error) : SCRAWL_OK;
 }
 
-/* Marks as given each value that the rules above, or the recipe, might choose otherwise another time. */
-static void pin(Settings *settings, bool pretrained) {
+/* Marks as given each value that the rules above might choose otherwise under the preset that is written. */
+static void pin(Settings *settings) {
     recipe_pin(settings, "context");
     recipe_pin(settings, "lines");
     recipe_pin(settings, "lora");
-    for (size_t i = 0; settings->lora && i < COUNT_OF(ADAPTERS); i++)
-        recipe_pin(settings, ADAPTERS[i]);
-    if (!pretrained && !settings->lora)
+    if (!settings->lora)
         return;
+    for (size_t i = 0; i < COUNT_OF(ADAPTERS); i++)
+        recipe_pin(settings, ADAPTERS[i]);
     for (size_t i = 0; i < COUNT_OF(TUNING); i++)
         recipe_pin(settings, TUNING[i].name);
     recipe_pin(settings, "lr");
-    recipe_pin(settings, "recompute");
-    recipe_pin(settings, "val-limit");
 }
 
-/* A pretrained model brings its shape, which takes some thirty flags, and `classic` is the table's defaults.
- */
-void fine_tune_write_flags(const Settings *settings, bool pretrained, Buffer *command) {
-    Settings pinned = *settings, defaults;
-    pin(&pinned, pretrained);
-    if (!pretrained) {
-        presets_write_flags(&pinned, command);
+/* A pretrained model brings its shape and its way of training, so this writes only what was given, and what
+ * came out otherwise than `init` alone would have it. */
+static void write_changes(const Settings *settings, Settings asked, Buffer *command) {
+    Settings usual;
+    if (presets_load(NULL, &usual, NULL) != SCRAWL_OK || choose_tuning(true, &usual, NULL) != SCRAWL_OK) {
+        command->failed = true;
         return;
     }
-    settings_defaults(&defaults);
-    buffer_puts(command, " --preset classic");
+    usual.lora = PRETRAINED_RANK;
+    usual.context = PRETRAINED_CONTEXT;
+    usual.lr = rate_for(settings);
+    recipe_pin(&asked, "val-limit"); /* a time limits it otherwise than steps do */
+    if (settings_has_documents(settings))
+        recipe_pin(&asked, "isolate");
     const Setting *row;
     for (int i = 0; (row = setting_at(i)); i++)
         if (say_in(row, settings, settings) != FIXED && strcmp(row->name, "time") != 0 &&
-            (settings_given(&pinned, row->name) || !setting_equal(row, settings, &defaults)))
+            (settings_given(&asked, row->name) || !setting_equal(row, settings, &usual)))
             setting_write_flag(row, settings, command);
+}
+
+void fine_tune_write_flags(const Settings *settings, const Settings *asked, bool pretrained,
+                           Buffer *command) {
+    Settings pinned = *settings;
+    pin(&pinned);
+    if (pretrained)
+        write_changes(settings, *asked, command);
+    else
+        presets_write_flags(&pinned, command);
 }
 
 /* The weights ------------------------------------------------------------------------------------ */

@@ -9,8 +9,9 @@
 Status fine_tune_settings(const Model *base, const char *name, Settings *settings, const Notes *notes,
                           Error *error);
 
-/* Appends the flags that, beside the same base, give these settings again on any machine. */
-void fine_tune_write_flags(const Settings *settings, bool pretrained, Buffer *command);
+/* Appends the flags that, beside the same base, give these settings again. `asked` are those of the request.
+ */
+void fine_tune_write_flags(const Settings *settings, const Settings *asked, bool pretrained, Buffer *command);
 
 /* The model to train: it has those settings and the base's weights. Its vocabulary may be larger. */
 Status fine_tune_model(const Model *base, const Settings *settings, const Tokenizer *tokenizer, Model **model,

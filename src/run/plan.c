@@ -122,6 +122,8 @@ Status plan_describe(Run *run, Error *error) {
     progress->vocabulary_size = run->model->tokenizer.size;
     progress->documents = (int64_t)corpus->training_documents;
     progress->val_documents = (int64_t)corpus->validation_documents;
+    progress->text_is_spent = recipe_useful_steps(&record->settings, INFINITY, corpus->training.count,
+                                                  run->model->pretrained, NULL) <= progress->steps;
     progress->replies_only = corpus->training.unscored != NULL;
     progress->characters_per_token = (double)corpus->training_characters / (double)corpus->training.count;
     progress->val_share =

@@ -79,7 +79,7 @@ void record_write_command(const RunRecord *record, bool pretrained, Buffer *comm
         presets_write_flags(&settings, command);
         return;
     }
-    fine_tune_write_flags(&settings, pretrained, command);
+    fine_tune_write_flags(&settings, &record->requested, pretrained, command);
     shell_word(command, "--init");
     shell_path(command, record->init);
 }

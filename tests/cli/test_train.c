@@ -63,6 +63,13 @@ START_TEST(a_pipe_gets_plain_lines_and_folders_are_numbered) {
 }
 END_TEST
 
+START_TEST(no_more_time_is_advised_for_a_text_that_is_spent) {
+    Outcome trained = TRAIN_TINY(tiny_text("text", 300, 1), "--steps", "50", "--val-fraction", "0");
+    assert_contains(trained.err, "more text will help");
+    assert_lacks(trained.err, "for longer");
+}
+END_TEST
+
 static int terminal;
 
 static void use_terminal(void) {
@@ -286,6 +293,7 @@ Suite *cli_train_suite(void) {
     TCase *tests = tcase_create("train");
     tcase_add_test(tests, json_is_one_object_and_quiet_is_silent);
     tcase_add_test(tests, a_pipe_gets_plain_lines_and_folders_are_numbered);
+    tcase_add_test(tests, no_more_time_is_advised_for_a_text_that_is_spent);
     tcase_add_test(tests, a_terminal_gets_a_bar_that_fits_and_a_sample);
     tcase_add_loop_test(tests, a_signal_saves_and_prints_the_command_to_go_on, 0, COUNT_OF(SIGNALS));
     tcase_add_test(tests, two_trainings_cannot_share_a_folder_but_a_dead_one_holds_no_lock);

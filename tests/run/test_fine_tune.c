@@ -89,6 +89,7 @@ START_TEST(the_losses_before_and_after_are_those_that_eval_gives) {
     assert_contains(SCRAWL("train", "run", "--resume").out, formatted("before training  %.4f", before));
 
     const char *command = strstr(tuned.out, "scrawl train");
+    ck_assert(!strstr(command, "--optimizer") == (BASES[_i] != NULL));
     assert_status(run_shell(formatted("%.*s -o again", (int)strcspn(command, "\""), command)), 0);
     ck_assert(same_run(temp_path("run"), temp_path("again")));
 }

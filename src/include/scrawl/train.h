@@ -42,6 +42,7 @@ typedef struct {
     double val_share; /* of the validation text that the results cover: 1, unless `val-limit` cuts it */
     double expected_seconds; /* for a new run whose steps were timed, from its first callback on; else 0 */
     int64_t replies_only;    /* 1: the documents are dialogues, and only their replies are learned */
+    int64_t text_is_spent;   /* 1: more steps than `steps` would mostly learn the text by heart */
 } scrawl_progress;
 
 /* Called before the first step, after each one, and now and then during a long validation, from the
