@@ -40,13 +40,13 @@ static Status append_if_usual(Sampler *sampler, int streams, int32_t id, Opening
 }
 
 /* A paragraph follows a full stop and a line break, and a blank line if the model has learned to expect one.
- * A pretrained model gets no full stop, since its tokens may join that to the line break. A text of one line
- * has sentences at best; failing those, its lowest character must do. */
+ * After a line break alone, a fine-tuned model would write as its base does. A text of one line has sentences
+ * at best; failing those, its lowest character must do. */
 static Status open_paragraph(Sampler *sampler, int streams, Opening *opening, Error *error) {
     const Tokenizer *tokenizer = &sampler->model->tokenizer;
     int32_t newline = tokenizer_line_end(tokenizer), space = tokenizer_find(tokenizer, ' ');
     int32_t carriage_return = tokenizer_is_bytes(tokenizer) ? tokenizer_find(tokenizer, '\r') : TOKEN_UNKNOWN;
-    if (!sampler->model->pretrained && (newline != TOKEN_UNKNOWN || space != TOKEN_UNKNOWN))
+    if (newline != TOKEN_UNKNOWN || space != TOKEN_UNKNOWN)
         append_id(opening, tokenizer_find(tokenizer, '.'));
     if (newline == TOKEN_UNKNOWN) {
         append_id(opening, MAX(space, 0));
