@@ -33,7 +33,6 @@ void look_keep_weights(Trainer *trainer) {
     trainer->run->record.progress.best_step = trainer->run->record.progress.step;
 }
 
-/* A few windows of dialogues may hold no reply, and so have no loss. Then more are taken. */
 static Status score(Trainer *trainer, const Model *model, const Tokens *text, size_t windows, double *loss,
                     Error *error) {
     Evaluation result;
@@ -42,8 +41,6 @@ static Status score(Trainer *trainer, const Model *model, const Tokens *text, si
                                .stop = look_ask_caller,
                                .stop_context = trainer};
     TRY(evaluate(model, &trainer->scoring, text, options, &result, error));
-    if (result.tokens == 0 && windows && windows < text->count)
-        return score(trainer, model, text, 2 * windows, loss, error);
     *loss = result.loss;
     if (!isfinite(*loss))
         return look_diverged(trainer, "the loss is", trainer->run->record.progress.step, error);

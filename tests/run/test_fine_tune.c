@@ -169,7 +169,7 @@ START_TEST(a_run_on_dialogues_scores_replies_and_shows_one) {
         records = formatted("%s{\"prompt\": \"%d: which of the birds sang?\", \"completion\": \"crow\"}\n",
                             records, i);
     Outcome trained = SCRAWL("train", temp_text("text.jsonl", records), TINY_FLAGS, "--steps", "200", "--lr",
-                             "0.02", "--val-limit", "16", "--json");
+                             "0.02", "--val-limit", "16", "--documents", "--json");
     assert_status(trained, 0);
     ck_assert_double_gt(number_after(trained.out, "\"val_loss\":"), 0);
     assert_contains(trained.err, "write:\n\ncrow\n");
