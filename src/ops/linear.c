@@ -29,10 +29,10 @@ void linear_forward(const Node *node) {
 static void backward_residual(const Node *node, Span span) {
     float *dr = node->inputs[RESIDUAL]->gradient + span.first;
     const float *g = node->output->gradient + span.first;
-    if (node_gradient_so_far(node, RESIDUAL))
-        node_accumulate(node, dr, g, span.count);
-    else
+    if (node->overwrites & INPUT(RESIDUAL))
         memcpy(dr, g, span.count * sizeof *dr);
+    else
+        node_accumulate(node, dr, g, span.count);
 }
 
 void linear_backward(const Node *node) {
